@@ -29,6 +29,9 @@ _FULL_BROWSERS = (
     r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
 )
 _DOWNLOAD_SECONDS = 900
+_HOW_TO_INSTALL = (
+    f"Playwright's Chromium cannot start; run: {sys.executable} -m playwright install --with-deps chromium"
+)
 
 
 class NotInstalled(BrowserError):
@@ -80,6 +83,8 @@ async def _start(chromium: BrowserType, executable: str | None, options: Options
             handle_sigint=False,  # on Ctrl-C we close it ourselves, after saving
         )
 
+    if not executable and _lacks_own_browser(chromium, options.headful):
+        raise NotInstalled(_HOW_TO_INSTALL)
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     sandbox = not is_root and not options.no_sandbox
     try:
@@ -92,6 +97,14 @@ async def _start(chromium: BrowserType, executable: str | None, options: Options
             return await attempt(False)
     except Error as error:
         raise _explain(error, executable) from None
+
+
+def _lacks_own_browser(chromium: BrowserType, headful: bool) -> bool:
+    """A failed start would tell us too, but it leaves two temporary folders behind."""
+    for folder in Path(chromium.executable_path).parents:
+        if re.fullmatch(r"chromium-\d+", folder.name):
+            return not (folder if headful else folder.with_name(folder.name.replace("-", "_headless_shell-"))).exists()
+    return False
 
 
 def _blames_sandbox(error: Error) -> bool:
@@ -108,7 +121,7 @@ def _explain(error: Error, executable: str | None) -> BrowserError:
     if executable is None and re.search(
         "Executable doesn't exist|missing dependencies|shared libraries", error.message
     ):
-        return NotInstalled(f"{name} cannot start; run: {sys.executable} -m playwright install --with-deps chromium")
+        return NotInstalled(_HOW_TO_INSTALL)
     if _blames_sandbox(error):
         return BrowserError(f"the sandbox of {name} cannot start; use your system's browser (--chrome) or --no-sandbox")
     if re.search("XServer|X server|DISPLAY", error.message):
