@@ -35,6 +35,10 @@ CASES = {
         ),
         a_png=RED,
     ),
+    "attribute-with-capitals": page(
+        "<style>p::after{content:attr(data-word)}</style><p id=p data-word=shown>",
+        "p.setAttributeNS(null, 'Title', 'only a script can make this'); p.id = 'q'",
+    ),
     "shadow-closed-and-nested": page(
         "<div id=host></div>",
         MAKE + "make(make(host.attachShadow({mode: 'closed'}), 'div').attachShadow({mode: 'closed'}), 'h1', 'deep')",

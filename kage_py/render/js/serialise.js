@@ -10,6 +10,8 @@ const KEEPS_NEWLINE = words("pre textarea listing");
 const ESCAPES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;" };
 
 const attributesOf = kage.getter(Element, "attributes");
+const namesOf = Function.prototype.call.bind(Element.prototype.getAttributeNames);
+const valueOf = Function.prototype.call.bind(Element.prototype.getAttribute);
 const nextSiblingOf = kage.getter(Node, "nextSibling");
 const firstChildOf = kage.getter(Node, "firstChild");
 
@@ -22,6 +24,14 @@ kage.startTag = (tag, attributes) => {
   for (const [name, value] of attributes) if (!/[\s"'<>/=]/.test(name)) text += ` ${name}="${escapeValue(value)}"`;
   return `${text}>`;
 };
+
+// Attribute nodes are dear to make, so only a name that getAttribute cannot find, one with capitals, gets one.
+function readAttributes(element) {
+  const attributes = new Map();
+  const names = namesOf(element);
+  for (let at = 0; at < names.length; at++) attributes.set(names[at], valueOf(element, names[at]) ?? attributesOf(element)[at].value);
+  return attributes;
+}
 
 // Content that the scroller gathered for a list, in place of the few rows that it holds.
 kage.gathered = new Map();
@@ -66,9 +76,7 @@ class Writer {
   element(element, plan) {
     const name = element.localName;
     if (name === "script" || name === "noscript" || kage.isDropped(element)) return "<template></template>";
-    const attributes = new Map();
-    const list = attributesOf(element);
-    for (let at = 0; at < list.length; at++) attributes.set(list[at].name, list[at].value);
+    const attributes = readAttributes(element);
     kage.describe(element, attributes, this.extras.get(element));
     kage.onWrite?.(element, attributes);
     const content = this.content(element, attributes, plan);
