@@ -91,6 +91,27 @@ def test_a_killed_part_of_the_browser_is_replaced(serve, clone, part):
     assert all("made1" in mirror.text(path) for path in pages)
 
 
+def test_the_browser_is_a_batch_job_and_its_caller_is_not(serve, clone):
+    own = os.sched_getscheduler(0)
+    before, policies = set(psutil.Process().children(recursive=True)), {}
+
+    def watch(_):
+        ours = set(psutil.Process().children(recursive=True)) - before
+        renderers = [each for each in ours if each.status() != "zombie" and "renderer" in " ".join(each.cmdline())]
+        policies.update(renderers={os.sched_getscheduler(each.pid) for each in renderers}, own=os.sched_getscheduler(0))
+
+    clone(serve({"/": html("words", script="1")}).url, progress=watch)
+    assert policies == {"renderers": {os.SCHED_BATCH if own == os.SCHED_OTHER else own}, "own": own}
+
+
+def test_the_browser_leaves_nothing_in_the_temporary_folder(serve, clone, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder := tmp_path_factory.mktemp("t")))
+    seen = []
+    clone(serve({"/": html("words", script="1")}).url, progress=lambda _: seen.extend(folder.iterdir()))
+    assert seen
+    assert list(folder.iterdir()) == []
+
+
 @pytest.mark.parametrize(("cores", "memory", "tabs"), [(2, 8e9, 4), (8, 1e9, 2), (1, 2e8, 1), (64, 256e9, 16)])
 def test_the_number_of_tabs_follows_the_machine(cores, memory, tabs):
     assert default_tabs(cores, memory) == tabs

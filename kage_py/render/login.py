@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from playwright.async_api import BrowserContext, Error, Page, ProxySettings, StorageState, async_playwright
+from playwright.async_api import BrowserContext, Error, Page, ProxySettings, StorageState
 
 from kage_py import urls
 from kage_py.errors import BrowserError, SeedError, UsageError
 from kage_py.options import Options
-from kage_py.render.launch import launch
+from kage_py.render.driver import own_browser
 
 _FEWER_SIGNS = "--disable-blink-features=AutomationControlled"  # identity providers turn away a browser that has them
 
@@ -19,8 +19,7 @@ async def watch_login(url: str, options: Options, user_agent: str, done: Callabl
     proxy = _proxy(options)
     pins = ",".join(f"MAP {host}:{port} {f'[{to}]' if ':' in to else to}" for host, port, to in options.resolve)
     arguments = [_FEWER_SIGNS, *([f"--host-resolver-rules={pins}"] if pins else [])]
-    async with async_playwright() as playwright:
-        browser = await launch(playwright.chromium, replace(options, headful=True), arguments)
+    async with own_browser(replace(options, headful=True), arguments) as browser:
         try:
             # Some sites tie a session to these two headers, so they are the ones that a crawl will send.
             context = await browser.new_context(

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 
-from playwright.async_api import Browser, BrowserType, Error, ProxySettings, async_playwright
+from playwright.async_api import Browser, Error, ProxySettings, async_playwright
 
 from kage_py.errors import BrowserError
 from kage_py.options import Options
+from kage_py.render.driver import own_browser
 from kage_py.render.interception import Interception
-from kage_py.render.launch import launch
 from kage_py.render.remote import connect
 from kage_py.render.tab import T, Tab
 
@@ -57,14 +57,13 @@ class Session:
         dead = self._stack.enter_context(socket.socket())
         dead.bind(("127.0.0.1", 0))  # held but not listening, so that nothing else can answer there
         arguments = _arguments(dead.getsockname()[1], tunnel_port)
-        await self._adopt(await launch(await self._chromium(), options, arguments), options, user_agent, None)
+        browser = await self._stack.enter_async_context(own_browser(options, arguments))
+        await self._adopt(browser, options, user_agent, None)
 
     async def connect(self, options: Options, user_agent: str, endpoint: str) -> None:
-        await self._adopt(await connect(await self._chromium(), endpoint), options, user_agent, _DEAD_PROXY)
+        playwright = await self._stack.enter_async_context(async_playwright())
+        await self._adopt(await connect(playwright.chromium, endpoint), options, user_agent, _DEAD_PROXY)
         self._stack.push_async_callback(self._browser.close)  # ends our contexts and disconnects, no more
-
-    async def _chromium(self) -> BrowserType:
-        return (await self._stack.enter_async_context(async_playwright())).chromium
 
     async def _adopt(self, browser: Browser, options: Options, user_agent: str, proxy: ProxySettings | None) -> None:
         browser.on("disconnected", lambda _: self._give_up())

@@ -8,11 +8,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from playwright.async_api import Browser, BrowserContext, Error, Page, Route, async_playwright
+from playwright.async_api import Browser, BrowserContext, Error, Page, Route
 
 from kage_py.errors import Failed
 from kage_py.options import Options
-from kage_py.render.launch import launch
+from kage_py.render.driver import own_browser
 from kage_py.render.scripts import KAGE
 from kage_py.render.sight import Sight, script, take_sight
 from kage_py.render.snapshot import expose_closed_roots
@@ -64,8 +64,7 @@ class Viewer:
         async with self._starting:
             if not self._browser or not self._browser.is_connected():
                 await self.aclose()
-                playwright = await self._stack.enter_async_context(async_playwright())
-                self._browser = await launch(playwright.chromium, self._options, _NO_NETWORK)
+                self._browser = await self._stack.enter_async_context(own_browser(self._options, _NO_NETWORK))
             return self._browser
 
 
