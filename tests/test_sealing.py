@@ -43,6 +43,10 @@ CASES = {
         f"<div><template shadowrootmode=open><img src=x onerror='{RUN}'></template></div>"
         "<img src={other}/beacon?t=1 width=1 height=1>"
     ),
+    "capitals": page(
+        f"<DIV><TEMPLATE SHADOWROOTMODE=open><SCRIPT>{RUN}</SCRIPT><IMG SRC={{other}}/pixel.gif></TEMPLATE></DIV>"
+    ),
+    "capitals-part": page(f"<TEMPLATE DATA-KAGE-PART><SCRIPT>{RUN}</SCRIPT></TEMPLATE>"),
     "frames": page(
         f"<iframe srcdoc='<script>{RUN}</script>x'></iframe><iframe src='javascript:{RUN};void 0'></iframe>"
         f"<iframe src='data:text/html,<script>{RUN}</script>'></iframe><iframe src={{other}}/gone></iframe>"

@@ -148,7 +148,7 @@ class Traffic:
         body = response.body.read()
         if use in (Use.PAGE, Use.FRAME) and response.ok:
             self.documents += use is Use.PAGE
-            self.has_closed_roots |= b"shadowrootmode" in body and b"closed" in body
+            self.has_closed_roots |= b"shadowrootmode" in (source := body.lower()) and b"closed" in source
         return await paused.fulfil(response.status, headers, body)
 
 

@@ -106,5 +106,5 @@ def _has_closed_roots(url: str) -> bool:
     """Looking for them is slow on a large page, and few have any."""
     with suppress(OSError):
         path = Path(url2pathname(urlsplit(url).path))
-        return url.startswith("file:") and b'shadowrootmode="closed"' in path.read_bytes()
+        return url.startswith("file:") and b'shadowrootmode="closed"' in path.read_bytes().lower()
     return False

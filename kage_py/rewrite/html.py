@@ -25,12 +25,12 @@ class Document:
         self._encoding = encoding
         # The parser forgets public and system ids, and they decide quirks mode.
         self._doctype = match[1] if (match := _DOCTYPE.match(html)) else ""
-        base = self.tree.css_first("base[href]")
+        base = next((each for each in self.tree.tags("base") if "href" in each.attrs), None)
         self.base = (base and urls.absolute(base.attrs.sget("href"), url)) or url
-        self.scopes = list(_scopes(self.root)) if "shadowrootmode" in html or _PART in html else [self.root]
+        self.scopes = list(_scopes(self.root))
 
     def drop_recording(self) -> None:
-        if any(self.select(f"template[{_PART}]")):
+        if len(self.scopes) > 1:
             for template in reversed(list(self.select(f"template[{_PART}]"))):
                 del template.attrs[_PART]
             self.scopes = list(_scopes(self.root))

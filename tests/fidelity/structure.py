@@ -44,7 +44,7 @@ CASES = {
         MAKE + "make(make(host.attachShadow({mode: 'closed'}), 'div').attachShadow({mode: 'closed'}), 'h1', 'deep')",
     ),
     "shadow-declared-closed": page(
-        "<div><template shadowrootmode=closed><h1>declared</h1><img src=a.png></template></div>", "1", a_png=RED
+        "<div><template shadowRootMode=CLOSED><h1>declared</h1><img src=a.png></template></div>", "1", a_png=RED
     ),
     "shadow-without-scripts": page(
         "<div><template shadowrootmode=open><h1>declared</h1><img src=a.png></template></div>", a_png=RED
