@@ -13,6 +13,7 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
+_URL_IN_TEXT = re.compile(r"(?:https?|ftp)://\S+")
 _TRACKING = r"utm_\w+|[gd]clid|fbclid|msclkid|yclid|mc_[ce]id|_ga|_gl"
 UUID = r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 MADE_UP_ID = re.compile(rf"(?<![a-z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{{16,}}|{UUID}", re.IGNORECASE)
@@ -107,6 +108,8 @@ def split_heading(key: str) -> tuple[str, str] | None:
 
 
 def _drop_parameters(address: str, is_unwanted: Callable[[str], object]) -> str:
+    if "?" not in address and ";" not in address:
+        return address
     path, _, query = address.partition("?")
     kept = "&".join(pair for pair in query.split("&") if not is_unwanted(pair))
     return _PATH_SESSION.sub("", path) + (f"?{kept}" if kept else "")
@@ -131,7 +134,7 @@ def without_secrets(url: str) -> str:
 
 def scrubbed(text: str) -> str:
     """A message, without the secrets of the URLs in it."""
-    return re.sub(r"(?:https?|ftp)://\S+", lambda match: without_credentials(without_secrets(match[0])), text)
+    return _URL_IN_TEXT.sub(lambda match: without_credentials(without_secrets(match[0])), text)
 
 
 def _canonical_escape(match: re.Match[str]) -> str:

@@ -26,10 +26,13 @@ class Atlas:
         self.page = lru_cache(maxsize=16384)(self._page)
         self.asset = lru_cache(maxsize=4096)(self._asset)
         self.is_broken = store.library.is_missing
+        self._has_origin = lru_cache(maxsize=4096)(store.files.has_origin)
         self._names = lru_cache(maxsize=64)(self._read_names)
 
     def _page(self, url: str) -> tuple[str, str] | None:
         """The file for a link, and the anchor in it that the way there named."""
+        if urls.is_web(url) and not self._has_origin(urls.origin(url)):
+            return None  # spares each outside link four queries
         key, anchor = self._store.library.follow(urls.crawl_key(url))
         if file := self._store.files.file(False, key):
             return file, anchor

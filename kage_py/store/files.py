@@ -50,6 +50,12 @@ class Files:
         file: str | None = self._database.value("SELECT file FROM plan WHERE is_asset = ? AND key = ?", is_asset, key)
         return file
 
+    def has_origin(self, origin: str) -> bool:
+        """Whether a URL there has a file, or leads to one. "0" is the character after "/"."""
+        within = "key >= ?1 || '/' AND key < ?1 || '0'"
+        sql = f"SELECT 1 FROM plan WHERE is_asset IN (0, 1) AND {within} UNION ALL SELECT 1 FROM aliases WHERE {within}"
+        return self._database.row(f"{sql} LIMIT 1", origin) is not None
+
     def first_page(self) -> str | None:
         file: str | None = self._database.value(
             "SELECT file FROM plan WHERE NOT is_asset ORDER BY length(file), file LIMIT 1"
