@@ -21,7 +21,9 @@ Arguments = TypeVarTuple("Arguments")
 
 _LOCAL_CALLS = 24  # a small site is done before a process could start
 _MOST_PROCESSES = 4
-_START = "import sys; sys.path[:] = sys.argv[1:]; from kage_py.offload import work; work()"
+# The package is entered without running it, since the public API would double the time that a worker takes to start.
+_START = """import sys; sys.path[:] = sys.argv[1:]; from importlib.util import find_spec, module_from_spec
+sys.modules["kage_py"] = module_from_spec(find_spec("kage_py")); from kage_py.worker import work; work()"""
 
 
 class Offload:
@@ -35,9 +37,14 @@ class Offload:
 
     def submit(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> Future[T]:
         """The function must be importable; it, its arguments and its result are pickled."""
-        if self.size == 1 or next(self._calls) <= _LOCAL_CALLS:
+        if self.size == 1 or (not self._started and next(self._calls) <= _LOCAL_CALLS):
             return self._threads.submit(function, *arguments)
         return self._threads.submit(self._call, function, arguments)
+
+    def expect(self, calls: int) -> None:
+        """Start the processes now if so many calls, and those that follow from them, will need them."""
+        if 2 * calls > _LOCAL_CALLS and self.size > 1 and not self._started:
+            self._idle += [self._start() for _ in range(self.size)]
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return await asyncio.wrap_future(self.submit(function, *arguments))
@@ -83,21 +90,8 @@ class Offload:
         return self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # In a session of its own it is out of reach of Ctrl-C. It ends when its input does.
+        # In a session of its own it is out of reach of Ctrl-C.
         command = [sys.executable, "-c", _START, *sys.path]
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
         self._started.append(process)
         return process
-
-
-def work() -> None:
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(1, "wb", closefd=False) as answers:
-        while True:
-            function, arguments = pickle.load(sys.stdin.buffer)
-            outcome: tuple[Exception | None, object]
-            try:
-                outcome = (None, function(*arguments))
-            except Exception as error:
-                outcome = (error, None)
-            pickle.dump(outcome, answers)
-            answers.flush()

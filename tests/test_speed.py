@@ -62,7 +62,7 @@ def test_worker_processes_write_the_same_mirror_and_then_end(serve, clone, tmp_p
     site, workers = serve({"/": links(*pages), **pages}), set()
 
     def watch(_):
-        workers.update(each for each in psutil.Process().children() if "kage_py.offload" in " ".join(each.cmdline()))
+        workers.update(each for each in psutil.Process().children() if "kage_py.worker" in " ".join(each.cmdline()))
 
     monkeypatch.setattr("kage_py.offload.cores", lambda: 2)
     shared = clone(site.url, out=tmp_path / "shared", progress=watch)

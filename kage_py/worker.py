@@ -1,0 +1,18 @@
+"""The loop of a process that `offload.py` starts. It ends when its input does."""
+
+import pickle
+import sys
+from contextlib import suppress
+
+
+def work() -> None:
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(1, "wb", closefd=False) as answers:
+        while True:
+            function, arguments = pickle.load(sys.stdin.buffer)
+            outcome: tuple[Exception | None, object]
+            try:
+                outcome = (None, function(*arguments))
+            except Exception as error:
+                outcome = (error, None)
+            pickle.dump(outcome, answers)
+            answers.flush()
