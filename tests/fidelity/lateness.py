@@ -113,6 +113,11 @@ CASES = {
         ),
         data="",
     ),
+    "rendered-in-slices": late(
+        "const {port1, port2} = new MessageChannel, start = new Event('').timeStamp;"
+        "port1.onmessage = ({timeStamp}) => timeStamp - start < 600 ? port2.postMessage(0) : show('sliced');"
+        "port2.postMessage(0)"
+    ),
     "posted-task": late("scheduler.postTask(() => show('posted'), {delay: 400})"),
     "dialogs": late("alert(1); show(confirm(2) + ' ' + prompt(3))"),
     "script-redirect": page(

@@ -2,14 +2,14 @@
 
 Object.defineProperty(window, Symbol.for("kage"), { value: kage });
 
-const { setTimeout, clearTimeout, requestAnimationFrame, cancelAnimationFrame, requestIdleCallback, fetch } = window;
+const { setTimeout, clearTimeout, requestAnimationFrame, cancelAnimationFrame, scheduler, fetch } = window;
 kage.real = {
   now: performance.now.bind(performance),
   setTimeout: setTimeout.bind(window),
   clearTimeout: clearTimeout.bind(window),
   requestFrame: requestAnimationFrame.bind(window),
   cancelFrame: cancelAnimationFrame.bind(window),
-  requestIdleCallback: requestIdleCallback.bind(window),
+  postTask: scheduler.postTask.bind(scheduler),
   fetch: fetch.bind(window),
   listen: Function.prototype.call.bind(EventTarget.prototype.addEventListener),
 };

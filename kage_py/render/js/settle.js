@@ -4,8 +4,8 @@ const QUIET = 50; // covers work that leaves no trace, such as a message between
 const LONGEST_ANIMATION = 5000;
 const LONGEST_UNREST = 1500; // a page that changes for ever, with no timer to blame, is taken as it is
 const LAST_TURN = 500;
+const LONGEST_SLICES = 200; // then we look again
 
-const { requestIdleCallback } = kage.real;
 const finished = new WeakSet();
 let animationRounds = 0;
 let unrestSince;
@@ -29,9 +29,13 @@ const shadowRoots = [];
 kage.onRoot((root) => root !== document && shadowRoots.push(new WeakRef(root)));
 kage.shadowAnimations = () => shadowRoots.flatMap((root) => root.deref()?.getAnimations() ?? []);
 
-// Frameworks render in slices that change nothing until the last. Idle time comes only after it.
+// Frameworks render in slices that change nothing until the last, and a background task runs only after that.
+// requestIdleCallback will not do: now and then a tab has no idle time for the rest of its life.
 const isIdle = () =>
-  kage.promise((done) => requestIdleCallback((deadline) => done(!deadline.didTimeout || window !== top), { timeout: 200 }));
+  kage.promise((done) => {
+    const limit = kage.real.setTimeout(() => done(window !== top), LONGEST_SLICES);
+    kage.real.postTask(() => done(true, kage.real.clearTimeout(limit)), { priority: "background" });
+  });
 
 kage.canWait = () => !matchMedia("(scripting: none)").matches;
 
