@@ -90,8 +90,8 @@ class Offload:
         return self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # In a session of its own it is out of reach of Ctrl-C.
+        # Its own group is out of reach of Ctrl-C. In its own session, Linux would also ignore its niceness.
         command = [sys.executable, "-c", _START, *sys.path]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
         self._started.append(process)
         return process

@@ -40,6 +40,7 @@ class Database:
             raise StoreError(f"{self._path} has format {version}, and this kage reads up to {FORMAT}: upgrade kage")
         self.run("PRAGMA journal_mode = WAL")
         self.run("PRAGMA synchronous = NORMAL")
+        self.run("PRAGMA wal_autocheckpoint = 8000")  # each checkpoint stalls the crawl until the disk has it
         if version == 0:
             with self._translated():
                 self._connection.executescript(f"BEGIN; {_schema()} PRAGMA user_version = {FORMAT}; COMMIT;")
