@@ -178,8 +178,11 @@ class Tab:
         """Remove what the page stored. False if only a new context would be clean."""
         if traffic.documents > 1 or self._visits >= _PAGES_PER_TAB:
             return False
-        traces = [trace for frame in self._page.frames if frame.url and (trace := await call(frame, "leave"))]
-        await self._session.send("Page.resetNavigationHistory")  # pages show a way back if `history` is long
+        _, *answers = await asyncio.gather(
+            self._session.send("Page.resetNavigationHistory"),  # pages show a way back if `history` is long
+            *(call(frame, "leave") for frame in self._page.frames if frame.url),
+        )
+        traces = list(filter(None, answers))
         if traffic.sets_cookies or any(trace["wroteCookie"] for trace in traces):
             await self._context.clear_cookies()
         return not any(trace["usedDatabase"] for trace in traces)
