@@ -8,6 +8,7 @@ from functools import partial
 from kage_py.errors import BrowserError, Failed
 from kage_py.options import Options
 from kage_py.records import Capture
+from kage_py.render.rota import Rota
 from kage_py.render.session import Session
 from kage_py.render.snapshot import take_snapshot
 from kage_py.render.station import BrowserLost, Station, TabBroke
@@ -25,7 +26,7 @@ class Renderer:
         remote = [partial(Session.connect, options=options, user_agent=user_agent, endpoint=e) for e in options.browser]
         self._stations = [Station(start) for start in remote] or [Station(launch)]
         self._in_service = list(self._stations)
-        self._tabs = asyncio.Semaphore(options.tabs)
+        self._rota = Rota(options.tabs)
 
     async def close(self) -> None:
         await asyncio.gather(*(station.close() for station in self._stations))
@@ -47,7 +48,7 @@ class Renderer:
     async def visit(self, url: str, start_visit: Callable[[], Fetch], look: Look[T]) -> Seen[T]:
         """`start_visit` is called for each attempt, and returns what answers the requests of that attempt."""
         breaks = 0
-        async with self._tabs:
+        async with self._rota.turn():
             while True:
                 station = min(self._in_service, key=lambda each: each.busy)
                 try:

@@ -1,0 +1,57 @@
+"""How waiting pages are dealt out to tabs."""
+
+import asyncio
+from itertools import pairwise
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kage_py.render.rota import Rota
+
+
+async def ticks(count):
+    for _ in range(count):
+        await asyncio.sleep(0)
+
+
+async def deal(tabs, lengths, cancellations=()):
+    """The pages that each tab showed. Taking one more tab than there are raises."""
+    rota, free = Rota(tabs), [[] for _ in range(tabs)]
+
+    async def show(page, length):
+        async with rota.turn():
+            (tab := free.pop()).append(page)
+            try:
+                await ticks(length)
+            finally:
+                free.append(tab)
+
+    tasks = [asyncio.create_task(show(*each)) for each in enumerate(lengths)]
+    for page, delay in cancellations:
+        await ticks(delay)
+        tasks[page % len(tasks)].cancel()
+    await asyncio.wait(tasks, timeout=10)
+    for task in tasks:
+        assert task.cancelled() or task.result() is None
+    return free
+
+
+def test_a_tab_shows_neighbours_one_after_another():
+    shown = asyncio.run(deal(3, [100 + page * 37 % 90 for page in range(90)]))
+    steps = [after - before for tab in shown for before, after in pairwise(tab)]
+    assert steps.count(1) > 0.6 * len(steps)
+
+
+def test_a_page_that_hangs_holds_up_no_other():
+    assert min(asyncio.run(deal(2, [10_000, *[5] * 30])), key=len) == [0]
+
+
+@given(
+    st.integers(1, 4),
+    st.lists(st.integers(0, 6), min_size=1, max_size=30),
+    st.lists(st.tuples(st.integers(0, 29), st.integers(0, 4)), max_size=10),
+)
+def test_every_page_is_shown_once_whichever_others_are_cancelled(tabs, lengths, cancellations):
+    shown = sorted(page for tab in asyncio.run(deal(tabs, lengths, cancellations)) for page in tab)
+    cancelled = {page % len(lengths) for page, _ in cancellations}
+    assert [page for page in shown if page not in cancelled] == sorted(set(range(len(lengths))) - cancelled)
