@@ -4,9 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
 
-from kage_py import urls
 from kage_py.crawl.assets import save_asset
 from kage_py.crawl.budget import Budget
 from kage_py.crawl.deferral import Deferral
@@ -16,13 +14,12 @@ from kage_py.crawl.intake import Intake
 from kage_py.crawl.ledger import Ending, Ledger
 from kage_py.crawl.setbacks import Setbacks
 from kage_py.crawl.site import Site
-from kage_py.crawl.sitemaps import sitemap_pages
 from kage_py.crawl.source import NotFetched
+from kage_py.crawl.starts import enqueue_prefixes, enqueue_sitemaps
 from kage_py.crawl.trail import Trail
 from kage_py.crawl.walls import Walls
 from kage_py.errors import SeedError, UrlError, Walled
 from kage_py.records import Entry, Kind, Problem, Progress, State
-from kage_py.store.fates import spelling
 
 _MOST_WAITING = 200  # visits that have ended and wait in memory for their turn
 # For each connection. Small pages wait for the network and large ones for the parsers; a long line keeps both busy.
@@ -67,7 +64,7 @@ class Coordinator:
             # The seeds go first, since where they lead decides what the site is.
             await self._work(deepest=0)
             if not self._options.no_follow:
-                self._enqueue_prefixes()
+                enqueue_prefixes(self._site, self._intake)
                 await self._work(deepest=0)
             if self._has_start() and not self._options.no_follow:
                 await self._read_sitemaps()
@@ -143,22 +140,6 @@ class Coordinator:
             ending = await self._walls.judge(trail, ending)
         self._ledger.end(trail, ending)
 
-    def _origins(self) -> list[str]:
-        moved = {seed: twin for twin, seed in self._site.twins.items()}
-        return list(dict.fromkeys(moved.get(origin, origin) for origin in map(urls.origin, self._site.seeds)))
-
-    def _enqueue_prefixes(self) -> None:
-        paths = [quote(prefix, safe="/#!$&'()*+,:;=@") for prefix in self._options.scope_prefix]
-        starts = [origin + path for origin in self._origins() for path in paths]
-        seeds = {spelling(urls.crawl_key(seed)) for seed in self._site.seeds}
-        starts = [self._as_linked(start) for start in starts if spelling(urls.crawl_key(start)) not in seeds]
-        self._intake.enqueue(_keyed(starts), 0, "")
-
-    def _as_linked(self, start: str) -> str:
-        """Many servers know a folder only with its closing slash."""
-        known = (url for url in (start, f"{start}/") if self._store.frontier.state(urls.crawl_key(url)))
-        return next(known, start)
-
     def _has_saved(self) -> bool:
         return bool(self._ledger.pages or self._store.frontier.count(Kind.FILE))
 
@@ -180,14 +161,5 @@ class Coordinator:
             await self._work(deepest=1)
             if not self._has_room():
                 return
-        async for sitemap, pages in sitemap_pages(self._site, self._origins()):
-            with self._store.database.transaction():
-                self._intake.enqueue(_keyed(pages), 1, sitemap)
+        await enqueue_sitemaps(self._site, self._intake)
         self._store.database.set_fact("sitemaps_read", True)
-
-
-def _keyed(addresses: list[str]) -> dict[str, str]:
-    keyed: dict[str, str] = {}
-    for url in addresses:
-        keyed.setdefault(urls.crawl_key(url), url)
-    return keyed

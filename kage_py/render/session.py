@@ -12,6 +12,7 @@ from kage_py.errors import BrowserError
 from kage_py.options import Options
 from kage_py.render.driver import own_browser
 from kage_py.render.interception import Interception
+from kage_py.render.opening import open_tab
 from kage_py.render.remote import connect
 from kage_py.render.tab import T, Tab
 
@@ -73,7 +74,7 @@ class Session:
         except Error as error:
             raise BrowserError(f"the browser does not let us intercept requests: {error.message[:200]}") from None
         self._browser = browser
-        self._open_tab = partial(Tab.open, browser, interception, options, user_agent, proxy)
+        self._open_tab = partial(open_tab, browser, interception, options, user_agent, proxy)
 
     async def new_tab(self) -> Tab:
         return await asyncio.wait_for(self.unless_lost(self._open_tab()), _OPENING_SECONDS)

@@ -1,26 +1,23 @@
 """One tab in a context of its own, reused from page to page."""
 
 import asyncio
-import json
-import secrets
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
-from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page, ProxySettings
+from playwright.async_api import BrowserContext, CDPSession, Error, Page
 
 from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.options import Options
 from kage_py.records import Capture
 from kage_py.render.interaction import record_controls
-from kage_py.render.interception import Interception, Paused, marked
+from kage_py.render.interception import Paused
 from kage_py.render.loads import Loads
 from kage_py.render.reader import Reader, is_navigation
-from kage_py.render.scripts import call, init_script
-from kage_py.render.sight import script
+from kage_py.render.scripts import call
 from kage_py.render.snapshot import expose_closed_roots
 from kage_py.render.sockets import Sockets
 from kage_py.render.steps import check_steps
@@ -55,47 +52,6 @@ class Tab:
         self._traffic: Traffic | None = None
         self._visits = 0
         self._tasks: set[asyncio.Task[None]] = set()
-
-    @classmethod
-    async def open(
-        cls,
-        browser: Browser,
-        interception: Interception,
-        options: Options,
-        user_agent: str,
-        proxy: ProxySettings | None,
-    ) -> Self:
-        mark = secrets.token_hex(8)
-        context = await browser.new_context(
-            viewport={"width": options.viewport.width, "height": options.viewport.height},
-            user_agent=marked(user_agent, mark),
-            service_workers="block",
-            accept_downloads=False,
-            proxy=proxy,
-            locale=options.locale,
-        )
-        sockets = Sockets()
-        if options.browser or options.has_login or options.proxy or options.cacert or options.insecure:
-            await sockets.take_over(context)  # first, so that our scripts watch the WebSocket that it puts in place
-        await context.add_init_script(init_script())
-        if options.storage_state and options.storage_state.local_storage:
-            await context.add_init_script(f"({script('restore')})({json.dumps(options.storage_state.local_storage)})")
-        page = await context.new_page()
-        # Opened now, because a page that is stuck in a loop accepts no new session.
-        tab = cls(context, page, session := await context.new_cdp_session(page), options, sockets)
-        context_id = (await session.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
-        interception.listen(mark, context_id, tab._take)
-        context.on("close", lambda _: interception.forget(mark, context_id))
-        context.on("page", tab._close_popup)
-        if not options.headful:
-            await tab._paint_only_a_corner()
-        return tab
-
-    async def _paint_only_a_corner(self) -> None:
-        """The page keeps its size, but the window shrinks. Nobody looks at it, and a screenshot paints its own."""
-        command, screen = "Emulation.setDeviceMetricsOverride", {"deviceScaleFactor": 1, "mobile": False}
-        await self._session.send(command, screen | {"width": 16, "height": 16})
-        await self._session.send(command, screen | self._options.viewport._asdict() | {"dontSetVisibleSize": True})
 
     async def close(self) -> None:
         with suppress(Error, TimeoutError):
@@ -134,17 +90,13 @@ class Tab:
                 self.is_reusable = await asyncio.wait_for(self._clean(traffic), _ANSWER_SECONDS)
         return Seen(result, warning, [warning] if warning else [])
 
-    def _take(self, paused: Paused) -> None:
+    def take(self, paused: Paused) -> None:
         if self._traffic:
             self._traffic.take(paused)
         else:
             task = asyncio.create_task(paused.fail())
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-
-    async def _close_popup(self, popup: Page) -> None:
-        with suppress(Error):
-            await popup.close()
 
     async def _show(self, url: str, traffic: Traffic) -> tuple[str, str] | None:
         """Load the page and let it finish. If time runs out first, return a warning that says why."""
