@@ -22,8 +22,6 @@ from kage_py.errors import SeedError, UrlError, Walled
 from kage_py.records import Entry, Kind, Problem, Progress, State
 
 _MOST_WAITING = 200  # visits that have ended and wait in memory for their turn
-# For each connection. Small pages wait for the network and large ones for the parsers; a long line keeps both busy.
-_AHEAD_OF_TABS, _AHEAD_OF_PARSERS = 2, 10
 
 
 class Coordinator:
@@ -31,6 +29,8 @@ class Coordinator:
         self._site = site
         self._store = site.store
         self._options = site.options
+        # More than there are tabs, so that the next pages are being fetched and the last ones parsed meanwhile.
+        self._at_once = site.options.workers or site.options.tabs + 2 * site.options.connections
         self._assets_at_once = 0 if site.options.pages_first else 2 * site.options.connections
         self._budget = Budget(site)
         self._intake = Intake(site)
@@ -115,12 +115,6 @@ class Coordinator:
     def _start_assets(self) -> None:
         while len(self._assets) < self._assets_at_once and (need := self._store.wanted.claim()):
             self._assets.add(asyncio.create_task(save_asset(self._site, need)))
-
-    @property
-    def _at_once(self) -> int:
-        """More than there are tabs, so that the next pages are being fetched and the last ones parsed meanwhile."""
-        ahead = _AHEAD_OF_TABS if self._site.is_rendering else _AHEAD_OF_PARSERS
-        return self._options.workers or self._options.tabs + ahead * self._options.connections
 
     def _has_room(self) -> bool:
         most, busy, waiting = self._options.max_pages, len(self._visits), len(self._ledger.waiting)

@@ -55,10 +55,6 @@ class Site:
         return self._renderer
 
     @property
-    def is_rendering(self) -> bool:
-        return self._renderer is not None
-
-    @property
     def censor(self) -> Censoring:
         """Knows the secrets that have come up so far."""
         return Censoring(self.fetcher.secrets.censor, self.store.bodies, self.fetcher.is_logged_in)
