@@ -8,7 +8,7 @@ from kage_py.crawl.ledger import Ending
 from kage_py.crawl.site import Site
 from kage_py.crawl.trail import Trail, is_respelling
 from kage_py.crawl.visit import Outcome, Visit
-from kage_py.errors import Failed, UrlError
+from kage_py.errors import Failed, Skipped, UrlError
 from kage_py.policy.actions import is_login, is_logout
 from kage_py.policy.walls import Look, Sign, destination, look
 from kage_py.records import Body, Entry, Kind, Response, Role
@@ -56,7 +56,8 @@ class Looks:
             with contained():
                 return await self.of(trail, await Visit(trail, self._site).run())
         except UrlError as error:
-            return await self.of(trail, error)
+            is_sent_away = trail.last and trail.goal not in trail.urls  # which only for a seed is a failure
+            return await self.of(trail, Skipped(error.reason) if is_sent_away else error)
 
     async def was_otherwise(self, key: str, sign: Sign) -> bool:
         """Whether there is an earlier copy, and it does not have this sign."""

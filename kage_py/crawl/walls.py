@@ -43,6 +43,10 @@ class _Crowd:
     verdict: str = ""
     is_gallery: bool | None = None  # whether each has pictures of its own; None while all have shown the same
 
+    @property
+    def is_suspect(self) -> bool:
+        return self.look.sign is not Sign.NONE or bool(self.look.destination)
+
 
 class Walls:
     def __init__(self, site: Site, ledger: Ledger) -> None:
@@ -50,7 +54,7 @@ class Walls:
         self._ledger = ledger
         self._looks = Looks(site)
         self._barriers = Barriers(site.store.database)
-        self._crowds: deque[_Crowd] = deque(maxlen=_REMEMBERED)
+        self._crowds: list[_Crowd] = []  # the one that was met last is last
         self._witnesses: deque[tuple[Entry, Look]] = deque(maxlen=_REMEMBERED)  # pages that were fine
         self._signed_in: Entry | None = None  # the last page with a logout link
         self._signed_out = _Crowd(Look(), "", 1)  # and the answers without one
@@ -110,6 +114,8 @@ class Walls:
         if not look.is_comparable:
             return ""
         self._crowds.append(crowd := crowd or _Crowd(look, entry.key, _ALIKE_BEFORE_PROBE[look.sign]))
+        if len(self._crowds) > _REMEMBERED:  # ordinary pages give way first, so that they do not push out a suspect
+            self._crowds.remove(min(self._crowds[: _REMEMBERED // 2], key=lambda each: each.is_suspect))
         if crowd.is_gallery is None and look.pictures != crowd.look.pictures and not look.destination:
             crowd.is_gallery = (now := await self._looks.again(entry)) is not None and now.pictures == look.pictures
         if look.sign not in (Sign.NONE, Sign.ERROR):
@@ -124,8 +130,7 @@ class Walls:
 
     def _is_worth_a_probe(self, crowd: _Crowd) -> bool:
         """A probe costs a whole visit. Behind a login, public pages may come between the answers of a wall."""
-        has_sign = crowd.look.sign is not Sign.NONE or bool(crowd.look.destination)
-        return has_sign or crowd.run >= _LEAST_RUN or self._site.fetcher.is_logged_in
+        return crowd.is_suspect or crowd.run >= _LEAST_RUN or self._site.fetcher.is_logged_in
 
     async def _join(self, crowd: _Crowd, key: str) -> str:
         crowd.size += 1

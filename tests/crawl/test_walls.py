@@ -1,5 +1,6 @@
 """Challenges, logins that are lost, and honest sites that only look like either."""
 
+import asyncio
 import random
 import time
 from itertools import count
@@ -141,6 +142,19 @@ def test_a_lost_login_is_noticed(serve, clone, afterwards):
 def test_a_lost_login_is_noticed_with_no_logout_link(serve, clone, name, after):
     result = clone(with_login(serve(site(WALLS[name], after)))).result
     assert (result.exit_code, result.pages) == (3, after)
+
+
+@pytest.mark.parametrize(("name", "after"), [("missing-404", 20), ("to-another-site", 5)])
+def test_a_wall_is_noticed_when_its_answers_overtake_the_last_good_pages(serve, clone, name, after):
+    routes = site(WALLS[name], after)
+
+    async def pages_lag(request):
+        response = routes[request.path](request)
+        await asyncio.sleep(0.5 if response.status == 200 and request.path != "/" else 0)
+        return response
+
+    result = clone(with_login(serve(dict.fromkeys(["/", *PATHS], pages_lag))), connections=20).result
+    assert (result.exit_code, len(result.failures)) == (3, 21 - after)
 
 
 @pytest.mark.parametrize("wall", [showing(FORM), showing(FORM, 403)])
