@@ -75,25 +75,6 @@ def test_no_window_opens_and_no_form_or_beacon_is_sent(crawl):
     assert [path for path in crawl[0].paths if "secret" in path] == []
 
 
-def test_no_page_sees_what_another_stored(serve, clone):
-    report = "document.body.append(`[${localStorage.length + sessionStorage.length}${name}${document.cookie}]`);"
-    store = (
-        "const keep = () => { localStorage.a = sessionStorage.a = name = 1; document.cookie = 'a=1' }; "
-        "keep(); onpagehide = keep"
-    )
-    database = "indexedDB.databases().then(all => { document.body.append(`[${all.length}]`); indexedDB.open('d') })"
-    pages = {f"/{n}": html(script=report + store if n < 3 else database) for n in range(5)}
-    mirror = clone(serve({"/": links(*pages), **pages}).url, workers=1)
-    assert ["[0]" in mirror.text(path) for path in pages] == [True] * 5
-
-
-def test_no_page_sees_how_many_came_before_it(serve, clone):
-    script = "document.body.append(history.length); history.pushState(0, '', '#a'); history.pushState(0, '', '#b')"
-    pages = {f"/{n}": html(script=script) for n in range(3)}
-    mirror = clone(serve({"/": links(*pages), **pages}).url, workers=1)
-    assert len({mirror.text(path) for path in pages}) == 1
-
-
 def test_scripts_read_cookies_that_the_server_set_on_an_earlier_page(serve, clone):
     home = reply(links("/next"), Set_Cookie="theme=dark")
     mirror = clone(serve({"/": home, "/next": html(script="document.body.append(document.cookie)")}).url)

@@ -17,7 +17,8 @@ def is_ordinary(request: Headers) -> bool:
 
 def variant(request: Headers, response: Headers) -> tuple[str, ...]:
     """Two requests may share the response only if this is the same for both."""
-    return tuple(request.get(name) for name in (*_ALWAYS_VARIES, *_listed(response, "vary")))
+    is_private = "private" in _listed(response, "cache-control")  # and scripts give each visit cookies of its own
+    return tuple(request.get(name) for name in (*_ALWAYS_VARIES, *_listed(response, "vary"), *["cookie"] * is_private))
 
 
 def seconds_fresh(status: int, headers: Headers, now: float) -> float:

@@ -17,10 +17,10 @@ from kage_py.render.interaction import record_controls
 from kage_py.render.interception import Paused
 from kage_py.render.loads import Loads
 from kage_py.render.reader import Reader, is_navigation
-from kage_py.render.scripts import call
 from kage_py.render.snapshot import expose_closed_roots
 from kage_py.render.sockets import Sockets
 from kage_py.render.steps import check_steps
+from kage_py.render.traces import Traces
 from kage_py.render.traffic import Fetch, Traffic
 
 _PAGES_PER_TAB = 40  # renderers and Playwright both grow with each page that a tab shows
@@ -50,6 +50,7 @@ class Tab:
         self._options = options
         self._sockets = sockets
         self._traffic: Traffic | None = None
+        self._traces = Traces(page, session)
         self._visits = 0
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -127,17 +128,10 @@ class Tab:
         return False
 
     async def _clean(self, traffic: Traffic) -> bool:
-        """Remove what the page stored. False if only a new context would be clean."""
+        """False if only a new context would be clean."""
         if traffic.documents > 1 or self._visits >= _PAGES_PER_TAB:
             return False
-        _, *answers = await asyncio.gather(
-            self._session.send("Page.resetNavigationHistory"),  # pages show a way back if `history` is long
-            *(call(frame, "leave") for frame in self._page.frames if frame.url),
-        )
-        traces = list(filter(None, answers))
-        if traffic.sets_cookies or any(trace["wroteCookie"] for trace in traces):
-            await self._context.clear_cookies()
-        return not any(trace["usedDatabase"] for trace in traces)
+        return await self._traces.remove(traffic)
 
 
 async def _read_to_end(reader: Reader) -> bool:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from kage_py import urls
 from kage_py.errors import Skipped, Stalled, TooLarge, UrlError
 from kage_py.records import Headers, Request, Response, Use
 from kage_py.render.interception import Paused
@@ -51,6 +52,7 @@ class Traffic:
         self.loads = loads
         self.requests = 0
         self.documents = 0  # that the main frame has shown
+        self.origins: set[str] = set()  # of all documents
         self.sets_cookies = False
         self.has_closed_roots = False
         self.withholds_answers = False  # to polls, which then stay pending
@@ -146,6 +148,8 @@ class Traffic:
         if response.body.size > _LARGEST_MESSAGE:
             return await paused.fail("Failed")
         body = response.body.read()
+        if use in (Use.PAGE, Use.FRAME):
+            self.origins.add(urls.origin(paused.request.url))
         if use in (Use.PAGE, Use.FRAME) and response.ok:
             self.documents += use is Use.PAGE
             self.has_closed_roots |= b"shadowrootmode" in (source := body.lower()) and b"closed" in source
