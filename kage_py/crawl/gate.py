@@ -18,7 +18,7 @@ from kage_py.policy.extensions import Assumptions
 from kage_py.policy.robots import Robots
 from kage_py.policy.scope import Scope
 from kage_py.policy.traps import trap
-from kage_py.records import Request, Response, reasons
+from kage_py.records import Lane, Request, Response, reasons
 from kage_py.records.http import DOCUMENT_LIMIT
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class Gate:
 
     async def _fetch_hop(self, request: Request, limit: int) -> Response:
         async def get(most: int) -> Response:
-            return self._assumptions.relabel(await self._source.get_static(request, most, bulk=True))
+            return self._assumptions.relabel(await self._source.get_static(request, most, lane=Lane.BULK))
 
         self.admit_resource(request.url)
         return await (self._sieve.fetch(request.url, None, limit, get) if self._sieve else get(limit))
@@ -90,7 +90,7 @@ class Gate:
         """One hop towards a page or linked file that has been admitted."""
 
         async def get(most: int) -> Response:
-            return self._assumptions.relabel(await self._source.get(request, most))
+            return self._assumptions.relabel(await self._source.get(request, most, lane=Lane.PAGE))
 
         url, limit = request.url, self._options.max_file_size
         if is_seed or not self._sieve:

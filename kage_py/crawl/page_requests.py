@@ -15,7 +15,7 @@ from kage_py.crawl.trail import Trail
 from kage_py.errors import Failed, Skipped, Stalled, TimedOut, UrlError
 from kage_py.net.secrets import CREDENTIAL_NAME
 from kage_py.net.websocket import WebSocket, open_websocket
-from kage_py.records import Headers, Request, Response, Use, reasons
+from kage_py.records import Headers, Lane, Request, Response, Use, reasons
 from kage_py.records.http import DOCUMENT_LIMIT
 
 _STATIC = (Use.SCRIPT, Use.STYLE, Use.PICTURE, Use.MEDIA)
@@ -139,7 +139,8 @@ class PageRequests:
         if use not in _STATIC or request.method != "GET":
             return await source.get(request, DOCUMENT_LIMIT)
         limit = self._site.options.max_file_size if use is Use.MEDIA else DOCUMENT_LIMIT
-        response = await source.get_static(request, limit, bulk=use in (Use.PICTURE, Use.MEDIA))
+        lane = Lane.BULK if use in (Use.PICTURE, Use.MEDIA) else Lane.AWAITED
+        response = await source.get_static(request, limit, lane=lane)
         if _is_for_another_origin(request, response):
             response = await source.get(request, limit)
         if not response.ok or is_live_script(response) or (use is Use.SCRIPT and _is_no_script(response)):

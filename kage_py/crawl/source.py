@@ -13,7 +13,7 @@ from kage_py.net.client import Answer
 from kage_py.net.fetcher import Fetcher
 from kage_py.policy import validators
 from kage_py.policy.scope import Scope
-from kage_py.records import Headers, Request, Response, reasons
+from kage_py.records import Headers, Lane, Request, Response, reasons
 from kage_py.store.exchanges import Earlier
 from kage_py.store.store import Store
 
@@ -73,21 +73,21 @@ class Source:
             download.cancel()
         await asyncio.gather(*self._downloads.values(), return_exceptions=True)
 
-    async def get(self, request: Request, limit: int, *, bulk: bool = False, share: bool = False) -> Response:
+    async def get(self, request: Request, limit: int, *, lane: Lane = Lane.AWAITED, share: bool = False) -> Response:
         """One hop, from the network. If the server says that an earlier answer still holds, that is returned."""
         request = replace(request, url=urls.without_fragment(request.url))
         if self._trusts_cache and (cached := self._cached(request, limit, share)):
             return cached
         if not (earlier := self._earlier(request, limit)):
-            return await self._record(request, await self._fetch(request, limit, bulk), share)
+            return await self._record(request, await self._fetch(request, limit, lane), share)
         condition = validators.condition(earlier.response.headers)
-        answer = await self._fetch(replace(request, headers=request.headers.plus(condition)), limit, bulk)
+        answer = await self._fetch(replace(request, headers=request.headers.plus(condition)), limit, lane)
         if answer.status == 304:
             answer.body.close()
             if headers := validators.confirmed(earlier.response.headers, answer.headers):
                 self._store.exchanges.confirm(earlier, self._store.crawl, share and _is_static(earlier.response))
                 return replace(earlier.response, headers=headers)
-            answer = await self._fetch(request, limit, bulk)
+            answer = await self._fetch(request, limit, lane)
         answer.sent = answer.sent.without(*_CONDITIONS)
         return await self._record(request, answer, share)
 
@@ -110,8 +110,8 @@ class Source:
         is_same = validators.asks_the_same(earlier.sent, self._fetcher.headers_for(request), earlier.response.headers)
         return earlier if is_same else None
 
-    async def _fetch(self, request: Request, limit: int, bulk: bool) -> Answer:
-        answer = await self._fetcher.fetch(request, limit, bulk=bulk, persist=self._scope.is_first_party(request.url))
+    async def _fetch(self, request: Request, limit: int, lane: Lane) -> Answer:
+        answer = await self._fetcher.fetch(request, limit, lane=lane, persist=self._scope.is_first_party(request.url))
         if answer.status == 206 and not request.headers.get("range") and not _spans_all(answer.headers):
             answer.body.close()
             raise Failed("only a part was sent", answer.headers.get("content-range"))
@@ -131,7 +131,7 @@ class Source:
     def _hidden(self, body: bytes) -> bytes:
         return self._fetcher.secrets.censor.hide(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
-    async def get_static(self, request: Request, limit: int, *, bulk: bool = False) -> Response:
+    async def get_static(self, request: Request, limit: int, *, lane: Lane = Lane.AWAITED) -> Response:
         """One hop, fetched once a crawl. The download goes on if the caller stops waiting."""
         url = urls.without_fragment(request.url)
         if response := self._store.exchanges.shared(url, self._store.crawl):
@@ -142,7 +142,7 @@ class Source:
         if got is None or expires < time.monotonic():
             if url not in self._downloads:
                 whole = Request(url, headers=request.headers.without(*_PARTIAL))
-                self._downloads[url] = asyncio.create_task(self._download(whole, limit, bulk))
+                self._downloads[url] = asyncio.create_task(self._download(whole, limit, lane))
             got = await asyncio.shield(self._downloads[url])
         outcome, its_limit = got
         if (
@@ -151,28 +151,26 @@ class Source:
             and 0 < its_limit < (limit or math.inf)
         ):
             self._failures.pop(url, None)
-            return await self.get_static(request, limit, bulk=bulk)
+            return await self.get_static(request, limit, lane=lane)
         if isinstance(outcome, UrlError):
             raise type(outcome)(outcome.reason, outcome.detail)
         return outcome
 
-    async def follow(
-        self, request: Request, limit: int, *, bulk: bool = False, admit: Callable[[str], None] | None = None
-    ) -> Response:
+    async def follow(self, request: Request, limit: int, *, admit: Callable[[str], None] | None = None) -> Response:
         """A static resource, through its redirects. `admit` raises for a hop that may not be requested."""
         for _ in range(MOST_REDIRECTS + 1):
             if admit:
                 admit(request.url)
-            response = await self.get_static(request, limit, bulk=bulk)
+            response = await self.get_static(request, limit)
             if not (target := redirect_target(response, request.url)):
                 return response
             request = replace(request, url=target)
         raise Unavailable(reasons.TOO_MANY_REDIRECTS)
 
-    async def _download(self, request: Request, limit: int, bulk: bool) -> _Got:
+    async def _download(self, request: Request, limit: int, lane: Lane) -> _Got:
         outcome: Response | UrlError
         try:
-            outcome = await self.get(request, limit, bulk=bulk, share=True)
+            outcome = await self.get(request, limit, lane=lane, share=True)
         except UrlError as error:
             outcome = error.with_traceback(None)
         finally:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from kage_py.net.logins import Logins
 from kage_py.net.secrets import Secrets
 from kage_py.net.throttle import Throttle
 from kage_py.options import Options
-from kage_py.records import Headers, Request
+from kage_py.records import Headers, Lane, Request
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +81,7 @@ class Fetcher:
     async def pause_before_page(self, url: str, delay: float) -> None:
         await self.host(url).pages.wait(delay)
 
-    async def fetch(self, request: Request, limit: int, *, bulk: bool = False, persist: bool = True) -> Answer:
+    async def fetch(self, request: Request, limit: int, *, lane: Lane = Lane.AWAITED, persist: bool = True) -> Answer:
         """One hop, retried if that is safe. Without `persist`, there is one more try, and little waiting."""
         retries = self._options.retries if request.method in _IDEMPOTENT else 0
 
@@ -99,15 +100,15 @@ class Fetcher:
             before_sleep=_discard_answer,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        answer: Answer = await retrying(self._attempt, request, limit, bulk, persist)
+        answer: Answer = await retrying(self._attempt, request, limit, lane, persist)
         return answer
 
-    async def _attempt(self, request: Request, limit: int, bulk: bool, persist: bool) -> Answer:
+    async def _attempt(self, request: Request, limit: int, lane: Lane, persist: bool) -> Answer:
         request = replace(request, url=self.secrets.censor.reveal(request.url))
         route = await self.addresses.route(request.url)
         host = self.host(request.url)
-        async with host.connection(bulk):
-            began = await self.throttle.wait_for_turn()
+        async with host.connection(lane, self.throttle.wait_for_turn):
+            began = time.monotonic()
             try:
                 answer = await self._send(replace(request, headers=self.headers_for(request)), route, limit)
             except UrlError as error:

@@ -4,15 +4,16 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 
 from kage_py.errors import Failed
-from kage_py.records.http import moment
+from kage_py.records.http import Lane, moment
 
 log = logging.getLogger(__name__)
 
 _BULK_SHARE = 0.75  # pictures and downloads leave room for what a page is waiting on
+_MOST_AHEAD = 2  # of a request that a tab waits for, whose time is running. The others queue behind a door
 _LONGEST_PAUSE = 300.0
 _FIRST_GAP, _WIDEST_GAP = 0.05, 5.0
 _NOTICEABLE_PAUSE = 5.0
@@ -56,6 +57,7 @@ class Host:
         self._given_up_until, self._why = 0.0, ""
         self._users = 0
         self._connections = asyncio.Semaphore(connections)
+        self._door = asyncio.Semaphore(_MOST_AHEAD)
         self._bulk = asyncio.Semaphore(math.ceil(connections * _BULK_SHARE))
 
     @property
@@ -65,16 +67,18 @@ class Host:
         return not (self._users or is_held or self._gap >= _FIRST_GAP)
 
     @asynccontextmanager
-    async def connection(self, bulk: bool) -> AsyncIterator[None]:
+    async def connection(self, lane: Lane, throttle: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
         async with AsyncExitStack() as held:
             self._users += 1
             held.callback(self._leave)
-            if bulk:
+            if lane is Lane.BULK:
                 await held.enter_async_context(self._bulk)
-            await held.enter_async_context(self._connections)
-            self._check_not_given_up()
-            await self._requests.wait(self._gap)
-            self._check_not_given_up()
+            async with nullcontext() if lane is Lane.AWAITED else self._door:
+                await held.enter_async_context(self._connections)
+                self._check_not_given_up()
+                await self._requests.wait(self._gap)
+                self._check_not_given_up()
+                await throttle()
             yield
 
     def _leave(self) -> None:
@@ -107,6 +111,7 @@ class Host:
             log.info("%s asks us to slow down; waiting %.0f s", self._name, pause)
         self.paused_until = max(self.paused_until, now + pause)
         self._requests.hold(pause)
+        self.pages.hold(pause)  # or those that had waited out --crawl-delay meanwhile would leave all at once
 
     def note_answer(self) -> None:
         self._gap *= 0.99

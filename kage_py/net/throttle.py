@@ -14,11 +14,9 @@ class Throttle:
         self._requests = Pace()
         self._paid_until = 0.0
 
-    async def wait_for_turn(self) -> float:
-        """Returns the moment at which the transfer begins."""
+    async def wait_for_turn(self) -> None:
         if self._options.max_requests:
             await self._requests.wait(1 / self._options.max_requests)
-        return time.monotonic()
 
     async def pay(self, began: float, size: int) -> None:
         """libcurl limits each transfer by itself. Those that ran side by side wait here until the sum is right."""

@@ -1,7 +1,7 @@
 """The plain data that passes between packages."""
 
 from kage_py.records.crawl import HAS_CONTROLS, MADE, Capture, Entry, Kind, Made, Need, Resource, Role, State
-from kage_py.records.http import HTML_TYPES, Body, Headers, Request, Response, Use
+from kage_py.records.http import HTML_TYPES, Body, Headers, Lane, Request, Response, Use
 from kage_py.records.results import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Explanation",
     "Headers",
     "Kind",
+    "Lane",
     "Made",
     "Need",
     "Problem",

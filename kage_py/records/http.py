@@ -98,6 +98,14 @@ class Use(StrEnum):
     DATA = "data"
 
 
+class Lane(StrEnum):
+    """How a request queues for its host."""
+
+    AWAITED = "awaited"  # a tab or the whole crawl can do nothing without it
+    PAGE = "page"
+    BULK = "bulk"  # pictures and downloads
+
+
 def moment(text: str) -> float:
     """The time that a header names, or 0."""
     from email.utils import mktime_tz, parsedate_tz  # slow to import

@@ -11,7 +11,9 @@ from aiohttp import web
 from kage_py import offload
 from kage_py.errors import Failed, StoreError
 from kage_py.net import client, hosts
-from kage_py.records import Headers, Request
+from kage_py.net.fetcher import Fetcher
+from kage_py.options import parse_options
+from kage_py.records import Headers, Lane, Request
 from kage_py.store.database import Database
 from tests.crawl.support import chain, drop, reasons, running
 from tests.support.server import html, links, reply
@@ -82,6 +84,22 @@ def test_a_download_gets_more_time_as_it_makes_headway(head, times):
     moments = []
     asyncio.run(receive())
     assert len(moments) == times
+
+
+@pytest.mark.parametrize("limit", [{"connections": 1}, {"max_requests": 50}])
+def test_what_a_tab_waits_for_overtakes_the_pages_in_line(serve, tmp_path, limit):
+    site = serve({"/page": html(), "/script": html()})
+
+    async def fetch_all():
+        fetcher = Fetcher(parse_options(limit | {"allow_private": True}), tmp_path)
+        wanted = [("page", Lane.PAGE)] * 12 + [("script", Lane.AWAITED)]
+        requests = (fetcher.fetch(Request(f"{site.url}/{path}"), 0, lane=lane) for path, lane in wanted)
+        for answer in await asyncio.gather(*requests):
+            answer.body.close()
+        await fetcher.close()
+
+    asyncio.run(fetch_all())
+    assert site.paths.index("/script") <= 4
 
 
 def test_a_dead_worker_is_replaced_and_a_deadly_job_fails_alone(monkeypatch):
