@@ -23,7 +23,8 @@ from kage_py.render.steps import check_steps
 from kage_py.render.traces import Traces
 from kage_py.render.traffic import Fetch, Traffic
 
-_PAGES_PER_TAB = 40  # renderers and Playwright both grow with each page that a tab shows
+_PAGES_PER_TAB = 100  # renderers and Playwright both grow with each page that a tab shows
+_PAGES_PER_COLLECTION = 20  # a renderer would keep the garbage of hundreds, and a new tab costs far more
 _ANSWER_SECONDS = 3.0
 _COPY_SECONDS = 30.0
 
@@ -131,6 +132,8 @@ class Tab:
         """False if only a new context would be clean."""
         if traffic.documents > 1 or self._visits >= _PAGES_PER_TAB:
             return False
+        if self._visits % _PAGES_PER_COLLECTION == 0:
+            await self._session.send("HeapProfiler.collectGarbage")
         return await self._traces.remove(traffic)
 
 
