@@ -2,9 +2,12 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import psutil
 import pytest
+from aiohttp import web
 
 from kage_py import BrowserError
 from kage_py.machine import default_tabs
@@ -102,6 +105,27 @@ def test_the_browser_is_a_batch_job_and_its_caller_is_not(serve, clone):
 
     clone(serve({"/": html("words", script="1")}).url, progress=watch)
     assert policies == {"renderers": {os.SCHED_BATCH if own == os.SCHED_OTHER else own}, "own": own}
+
+
+def test_the_command_is_a_batch_job_while_it_renders(serve, tmp_path):
+    own, policies = os.sched_getscheduler(0), []
+
+    def data(_):
+        policies.append(os.sched_getscheduler(command.pid))
+        return web.Response()
+
+    site = serve({"/": html("words", script="fetch('/data')"), "/data": data})
+    command = subprocess.Popen([sys.executable, "-m", "kage_py", "clone", site.url, "-q", "-o", tmp_path])
+    assert (command.wait(60), policies) == (0, [os.SCHED_BATCH if own == os.SCHED_OTHER else own])
+
+
+def test_tabs_are_collected_and_replaced_without_losing_a_page(serve, clone, monkeypatch):
+    monkeypatch.setattr("kage_py.render.tab._PAGES_PER_COLLECTION", 2)
+    monkeypatch.setattr("kage_py.render.tab._PAGES_PER_TAB", 5)
+    pages = {f"/{n}": html("<script src=/make.js></script>") for n in range(7)}
+    site = serve({"/": links(*pages), **pages, "/make.js": reply("document.write('made' + 1)", "text/javascript")})
+    mirror = clone(site.url, workers=1)
+    assert all("made1" in mirror.text(path) for path in pages)
 
 
 def test_the_browser_leaves_nothing_in_the_temporary_folder(serve, clone, tmp_path_factory, monkeypatch):
