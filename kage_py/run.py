@@ -171,6 +171,7 @@ class Run:
             changes=tree.comparison.changes() if tree else Changes(),
             kept=store.fates.kept() if tree else 0,
             skipped=store.frontier.skipped(),
+            altered=store.alterations(),
             warnings=store.problems(State.UNAVAILABLE),
             failures=(*store.problems(State.FAILED), *(tree.failures if tree else ())),
             remaining=store.frontier.unvisited() + store.wanted.count(State.QUEUED),

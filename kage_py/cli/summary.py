@@ -10,15 +10,15 @@ from kage_py.records import Problem, Rebuilt, Result
 _EXAMPLES = 5
 
 
-def _by_reason(problems: Sequence[Problem]) -> Iterator[str]:
+def _by_reason(problems: Sequence[Problem], examples: int = _EXAMPLES) -> Iterator[str]:
     for reason, group in groupby(problems, lambda problem: problem.reason):
         alike = list(group)
         yield f"  {len(alike):>5}  {reason}"
-        for problem in alike[:_EXAMPLES]:
+        for problem in alike[:examples]:
             notes = ", ".join(filter(None, (problem.detail, problem.referrer and f"from {problem.referrer}")))
             yield f"           {problem.url[:300]}" + (f" ({notes[:400]})" if notes else "")
-        if len(alike) > _EXAMPLES:
-            yield f"           and {len(alike) - _EXAMPLES:,} more"
+        if len(alike) > examples:
+            yield f"           and {len(alike) - examples:,} more"
 
 
 def _section(title: str, lines: Iterator[str], colour: str | None = None, err: bool = False) -> None:
@@ -40,6 +40,7 @@ def print_summary(result: Result, quiet: bool, restarts: Sequence[str]) -> None:
         say(f"{verb} {_contents(result)}" + ", continuing an earlier crawl" * result.continued, colour=colour)
         _print_changes(result)
         _section("Skipped", (f"  {number:>5}  {reason}" for reason, number in result.skipped.items()))
+        _section("Altered", _by_reason(result.altered, examples=1))
         _section("Warnings", _by_reason(result.warnings), "yellow")
     _section("Failed", _by_reason(result.failures), "red", err=quiet)
     for unmet in result.unmet:

@@ -12,8 +12,8 @@ from kage_py import urls
 from kage_py.crawl.site import Site
 from kage_py.crawl.source import check_status, is_live_script
 from kage_py.crawl.trail import Trail
+from kage_py.credentials import is_credential_name
 from kage_py.errors import Failed, Skipped, Stalled, TimedOut, UrlError
-from kage_py.net.secrets import CREDENTIAL_NAME
 from kage_py.net.websocket import WebSocket, open_websocket
 from kage_py.records import Headers, Lane, Request, Response, Use, reasons
 from kage_py.records.http import DOCUMENT_LIMIT
@@ -72,7 +72,7 @@ class PageRequests:
         """A browser copies a script's headers onto a redirect, and would hand a stranger its API key."""
         fetcher, url, headers = self._site.fetcher, urls.without_credentials(request.url), request.headers
         if urls.without_fragment(url) in self._led_away and not fetcher.logins.trusts(url):
-            harmless = (each for each in fetcher.logins.unsigned(headers) if not CREDENTIAL_NAME.search(each[0]))
+            harmless = (each for each in fetcher.logins.unsigned(headers) if not is_credential_name(each[0]))
             headers = Headers(harmless)
         return replace(request, url=fetcher.secrets.censor.disguise(url), headers=headers)
 

@@ -83,6 +83,7 @@ class Reporter:
 def _lists(store: Store | None, comparison: Comparison | None) -> dict[str, Iterable[object]]:
     lists: dict[str, Iterable[object]] = {change: comparison.urls(change) if comparison else () for change in _CHANGES}
     lists["warnings"] = map(asdict, store.problems(State.UNAVAILABLE)) if store else ()
+    lists["altered"] = map(asdict, store.alterations()) if store else ()
     lists["urls"] = (each._asdict() for each in Outcomes(store.database, store.crawl).all()) if store else ()
     return lists
 

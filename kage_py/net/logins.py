@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from kage_py import urls
+from kage_py.credentials import is_credential_name
 from kage_py.net.cookies import Jar
-from kage_py.net.secrets import CREDENTIAL_NAME, Secrets
+from kage_py.net.secrets import Secrets
 from kage_py.options import Options
 from kage_py.options.logins import Password
 from kage_py.options.sessions import SavedSession
@@ -96,7 +97,7 @@ class Logins:
 
     def note(self, request: Request, answer: Headers) -> None:
         self.jar(request.url).remember(request, answer, is_the_sites=self.trusts(request.url))
-        signed = [(name, value) for name, value in request.headers if CREDENTIAL_NAME.search(name)]
+        signed = [(name, value) for name, value in request.headers if is_credential_name(name)]
         for name, value in signed:
             self._secrets.learn(name, value, request)
         if self._options.page_script and (signed or request.body or request.headers.get("cookie")):

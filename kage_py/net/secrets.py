@@ -9,13 +9,9 @@ from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.censor import Censor, is_distinctive, is_random, spellings
+from kage_py.credentials import is_credential_name
 from kage_py.records import Request
 
-CREDENTIAL_NAME = re.compile(
-    r"(?<!as)sess|sid\b|auth(?!or(?!i[sz]))|token|[cx]srf|login|logged|remember|jwt|secret|passw|credential|ticket"
-    r"|(\b|_|api)key\b",
-    re.IGNORECASE,
-)
 _ID = re.compile(rf"{urls.UUID}|(https?:|/).*", re.IGNORECASE)
 _NAMES_USER = re.compile(r"(user_?name|e?mail)$", re.IGNORECASE)
 _JSON_STRING = re.compile(r'"([^"\\]*)"\s*:\s*"([^"\\]+)"')
@@ -63,11 +59,11 @@ class Secrets:
         """A cookie or an item of localStorage. Many hold a preference, an id or content, which pages rightly show."""
         if value.startswith(("{", "[")):
             for inner, text in _JSON_STRING.findall(value):
-                if CREDENTIAL_NAME.search(inner) and is_random(text):
+                if is_credential_name(inner) and is_random(text):
                     self.add(inner, text)
         elif _is_prose(value) or _NAMES_USER.search(name):
             return
-        elif CREDENTIAL_NAME.search(name) or (is_random(value) and (http_only or not _ID.fullmatch(value))):
+        elif is_credential_name(name) or (is_random(value) and (http_only or not _ID.fullmatch(value))):
             self._login_names.add(name)
             self.add(name, value.strip('"'))
 
@@ -89,7 +85,7 @@ class Secrets:
             return
         if http_only and not request.headers.get("referer"):
             self._login_names.add(name)
-        if CREDENTIAL_NAME.search(name) or name in self._login_names:
+        if is_credential_name(name) or name in self._login_names:
             self._remember(name, value)
 
     def _remember(self, name: str, value: str) -> None:

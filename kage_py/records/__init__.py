@@ -1,7 +1,8 @@
 """The plain data that passes between packages."""
 
+from kage_py.records.body import Body
 from kage_py.records.crawl import HAS_CONTROLS, MADE, Capture, Entry, Kind, Made, Need, Resource, Role, State
-from kage_py.records.http import HTML_TYPES, Body, Headers, Lane, Request, Response, Use
+from kage_py.records.http import HTML_TYPES, Headers, Lane, Request, Response, Use
 from kage_py.records.results import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
 
 __all__ = [

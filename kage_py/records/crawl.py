@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import sha256
 
-from kage_py.records.http import Body
+from kage_py.records.body import Body
 
 HAS_CONTROLS = "controls"  # the trait of a page whose controls were recorded
 MADE = "kage:"  # the scheme of resources that exist only in the browser, such as a canvas picture

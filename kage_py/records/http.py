@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
+
+from kage_py.records.body import Body
 
 DOCUMENT_LIMIT = 50_000_000  # a body reaches the browser as one message, and those fail near 75 MiB
 HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -43,20 +44,6 @@ class Request:
     headers: Headers = field(default_factory=Headers)
     body: bytes | None = None
     decode: bool = True  # undo the Content-Encoding of the answer
-
-
-@dataclass(frozen=True, slots=True)
-class Body:
-    """Bytes in the store."""
-
-    digest: str
-    size: int
-    path: Path
-
-    def read(self, start: int = 0, length: int = -1) -> bytes:
-        with self.path.open("rb") as file:
-            file.seek(start)
-            return file.read(length)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,5 +20,6 @@ UNKNOWN_HOST, CANNOT_CONNECT, BAD_CERTIFICATE = "unknown host", "cannot connect"
 PAGE_FOR_ASSET = "an HTML page in place of an asset"
 MISSING_SCRIPT = "a script of the site is missing"
 
+ALTERED = "altered: "  # before what a rule removed or changed on purpose, and the option that turns it off
 SITEMAP = "sitemap: "  # before what is wrong with one
 WORSE = "worse than the earlier copy, which is kept; --prune accepts it"

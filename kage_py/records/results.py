@@ -67,6 +67,7 @@ class Result:
     refusal: str = ""  # why the update was refused, and the mirror left as it was
     unpruned: str = ""  # why pages that are gone or no longer linked were kept
     unmet: tuple[str, ...] = ()  # of --fail-on and --expect-text
+    altered: tuple[Problem, ...] = ()  # what rules removed or changed on purpose
 
     @property
     def exit_code(self) -> int:

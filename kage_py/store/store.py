@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from kage_py.errors import StoreError
 from kage_py.options.recipe import RECIPE
 from kage_py.records import Problem, State
+from kage_py.records.reasons import ALTERED
 from kage_py.store.bodies import Bodies
 from kage_py.store.catalogue import Catalogue
 from kage_py.store.database import Database
@@ -105,14 +106,19 @@ class Store:
     def problems(self, state: State) -> tuple[Problem, ...]:
         """The failures, or for State.UNAVAILABLE all the warnings."""
         rows = self.database.rows(
-            """SELECT key AS url, reason, detail, referrer FROM frontier
+            f"""SELECT key AS url, reason, detail, referrer FROM frontier
             WHERE state = ?1 OR (?1 = 'failed' AND state = 'saved' AND reason != '')
             UNION SELECT url, reason, detail, referrer FROM wanted WHERE state = ?1
-            UNION SELECT url, reason, detail, '' FROM warnings WHERE ?1 = 'unavailable'
+            UNION SELECT url, reason, detail, '' FROM warnings WHERE ?1 = 'unavailable' AND reason NOT GLOB '{ALTERED}*'
             ORDER BY reason, url""",
             state,
         )
         return tuple(Problem.public(*row) for row in rows)
+
+    def alterations(self) -> tuple[Problem, ...]:
+        """What rules removed or changed on purpose. It is reported, but it is no warning."""
+        rows = self.database.rows("SELECT * FROM warnings WHERE reason GLOB ? ORDER BY reason, url", f"{ALTERED}*")
+        return tuple(Problem.public(url, reason.removeprefix(ALTERED), detail) for url, reason, detail in rows)
 
     def drop_old_exchanges(self) -> None:
         if self.crawl > 1:
