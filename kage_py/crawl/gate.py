@@ -50,7 +50,7 @@ class Gate:
             or self._screen.refusal(url)
         ):
             return Skipped(reason)
-        return Unavailable(reason) if (reason := trap(url)) else None
+        return Unavailable(reason) if not self._options.follow_traps and (reason := trap(url)) else None
 
     def _harm(self, url: str) -> str | None:
         return harm(url) if self._fetcher.is_logged_in and self._scope.is_first_party(url) else None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Self
 
+from kage_py.crawl.pictures import assets_of, inline_pictures
 from kage_py.crawl.site import Site
 from kage_py.crawl.visit import Outcome
 from kage_py.errors import Failed, Skipped, Unavailable, UrlError
@@ -44,9 +45,10 @@ class Findings:
         unfollowed = {} if options.follow_nofollow else dict.fromkeys(outcome.nofollow, _NOFOLLOW)
         if options.meta_robots and "nofollow" in page_directives(outcome.robots):
             unfollowed = dict.fromkeys(links, _META_NOFOLLOW)
-        text = page.found.text
-        sayings = [] if text is None else traps.sayings(page.resource.key, text, links, page.found.needs)
-        return cls(links, unfollowed, sayings, traps.shapes(page.resource.key, text or "", links), outcome.guessed)
+        key, text, sayings = page.resource.key, page.found.text, []
+        if text is not None and traps.family(key):
+            sayings = traps.sayings(key, text, links, assets_of(outcome), inline_pictures(outcome))
+        return cls(links, unfollowed, sayings, traps.shapes(key, text or "", links, page.found.needs), outcome.guessed)
 
     def packed(self) -> str:
         return json.dumps([self.links, self.unfollowed, self.sayings, self.shapes, self.guessed])
@@ -59,6 +61,7 @@ class Findings:
 class Intake:
     def __init__(self, site: Site) -> None:
         self._gate = site.gate
+        self._follows_traps = site.options.follow_traps
         self._detours = site.detours
         self._guesses = None if site.options.script_links == "none" else site.store.guesses
         self._frontier = site.store.frontier
@@ -87,10 +90,14 @@ class Intake:
         def doubt(key: str) -> UrlError | None:
             if reason := findings.unfollowed.get(key):
                 return Skipped(reason)
+            if self._follows_traps:
+                return None
             if page.depth >= traps.DEEPEST_LINK:
                 return Unavailable(traps.TOO_DEEP)
             if lengthens and traps.is_deeper(key, page.key):
                 return Unavailable(traps.LENGTHENS)
+            if traps.repeats_further(key, page.key):
+                return Unavailable(traps.REPEATS)
             if not is_new and (kin := traps.family(key)) and self._novelty.count_barren(kin.name) > kin.trap.patience:
                 return Unavailable(kin.trap.reason)
             return None
@@ -110,9 +117,8 @@ class Intake:
 
     def _leads_out_of(self, kin: traps.Family, page: Entry, findings: Findings) -> bool:
         """A list of pictures or downloads may have the same words on every page, and still lead to something new."""
-        keys = [key for key in findings.links if key not in findings.unfollowed]
-        unknown = (keys[position] for position in self._frontier.unsettled(keys, page.depth + 1))
-        return any(traps.is_way_out(kin, key) and not self._gate.objection(key) for key in unknown)
+        keys = traps.ways_out(kin, page.key, [key for key in findings.links if key not in findings.unfollowed])
+        return any(not self._gate.objection(keys[each]) for each in self._frontier.unsettled(keys, page.depth + 1))
 
     def _lengthens(self, page: Entry, shapes: list[str]) -> bool:
         """Whether links to deeper folders have led to the same page too often in a row."""

@@ -40,6 +40,7 @@ class LimitOptions:
     pause_after: int = option(
         "Each time this much has arrived, wait until you delete a lock file; 0 is never.", 0, parse_size, "SIZE"
     )
+    follow_traps: bool = option("Follow links even into what looks like an endless series of URLs.", shapes_crawl=True)
     only_pages: bool = option("Save no assets and no linked files.", shapes_crawl=True)
     pages_first: bool = option("Save assets and linked files only once all pages are saved.")
     assume: tuple[str, ...] = option(

@@ -4,30 +4,27 @@ Some give themselves away. The rest belong to a family, which is cut only once i
 """
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-from kage_py.urls import MADE_UP_ID
+from kage_py.policy.extensions import is_named_as_file
+from kage_py.urls import MADE_UP_ID, host
 
 LONGEST_URL = 4096
 MOST_REPEATS = 4
 MOST_SEGMENTS = 64
 DEEPEST_LINK = 10_000
-LENGTHENS = "path lengthens on every page"
-TOO_DEEP = f"more than {DEEPEST_LINK:,} links from a seed"
+_LIFT = "; --follow-traps goes on"
+LENGTHENS = f"path lengthens on every page{_LIFT}"
+REPEATS = f"path repeats itself{_LIFT}"
+TOO_DEEP = f"more than {DEEPEST_LINK:,} links from a seed{_LIFT}"
 
 _MOST_WORDS = 5000
 _SHAPE_LENGTH = 30_000
 _VARIES = re.compile(r"[?\d]")
-# These say which picture is meant, where any other id in an asset's query may be a session's or defeat a cache.
-_NAMES_PICTURE = re.compile(
-    r"(?<=[?&])(?:(?:uu|gu)?id|(?:file|photo|image|img|pic|media|asset|attachment)\w*|name|src|url|path)=[^&]*",
-    re.IGNORECASE,
-)
 _TIMING = re.compile(r"\b(?:in|took|time:?) \d[\d.,]* ?(?:ms|s|sec\w*|milli\w+)\b")
 _ECHOES = (2, 4)  # how often a page may come again in deeper folders: as it is, and but for the path that it shows
 _DATE = re.compile(
@@ -37,7 +34,7 @@ _DATE = re.compile(
 )
 _NUMBER = re.compile(r"\d+")
 _MONTH = re.compile(r"\b(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6}\b", re.IGNORECASE)
-_DATE_PART = re.compile(r"(?<![\d.])(?:\d\d?|\d{4})(?!\d|\.\d)|\b\d\d?\.\d\d?\.\d+")
+_DATE_PART = re.compile(r"(?<![\d.])(?:\d\d?|(?:1[5-9]|2[0-4])\d\d)(?!\d|\.\d)|\b\d\d?\.\d\d?\.\d+")
 _WRITTEN_DATE = re.compile(
     rf"\d+(?:[-/.:]\d+){{2}}|\d+:\d+|(?:\d+\W{{1,3}})?\d+\w{{0,2}}\W{{1,2}}{_MONTH.pattern}|(?:{_MONTH.pattern}|week)\W{{1,2}}\d+",
     re.IGNORECASE,
@@ -51,10 +48,10 @@ class Trap(NamedTuple):
     patience: int  # how many URLs are taken in a row from pages that say nothing new
 
 
-SESSIONS = Trap("the same page under ever new ids", 3)
-CALENDAR = Trap("a calendar with nothing more in it", 200)
-FACETS = Trap("combinations of parameters that show nothing new", 500)
-VARIANTS = Trap("variants of one URL that show nothing new", 200)
+SESSIONS = Trap(f"the same page under ever new ids{_LIFT}", 3)
+CALENDAR = Trap(f"a calendar with nothing more in it{_LIFT}", 200)
+FACETS = Trap(f"combinations of parameters that show nothing new{_LIFT}", 500)
+VARIANTS = Trap(f"variants of one URL that show nothing new{_LIFT}", 200)
 
 
 class Family(NamedTuple):
@@ -63,19 +60,30 @@ class Family(NamedTuple):
 
 
 def trap(url: str) -> str | None:
-    """The rule that cuts `url` off on sight, if any."""
+    """The limit that cuts `url` off on sight, if any."""
     if len(url) > LONGEST_URL:
-        return f"URL longer than {LONGEST_URL} characters"
-    segments = url.partition("?")[0].split("/")[3:]
-    if len(segments) > MOST_SEGMENTS:
-        return f"path of more than {MOST_SEGMENTS} segments"
-    if len(segments) > MOST_REPEATS:
-        counts = Counter(segments).items()
-        # Short numbers repeat in honest paths, such as /1/1/1/1/1 in a numbered outline.
-        is_stuck = any(times > MOST_REPEATS * (3 if segment.isdecimal() else 1) for segment, times in counts)
-        if is_stuck or sum(times - 1 for segment, times in counts if not segment.isdecimal()) > 2 * MOST_REPEATS:
-            return "path repeats itself"
+        return f"URL longer than {LONGEST_URL} characters{_LIFT}"
+    if len(_segments(url)) > MOST_SEGMENTS:
+        return f"path of more than {MOST_SEGMENTS} segments{_LIFT}"
     return None
+
+
+def _segments(url: str) -> list[str]:
+    return url.partition("?")[0].split("/")[3:]
+
+
+def repeats_further(link: str, page: str) -> bool:
+    """Whether a path that already repeats itself leads to one that does so more, and too often."""
+    segments = _segments(link)
+    if len(segments) <= MOST_REPEATS or not MOST_REPEATS - 1 <= _repeats(_segments(page)) < _repeats(segments):
+        return False
+    # Short numbers repeat in honest paths, such as /1/1/1/1/1 in a numbered outline.
+    in_a_row = any(len(list(run)) > MOST_REPEATS * (3 if each.isdecimal() else 1) for each, run in groupby(segments))
+    return in_a_row or _repeats([each for each in segments if not each.isdecimal()]) > 2 * MOST_REPEATS
+
+
+def _repeats(segments: list[str]) -> int:
+    return len(segments) - len(set(segments))
 
 
 def is_deeper(key: str, other: str) -> bool:
@@ -100,30 +108,64 @@ def family(key: str) -> Family | None:
     return Family(f"{host}/{_NUMBER.sub('0', path)}?{names}", VARIANTS)
 
 
-def is_way_out(kin: Family, link: str) -> bool:
-    """Whether a new link shows that a page of this family is real. Pages of a trap link to new URLs all the time."""
-    if kin.trap not in (FACETS, VARIANTS) or _HOLDS_URL.search(link):
-        return False
-    other = family(link)
-    return not other or (other.name != kin.name and other.trap is not FACETS)
-
-
-def sayings(key: str, text: str, links: Iterable[str], assets: Collection[str]) -> list[list[int]]:
-    """Hashes of what the page says. It says something new if each of the lists has a new one."""
-    if not (kin := family(key)):
+def ways_out(kin: Family, key: str, links: Collection[str]) -> list[str]:
+    """The links that, if new, show that the page is real. Pages of a trap link to new URLs all the time."""
+    if kin.trap is CALENDAR:
         return []
     if kin.trap is SESSIONS:
-        text, assets = MADE_UP_ID.sub("", text), list(map(_without_session, assets))
-    whole = [_hash(" ".join((kin.name, text, *assets)))]
+        own, carried = _ids(key), _carried_ids(key, links)
+        # Any other id may be made up anew for each link, unless it names a file.
+        links = [
+            link
+            for link in links
+            if carried.isdisjoint(ids := _ids(link))
+            and (ids <= own or is_named_as_file(link))
+            and not has_query_id(link)
+        ]
+    others = ((link, family(link)) for link in links if not _HOLDS_URL.search(link))
+    return [link for link, other in others if not other or (other.name != kin.name and other.trap is not FACETS)]
+
+
+def has_query_id(url: str) -> bool:
+    return bool(MADE_UP_ID.search(url.partition("?")[2]))
+
+
+def _ids(url: str) -> set[str]:
+    return set(MADE_UP_ID.findall(url.split("/", 3)[-1]))
+
+
+def _carried_ids(key: str, links: Iterable[str]) -> set[str]:
+    """A session's id is in every link to the site that has an id at all. That of a photo is not."""
+    each = [ids for link in links if host(link) == host(key) and (ids := _ids(link))]
+    return set.intersection(*each) if each else set()
+
+
+def sayings(
+    key: str, text: str, links: Collection[str], assets: Mapping[str, str], inline: Collection[str]
+) -> list[list[int]]:
+    """Hashes of what the page says. It says something new if each of the lists has a new one.
+
+    `assets` maps URLs to what identifies their content, where that is known. `inline` stands for pictures with no URL.
+    """
+    if not (kin := family(key)):
+        return []
+    pictures = [*assets, *inline]
+    if kin.trap is SESSIONS:
+        text, fresh = MADE_UP_ID.sub("", text), _carried_ids(key, links) - _ids(key)
+        pictures = [*(_without_session(url, content, fresh) for url, content in assets.items()), *inline]
+    whole = [_hash(" ".join((kin.name, text, *pictures)))]
     if kin.trap is CALENDAR:
-        return [whole, _hashes([*assets, *_undated(key, text, links)])]
+        return [whole, _hashes([*pictures, *_undated(key, text, links)])]
     if kin.trap is FACETS:
-        return [whole, _hashes([*_choices(key), *assets, *_words(text)])]
+        return [whole, _hashes([*_choices(key), *pictures, *_words(text)])]
     return [whole]
 
 
-def _without_session(asset: str) -> str:
-    return " ".join((MADE_UP_ID.sub("", asset), *_NAMES_PICTURE.findall(asset))) if "?" in asset else asset
+def _without_session(url: str, content: str, session: set[str]) -> str:
+    if any(each in url for each in session):
+        return MADE_UP_ID.sub("", url)
+    path, _, query = url.partition("?")
+    return f"{path}?{MADE_UP_ID.sub('', query)} {content}"
 
 
 def _undated(key: str, text: str, links: Iterable[str]) -> list[str]:
@@ -166,7 +208,7 @@ def _hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
-def shapes(key: str, text: str, links: Iterable[str]) -> list[str]:
+def shapes(key: str, text: str, links: Iterable[str], assets: Iterable[str]) -> list[str]:
     """What a catch-all page keeps in every folder, for each of `_ECHOES`. Nothing if it leads to no deeper one."""
     folder = key.partition("?")[0].rpartition("/")[0] + "/"
     below = [link[len(folder) :].partition("?")[0] for link in links if link.startswith(folder)]
@@ -175,7 +217,10 @@ def shapes(key: str, text: str, links: Iterable[str]) -> list[str]:
     own = set(re.findall(r"\w+", f"{key.split('/', 3)[-1]} {deeper}".lower()))
     # A counter, a time or a nonce has a digit in it. The number of a section is in its path too.
     words = [word for word in re.findall(r"\w+", text[:_SHAPE_LENGTH].lower()) if word.isalpha() or word in own]
-    return [str(_hash(" ".join((deeper, *each)))) for each in (words, (word for word in words if word not in own))]
+    # A relative link gives one file another folder on each page, so only its name counts.
+    files = [*assets, *(each for each in below if is_named_as_file(each))]
+    names = MADE_UP_ID.sub("", " ".join(each.partition("?")[0].rpartition("/")[2] for each in files))
+    return [str(_hash(" ".join((deeper, names, *each)))) for each in (words, (w for w in words if w not in own))]
 
 
 def echo_marks(key: str, shapes: list[str]) -> list[list[int]]:

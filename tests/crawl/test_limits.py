@@ -44,7 +44,7 @@ CASES = {
     ),
     "frames": ("<iframe src=/x></iframe>", "*", endless("<iframe src=/f{0}>", "text/html"), "too many frames"),
     "redirects": (LINK, "/x", lambda request: redirect(f"/x?{request.query_string}a")(request), "too many redirects"),
-    "long-url": (links("/" + "x" * 5000), "/x", "", "URL longer than 4096 characters"),
+    "long-url": (links("/" + "x" * 5000), "/x", "", "URL longer than 4096 characters; --follow-traps goes on"),
     "sitemap-bomb": ("", "/sitemap.xml", lambda r: reply(gzip.compress(bytes(53 * 10**6), 1))(r), "sitemap: too large"),
     "sitemap-tags": ("", "/sitemap.xml", packed(b"<a/>", 2_000_001, "text/xml"), "sitemap: too many entries"),
     "sitemap-lines": ("", "/sitemap.xml", packed(b"http://a/\n", 500_001, "text/plain"), "sitemap: too many entries"),

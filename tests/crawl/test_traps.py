@@ -2,9 +2,10 @@
 
 import calendar
 import random
+from base64 import b64encode
 from datetime import date, timedelta
 from hashlib import md5
-from itertools import count, pairwise, product
+from itertools import count, product
 
 import pytest
 
@@ -44,20 +45,32 @@ def facets(request):
     return f"Showing {chosen}: {items} {anchors(*queries)}"
 
 
-def sessions(request):
-    token = md5(str(next(IDS)).encode()).hexdigest()
-    return f"{request.path} {anchors(*(f'/{name}?s={token}' for name in 'abc'))}"
+def new_id():
+    return md5(str(next(IDS)).encode()).hexdigest()
+
+
+def sessions(extra="", link="/{name}?s={token}"):
+    def page(request):
+        token = new_id()
+        targets = (link.format(name=name, token=token, other=new_id()) for name in "abc")
+        return request.path[-1] + extra.format(token=token, other=new_id()) + anchors(*targets)
+
+    return "/a", page, traps.SESSIONS.reason, 40
 
 
 TRAPS = {
     "lengthening": ("/t/", lambda _: anchors(*(f"{name}/" for name in "abcde")), traps.LENGTHENS, 35),
     "lengthening-noisy": ("/t/", lambda _: f"Hit {next(IDS)}" + anchors("a/", "b/", "c/"), traps.LENGTHENS, 20),
     "lengthening-shown": ("/t/", lambda request: request.path + anchors("a/", "b/"), traps.LENGTHENS, 35),
-    "lengthening-new": ("/t/", lambda request: "x" * len(request.path) + anchors("more/"), "path repeats itself", 7),
+    "lengthening-new": ("/t/", lambda request: "x" * len(request.path) + anchors("more/"), traps.REPEATS, 7),
     "days": ("/on/2027-01-01", day_view, traps.CALENDAR.reason, 150),
     "calendar-query": (*month_view("/cal?m={}-{:02}"), traps.CALENDAR.reason, 300),
     "calendar-path": (*month_view("/cal/{}/{:02}/"), traps.CALENDAR.reason, 300),
-    "sessions": ("/a", sessions, traps.SESSIONS.reason, 40),
+    "sessions": sessions(),
+    "sessions-in-pictures": sessions('<img src="/captcha.png?s={token}">'),
+    "sessions-in-paths": sessions('<img src="/{token}/logo.png"><a href="/{token}/terms.pdf">', "/{token}/{name}"),
+    "sessions-and-cache-busters": sessions('<img src="/logo.png?id={other}"><svg id="{other}"></svg>'),
+    "an-id-for-each-link": sessions(link="/{other}/{name}"),
     "facets": ("/shop", facets, traps.FACETS.reason, 300),
     "past-the-end": ("/?p=1", lambda r: "Nothing" + anchors(f"?p={int(r.query['p']) + 1}"), traps.VARIANTS.reason, 40),
 }
@@ -72,6 +85,8 @@ def trapped(name):
     start, page = TRAPS[name][:2]
 
     def answer(request):
+        if request.path.endswith((".png", ".pdf")):
+            return reply(png(f"#{new_id()[:6]}" if "captcha" in request.path else "red"), "image/png")(request)
         body = links(start) if request.path_qs == "/" else "Party" if request.path == "/event" else page(request)
         return reply(html(body))(request)
 
@@ -82,8 +97,7 @@ def trapped(name):
 def test_a_trap_is_cut_off_with_a_warning(serve, clone, monkeypatch, name):
     lower_patience(monkeypatch, 30)
     mirror = clone(serve(trapped(name)).url, max_pages=TRAPS[name][3])
-    also = {"path repeats itself"} if name == "lengthening-shown" else set()
-    assert {problem.reason for problem in mirror.result.warnings} == {TRAPS[name][2], *also}
+    assert {problem.reason for problem in mirror.result.warnings} == {TRAPS[name][2]}
     assert (mirror.result.remaining, mirror.result.exit_code) == (0, 0)
     assert ("/event" in mirror.saved()) == name.startswith("calendar")
 
@@ -121,15 +135,79 @@ def test_pages_with_the_same_words_are_real_if_they_lead_somewhere(serve, clone,
     assert (result.pages, result.files, result.warnings) == (20, 10, ())
 
 
-def test_a_series_that_differs_only_in_pictures_or_figures_is_real(serve, clone, monkeypatch):
+def photo(request):
+    return reply(png("#" + md5(request.path_qs.encode()).hexdigest()[:6]), "image/png")(request)
+
+
+SERIES = {  # the address of a page, and all that tells it from its neighbours
+    "picture-by-path": ("/a/{id}", '<img src="/media/{id}.png?w=800">'),
+    "picture-by-query": ("/b/{id}", '<img src="/thumb?h={id}">'),
+    "picture-with-its-own-id": ("/c?p={id}", '<img src="/thumb?k={other}">'),
+    "picture-that-links-to-itself": ("/d/{id}", '<a href="/media/{other}.png"><img src="/thumb?f={other}"></a>'),
+    "background": ("/e/{id}", '<p style="background:url(/thumb?b={other})">'),
+    "data-picture": ("/f/{id}", '<img src="data:image/png;base64,{data}">'),
+    "drawing": ("/g/{id}", '<svg><circle r="{n}"/></svg>'),
+    "numbered-drawing": ("/puzzle/{n}", '<svg><circle r="{n}"/></svg>'),
+    "recording": ("/h/{id}", '<audio src="/media/stream?t={other}"></audio>'),
+    "download": ("/i/{id}", '<a href="/media/{other}.pdf">Download</a>'),
+    "download-by-its-id": ("/j/{id}", '<a href="/media/get/{id}">Download</a>'),
+    "small-figures": ("/weather/2020/01/{n}", "High {high} Low {low}"),
+    "large-figures": ("/steps/2020/01/{n}", "Steps: 7{n:03}"),
+    "nested-albums": ("/k/{folders}", '<img src="/media/{n}.png">'),
+    "nested-files": ("/l/{folders}", '<a href="{n}.pdf">Minutes</a>'),
+}
+LENGTH = 12
+
+
+def series(address, body):
+    def fill(text, n):
+        ids = {name: md5(f"{name}{n}".encode()).hexdigest() for name in ("id", "other")}
+        figures = {"n": n + 1, "high": 40 + n // 4, "low": 30 + n % 4, "folders": "older/" * min(n, 4)}
+        return text.format(**ids, **figures, data=b64encode(png((n, 0, 0))).decode())
+
+    return {fill(address, n): html(f"Holiday {fill(body, n)}{anchors(fill(address, n + 1))}") for n in range(LENGTH)}
+
+
+def test_a_series_with_the_same_words_is_real_if_anything_else_differs(serve, clone, monkeypatch):
     lower_patience(monkeypatch, 3)
-    ids = [md5(bytes(number)).hexdigest() for number in range(12)]
-    photos = {f"/photo/{each}": f'Holiday <img src="/img?id={each}">' for each in ids}
-    days = {f"/weather/2020/01/{day:02}": f"High {40 + day // 4} Low {30 + day % 4}" for day in range(1, 21)}
-    pages = photos | days
-    routes = {path: html(pages[path] + anchors(then)) for path, then in pairwise([*pages, next(iter(pages))])}
-    result = clone(serve(routes | {"/img": png("red")}).url + next(iter(pages))).result
-    assert (result.pages, result.warnings) == (len(pages), ())
+    each = {name: series(*SERIES[name]) for name in SERIES}
+    routes = {path: page for pages in each.values() for path, page in pages.items()}
+    server = serve(routes | {"/": links(*(next(iter(pages)) for pages in each.values())), "*": photo})
+    mirror = clone(server.url, no_sitemap=True)
+    assert [name for name, pages in each.items() if not set(mirror.saved()) >= set(pages)] == []
+    assert mirror.result.warnings == ()
+    assert [path for path in server.paths if "thumb" in path and server.paths.count(path) > 1] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "link"),
+    [
+        ("/", "/a/a/a/a/a/aardvark"),
+        ("/a/a/a/a/a/aardvark", "/a/a/a/a/a/aardwolf"),
+        ("/m/a/m/b/m/c/m/d/", "/m/a/m/b/m/c/m/d/m/e/"),
+        ("/repo/src/main/java/com/x/y/z/A", "/compare/repo/src/main/java/com/x/y/z/A/repo/src/main/java/com/x/y/z/A"),
+        ("/1/1/1/1/1/", "/1/1/1/1/1/1/"),
+    ],
+)
+def test_ordinary_paths_repeat_too(page, link):
+    assert not traps.trap(f"http://x{link}")
+    assert not traps.repeats_further(f"http://x{link}", f"http://x{page}")
+
+
+@pytest.mark.parametrize("name", ["lengthening", "lengthening-new", "sessions", "past-the-end"])
+def test_follow_traps_lifts_a_cut(serve, clone, monkeypatch, name):
+    lower_patience(monkeypatch, 3)
+    result = clone(serve(trapped(name)).url, max_pages=40, follow_traps=True).result
+    assert (result.pages, result.warnings) == (40, ())
+
+
+def test_a_view_that_an_id_chooses_is_no_place_in_another(serve, clone):
+    script = """const [view, id] = location.hash.slice(2).split('?id=');
+    const views = {photo: `Holiday <img src="/${id ?? 'cover'}.png">`, shop: id ? 'A mug' : '<li id="mug">Mugs'};
+    const targets = ['photo?id=boat', 'shop', 'shop?id=mug'].map(target => `<a href="#/${target}">go</a>`);
+    document.body.innerHTML = views[view] ?? targets.join('')"""
+    mirror = clone(serve({"/": html(script=script), "*": photo}).url, no_sitemap=True)
+    assert mirror.saved() == ["/", "/#/photo?id=boat", "/#/shop", "/#/shop?id=mug"]
 
 
 def test_a_numbered_outline_is_no_lengthening_path(serve, clone):
