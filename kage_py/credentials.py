@@ -1,17 +1,10 @@
 """What a secret is: by its name, and by its value."""
 
 import re
+import time
 
-_CREDENTIAL_NAME = re.compile(
-    r"(?<!as)sess|sid\b|auth(?!or(?!i[sz]))|token|[cx]srf|login|logged|remember|jwt|secret|passw|credential|ticket"
-    r"|(\b|_|api)key\b",
-    re.IGNORECASE,
-)
-_FORGERY_NAME = re.compile(
-    r".*(?:[cx]srf|forgery|(?:authenticity|verification|form|request)[_-]?token).*"
-    r"|(?:.*[^a-z]|.*wp|.*ajax|.*(?-i:[a-z](?=N)))?nonce|sesskey|sectok|_token|form[_-]?(?:key|hash)|securitytoken",
-    re.IGNORECASE,
-)
+# Values.
+
 UUID = r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 _UUID = re.compile(UUID, re.IGNORECASE)
 _RUN = re.compile(r"[a-zA-Z0-9]{8,}")
@@ -27,16 +20,73 @@ _READABLE = re.compile(
     rf"{_ONSET}?[aeiouy](?:[^aeiouy]{{0,4}}[aeiouy])*[^aeiouy]{{0,4}}",
     re.IGNORECASE,
 )
+_MIXED = re.compile(r"(?<![a-zA-Z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{12,}")
+# What a manual writes where the reader's own key goes.
+_PLACEHOLDER = r"your[a-z_-]*|(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|HERE))|<[a-z_ -]+>|\$?\{+[a-z_ -]+\}+|x{3,}"
+# Wider than `is_opaque`, since the name of its parameter has already raised the doubt.
+_LONG_ID = rf"(?:.*(?!(?-i:[a-z]{{16}}))[a-z\d]{{16}}.*|{UUID})"
+_ADDRESS = re.compile(r"https?(:|%3A)|(/|%2F)[a-z\d/%_.-]*$", re.IGNORECASE)
+_SHORTEST_TOKEN = 12
 
+# Names.
 
-def is_credential_name(name: str) -> bool:
-    """Of a header, a cookie or a field."""
-    return bool(_CREDENTIAL_NAME.search(name))
+_CSRF = r"[\w-]{0,30}[cx]srf[\w-]{0,30}|sectok|sesskey|_wpnonce|authenticity_token|_token"
+_FORGERY_NAME = re.compile(
+    r".*(?:[cx]srf|forgery|(?:authenticity|verification|form|request)[_-]?token).*"
+    r"|.*(?<!an)(?<!re)(?<!pro)(?<![\W_]e)(?<!^e)nonce|sesskey|sectok|_token|form[_-]?(?:key|hash)|security[_-]?token",
+    re.IGNORECASE,
+)
+FORGERY_HINTS = ("srf", "tok", "nonce", "sesskey", "form_key")  # finding these is far faster than matching names
+_SESSION_NAME = re.compile(r"(?<!as)sess|sid\b", re.IGNORECASE)
+_CREDENTIAL_NAME = re.compile(
+    rf"{_SESSION_NAME.pattern}|auth(?!or(?!i[sz]))|token|[cx]srf|login|logged|remember|jwt|secret|passw|credential"
+    r"|ticket|(\b|_|api)key\b",
+    re.IGNORECASE,
+)
+_CREDENTIAL_HEADER = re.compile(
+    r"cookie|authoriz|authenticat|[cx]srf|token|secret|session|api-?key|^x-auth", re.IGNORECASE
+)
+_USER_NAME = re.compile(r"(user_?name|e?mail)$", re.IGNORECASE)
+# Whoever has one of these is the member, on whichever site.
+_BEARER = (
+    r"[\w.-]*(?:access|auth|api|id|refresh|private|security|session|user|bearer|login)[_-]?token|jwt|authorization"
+)
+_KEY = r"[\w.-]*(?:(?:api|access|auth|secret|private|subscription)[_-]?key(?:[_-]?id)?|secret|passw(?:or)?d|credential)"
+# Any token but one that marks a place in a list, and the keys of personal feeds.
+_TOKEN = (
+    r"(?![\w.-]*(?:pag(?:e|ing|ination)|next|prev|continu|cursor|sync|resum|design|colou?r))[\w.-]*tokens?"
+    r"|[\w.-]*(?:feed|rss|atom|ical|calendar|session|user)[_-]?key"
+)
+_TOKEN_NAME = re.compile(rf"{_BEARER}|(?:{_KEY})s?|{_TOKEN}|bearer|auth", re.IGNORECASE)
+_BEARER_NAME = re.compile(_BEARER, re.IGNORECASE)
 
+# Parameters of URLs, each as `name=value`.
 
-def names_forgery_token(name: str) -> bool:
-    """Whether a parameter or a field of this name can only hold an anti-forgery token, unlike a bare `token`."""
-    return bool(_FORGERY_NAME.fullmatch(name))
+# These say who is asking, not what is asked for. `sid` and `session_id` may as well name a story or a talk.
+_SESSION = (
+    rf"(?:{_CSRF}|__RequestVerificationToken|phpsessid|jsessionid|aspsessionid\w*|oscsid|zenid|cfid|cftoken)=.*"
+    rf"|form_key={_LONG_ID}"
+)
+_SESSION_ID = rf"(?:sid|session(?:_?id)?)={_LONG_ID}"
+_SIGNATURE = r"[\w.-]*signature|hmac"
+# These may choose the content.
+_CREDENTIAL = (
+    rf"(?:{_BEARER}|{_KEY}|{_SIGNATURE}|pwd)=.+|(?:auth|token|sig|pass)=(?!(?-i:[a-z_-]{{0,15}}|\d{{1,3}})\Z).+"
+    rf"|(?:key|ticket)={_LONG_ID}|{_SESSION_ID}"
+)
+_SESSION_PARAMETER = re.compile(_SESSION, re.IGNORECASE)
+_SESSION_ID_PARAMETER = re.compile(_SESSION_ID, re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(rf"{_SESSION}|(?![^=]*=(?:{_PLACEHOLDER})\Z)(?:{_CREDENTIAL})", re.IGNORECASE)
+_WORD_PARAMETER = re.compile(r"(?i:auth|token|sig|signature|pass)=(?:[A-Z][a-z]{1,15}[ +_-]?){1,3}")
+_SIGNATURE_NAME = re.compile(rf"{_SIGNATURE}|sig", re.IGNORECASE)
+_SIGNING_NAME = re.compile(rf"{_SIGNATURE}|sig|expires|x-(?:amz|goog)-.*", re.IGNORECASE)
+_EXPIRY = re.compile(r"[?&](?:x-(?:amz|goog)-expires=|expires=(\d{10})\b)", re.IGNORECASE)
+_WEEK = 7 * 86_400  # the longest that S3 and its like sign for
+PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
+# A form, JSON or a multipart body that gives one.
+SENT_PASSWORD = re.compile(
+    rb"passw(?:or)?d[\"\\\]\s]*(?:%5D)?(?:[=:][\s\\\"]*|\r\n\r\n)(?!null|true|false)[^\s\\\"&,}]", re.IGNORECASE
+)
 
 
 def is_opaque(value: str) -> bool:
@@ -61,3 +111,105 @@ def _is_made_up(run: str) -> bool:
 def _unreadable(text: str) -> float:
     """The share of it that is neither words nor a year, as `15` is in iPhone15ProMax."""
     return 1 - sum(len(piece) for piece in _PIECE.findall(text) if _READABLE.fullmatch(piece)) / len(text)
+
+
+def is_distinctive(secret: str) -> bool:
+    """Whether it can be told from a word, a phrase or a number that a page holds by chance."""
+    if re.fullmatch(r"[\d.,:/ -]*", secret):
+        return sum(map(str.isdigit, secret)) > 10
+    words = re.split("[ ._-]", secret)
+    if all(word.isalpha() and (word.islower() or word.istitle() or word.isupper()) for word in words):
+        return len(secret) >= (18 if len(words) > 1 else 15)
+    return len(secret) >= 6
+
+
+def may_be_token(value: str) -> bool:
+    """For a value that is under doubt already. Not the page to return to after logging in, or the name to greet."""
+    return (is_opaque(value) or bool(_MIXED.search(value))) and not _is_prose(value)
+
+
+def _is_prose(value: str) -> bool:
+    return " " in value or bool(_ADDRESS.match(value))
+
+
+def is_credential_name(name: str) -> bool:
+    """Of a header, a cookie or a field."""
+    return bool(_CREDENTIAL_NAME.search(name))
+
+
+def is_credential_header(name: str) -> bool:
+    """Narrower, since an answer is replayed without these and needs such as Access-Control-Allow-Credentials."""
+    return bool(_CREDENTIAL_HEADER.search(name))
+
+
+def names_forgery_token(name: str) -> bool:
+    """Whether a parameter or a field of this name can only hold an anti-forgery token, unlike a bare `token`."""
+    return bool(_FORGERY_NAME.fullmatch(name))
+
+
+def names_visit(name: str) -> bool:
+    """Whether a cookie or a header of this name is one that every visitor gets a value of their own for."""
+    return bool(_SESSION_NAME.search(name)) or names_forgery_token(name)
+
+
+def names_user(name: str) -> bool:
+    return bool(_USER_NAME.search(name))
+
+
+def is_stored_secret(name: str, value: str, *, http_only: bool) -> bool:
+    """Of a cookie or an item of localStorage. Many hold a preference, an id or content, which pages rightly show."""
+    if _is_prose(value) or names_user(name):
+        return False
+    is_id = _UUID.fullmatch(value) or value.startswith("/")
+    return is_credential_name(name) or (may_be_token(value) and (http_only or not is_id))
+
+
+def is_forgery_token(name: str, value: str) -> bool:
+    return names_forgery_token(name) and may_be_token(value)
+
+
+def is_issued_token(name: str, value: str, *, is_own: bool = True) -> bool:
+    """Whether a site that hands a member this gives away a secret. Without `is_own`, it is in a link to another."""
+    if not (_TOKEN_NAME if is_own else _BEARER_NAME).fullmatch(name):
+        return is_own and is_forgery_token(name, value)
+    if len(value) < _SHORTEST_TOKEN or re.fullmatch(rf"{_PLACEHOLDER}|0x[\da-f]{{40}}", value, re.IGNORECASE):
+        return is_forgery_token(name, value)
+    # A bare `token` is as likely a design token or a coin, so its value must show more.
+    is_named = name.lower() not in ("token", "tokens", "auth") and not _is_prose(value)
+    return may_be_token(value) or (is_named and is_distinctive(value) and any(map(str.isdigit, value)))
+
+
+def is_session_parameter(pair: str) -> bool:
+    """Whether it makes no difference to the page."""
+    return bool(_SESSION_PARAMETER.fullmatch(pair))
+
+
+def may_be_secret_parameter(pair: str) -> bool:
+    """The widest reading, for where nobody follows the URL: in a message or a file's name."""
+    name, _, value = pair.partition("=")
+    return bool(_SECRET_PARAMETER.fullmatch(pair)) or is_issued_token(name, value)
+
+
+def is_withheld_parameter(pair: str, *, is_own: bool, is_member: bool) -> bool:
+    """Whether a link loses it: it is the member's, or it changes with each visit. `is_own` if it leads to the site."""
+    name, _, value = pair.partition("=")
+    if is_own and is_member:
+        return may_be_secret_parameter(pair) and not _WORD_PARAMETER.fullmatch(pair)
+    if is_session_parameter(pair):
+        return is_own or not re.fullmatch("[a-z_-]*", value)
+    if _SIGNATURE_NAME.fullmatch(name):
+        return (is_own or is_member) and may_be_token(value)
+    if is_own:
+        return bool(_SESSION_ID_PARAMETER.fullmatch(pair)) or is_forgery_token(name, value)
+    return is_member and is_issued_token(name, value, is_own=False)
+
+
+def is_signed_briefly(url: str) -> bool:
+    """Whether its signature runs out within days, so that each visit gets another."""
+    match = _EXPIRY.search(url)
+    is_brief = match is not None and int(match[1] or 0) < time.time() + _WEEK
+    return is_brief and any(map(_SIGNATURE_NAME.fullmatch, re.findall(r"[?&]([\w.-]+)=", url)))
+
+
+def is_signing_parameter(pair: str) -> bool:
+    return bool(_SIGNING_NAME.fullmatch(pair.partition("=")[0]))

@@ -8,6 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 import ada_url
 
+from kage_py.credentials import PATH_SESSION, UUID, is_session_parameter, may_be_secret_parameter
+
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
@@ -15,30 +17,8 @@ _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 _URL_IN_TEXT = re.compile(r"(?:https?|ftp)://\S+")
 _TRACKING = r"utm_\w+|[gd]clid|fbclid|msclkid|yclid|mc_[ce]id|_ga|_gl"
-UUID = r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 MADE_UP_ID = re.compile(rf"(?<![a-z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{{16,}}|{UUID}", re.IGNORECASE)
-CSRF_NAME = r"[\w-]{0,30}[cx]srf[\w-]{0,30}|sectok|sesskey|_wpnonce|authenticity_token|_token"
-# Wider than a made-up id, since the name of its parameter has already raised the doubt.
-_OPAQUE = rf"(?:.*(?!(?-i:[a-z]{{16}}))[a-z\d]{{16}}.*|{UUID})"
-# These say who is asking, not what is asked for. `sid` and `session_id` may as well name a story or a talk.
-_SESSION = (
-    rf"(?:{CSRF_NAME}|__RequestVerificationToken|phpsessid|jsessionid|aspsessionid\w*|oscsid|zenid|cfid|cftoken)=.*"
-    rf"|form_key={_OPAQUE}"
-)
-# These may choose the content, so they are part of a key, but they are never shown.
-_CREDENTIAL = (
-    r"(?:[\w.-]*(?:(?:access|auth|api|id|refresh|private|security|session|user|bearer|login)[_-]?token"
-    r"|(?:api|access|auth|secret|private|subscription)[_-]?key(?:[_-]?id)?|secret|passw(?:or)?d|signature|credential)"
-    r"|pwd|jwt|hmac|authorization)=.+"
-    r"|(?:auth|token|sig|pass)=(?!(?-i:[a-z_-]{0,15}|\d{1,3})\Z).+"
-    rf"|(?:key|sid|session(?:_?id)?|ticket)={_OPAQUE}"
-)
-# What a manual writes where the reader's own key goes.
-_PLACEHOLDER = r"your[a-z_-]*|(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|HERE))|<[a-z_ -]+>|\$?\{+[a-z_ -]+\}+|x{3,}"
-_SESSION_PARAMETER = re.compile(_SESSION, re.IGNORECASE)
-_SECRET_PARAMETER = re.compile(rf"{_SESSION}|(?![^=]*=(?:{_PLACEHOLDER})\Z)(?:{_CREDENTIAL})", re.IGNORECASE)
 _TRACKING_PARAMETER = re.compile(rf"(?:{_TRACKING})=.*", re.IGNORECASE)
-_PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 
 
 def is_web(url: str) -> bool:
@@ -112,24 +92,28 @@ def _drop_parameters(address: str, is_unwanted: Callable[[str], object]) -> str:
         return address
     path, _, query = address.partition("?")
     kept = "&".join(pair for pair in query.split("&") if not is_unwanted(pair))
-    return _PATH_SESSION.sub("", path) + (f"?{kept}" if kept else "")
+    return PATH_SESSION.sub("", path) + (f"?{kept}" if kept else "")
 
 
-@lru_cache(maxsize=1024)
-def _holds_secret(pair: str) -> bool:
-    """Also inside a value, as in `next=%2F%3Ftoken%3D…`."""
-    return any(map(_SECRET_PARAMETER.fullmatch, re.split("[?&;]", unquote(pair))))
-
-
-def without_secrets(url: str) -> str:
-    """The URL as it may be published: without session ids, tokens, keys, passwords and signatures."""
+def without_parameters(url: str, is_secret: Callable[[str], bool]) -> str:
+    """Without each `name=value` that is secret or holds one, as `next=%2F%3Ftoken%3D…` does."""
     if "=" not in url:
         return url
+
+    def holds_secret(pair: str) -> bool:
+        return any(map(is_secret, re.split("[?&;]", unquote(pair))))
+
     address, mark, fragment = url.partition("#")
     if "=" in fragment:
         is_query = "?" not in fragment  # as OAuth writes it
-        fragment = _drop_parameters("?" * is_query + fragment, _holds_secret)[is_query:]
-    return _drop_parameters(address, _holds_secret) + mark + fragment
+        fragment = _drop_parameters("?" * is_query + fragment, holds_secret)[is_query:]
+    return _drop_parameters(address, holds_secret) + mark + fragment
+
+
+@lru_cache(maxsize=1024)
+def without_secrets(url: str) -> str:
+    """The URL for a message or a file's name: without whatever may be a session id, token, password or signature."""
+    return without_parameters(url, may_be_secret_parameter)
 
 
 def scrubbed(text: str) -> str:
@@ -149,7 +133,7 @@ def crawl_key(url: str) -> str:
         url = _ESCAPE.sub(_canonical_escape, _STRAY_PERCENT.sub("%25", url))
     address = without_fragment(url)
     if "=" in address:
-        address = _drop_parameters(address, _SESSION_PARAMETER.fullmatch)
+        address = _drop_parameters(address, is_session_parameter)
     address = _drop_parameters(address, _TRACKING_PARAMETER.fullmatch)
     view = route(url).partition("#")[0]
     return f"{address}#{view}" if view.strip("!/") else address

@@ -1,76 +1,81 @@
 """Takes the secrets out of a resource before it is kept, and out of the URLs that it names."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from kage_py.censor import HIDDEN, Censor, tokens_in_code
+from kage_py import tokens
+from kage_py.censor import HIDDEN, Censor, alters_text
+from kage_py.escapes import codec_of
 from kage_py.records import Body, Resource
 from kage_py.records.http import DOCUMENT_LIMIT
 from kage_py.rewrite.discover import Found
 from kage_py.store.bodies import Bodies
-
-_TEXT = ("text/", "json", "xml", "javascript", "yaml")
-_SCRIPT_START, _SCRIPT_END = re.compile(r"<script\b", re.IGNORECASE), re.compile("</script[^<>]*>", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Censoring:
     censor: Censor
     bodies: Bodies
-    is_logged_in: bool = False
+    is_own: Callable[[str], bool] | None = None  # with a login, tells the hosts that it is for
+    is_off: bool = False
     # What one page was made from. The tokens in these are hidden in that page alone, so no other depends on its turn.
     source: Body | None = None
     data: tuple[Body, ...] = ()
 
     def for_page(self, page: str, url: str) -> Censor:
-        """Also knows the tokens that its markup, scripts and data name, and those in its address."""
-        scripts = [*(_split(_text(self.source))[1] if self.source else ()), *map(_text, self.data)]
-        coded = {token for script in scripts for token in tokens_in_code(script)}
-        if coded and not self.is_logged_in:  # a manual's examples pass through its scripts too
-            shown = _shown(page)
+        """Also knows the anti-forgery tokens that its markup, scripts and data name, and those in its address."""
+        scripts = [*(tokens.split_scripts(_text(self.source))[1] if self.source else ()), *map(_text, self.data)]
+        coded = {token for script in scripts for token in tokens.forgery_tokens_in_code(script)}
+        if coded and not self.is_own:  # a manual's examples pass through its scripts too
+            shown = tokens.shown_text(page)
             coded = {token for token in coded if token not in shown}
         return self.censor.with_tokens_of(page).knowing([*coded, *self.censor.hidden_in(url)])
 
+    def issued_in(self, resource: Resource) -> set[str]:
+        """The tokens that a page or a JSON file hands a member, and those in its address."""
+        if not self.is_own or self.is_off:
+            return set()
+        found = tokens.issued_in_data(resource.base, self.is_own)
+        if resource.mime != "text/html":
+            return found | issued_in_file(resource.body.path, self.is_own)
+        pages = {resource.body, self.source or resource.body}
+        return found.union(*(tokens.issued_in_page(_text(page), self.is_own) for page in pages))
+
     def apply(self, resource: Resource, discover: Callable[[Resource], Found]) -> tuple[Resource, Found]:
-        censor = self.censor
+        if self.is_off:
+            return resource, discover(resource)
+        censor, is_page = self.censor, resource.mime == "text/html"
         resource = replace(
             resource, base=censor.disguise(resource.base), offered_name=censor.hide(resource.offered_name)
         )
-        is_page = resource.mime == "text/html"
-        is_text = any(kind in resource.mime for kind in _TEXT) and "openxml" not in resource.mime
-        if not is_page and not (
-            is_text and resource.body.size <= DOCUMENT_LIMIT and (censor.secrets or censor.labelled)
-        ):
-            return resource, discover(resource)
-        text = _text(resource.body)
-        censor = self.for_page(text, resource.base) if is_page else censor
-        hidden = censor.hide(text)
-        clean = resource if hidden == text else replace(resource, body=self._put(hidden))
+        if is_page:
+            censor = self.for_page(text := _text(resource.body), resource.base)
+            hidden = None if (safe := censor.hide(text)) == text else safe.encode(errors="surrogateescape")
+        else:
+            hidden = censor.hide_file(resource.body.path)
+        clean = resource if hidden is None else replace(resource, body=self.bodies.put(hidden))
         found = discover(clean)
-        found.showed_secret = is_page and hidden != text and _shown(hidden).count(HIDDEN) > _shown(text).count(HIDDEN)
+        found.showed_secret = hidden is not None and (not is_page or alters_text(resource.body.read(), hidden))
         if any(HIDDEN in url for url in _urls(found)):
             for url in _urls(discover(replace(resource, base=censor.reveal(resource.base)))):
                 censor.disguise(url)
         return clean, found
 
-    def _put(self, text: str) -> Body:
-        return self.bodies.put(text.encode(errors="surrogateescape"))
+
+def issued_in_file(path: Path, is_own: Callable[[str], bool]) -> set[str]:
+    """The tokens in it, if it is JSON, whatever its type says."""
+    if not (codec := codec_of(path)):
+        return set()
+    with path.open(encoding=codec, errors="replace") as file:
+        if not (start := file.read(256)).lstrip("\ufeff \t\r\n)]}',").startswith(("{", "[")):
+            return set()
+        text = start + file.read(DOCUMENT_LIMIT)
+    return tokens.issued_in_data(text.lstrip("\ufeff"), is_own)
 
 
 def _text(body: Body) -> str:
     return body.read().decode(errors="surrogateescape")
-
-
-def _split(page: str) -> tuple[list[str], list[str]]:
-    """What lies between its scripts, and those."""
-    first, *parts = _SCRIPT_START.split(page)
-    halves = [_SCRIPT_END.split(part, 1) for part in parts]
-    return [first, *(rest for each in halves for rest in each[1:])], [each[0] for each in halves]
-
-
-def _shown(page: str) -> str:
-    return re.sub("<[^<>]*>", " ", "".join(_split(page)[0]))
 
 
 def _urls(found: Found) -> list[str]:

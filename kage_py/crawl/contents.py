@@ -1,5 +1,6 @@
 """From bytes to a resource of the store, together with what it refers to. Runs off the event loop."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from email.message import Message
 from pathlib import PurePosixPath
@@ -35,6 +36,7 @@ _GZIP = b"\x1f\x8b"
 class Content:
     resource: Resource
     found: Found
+    issued: Set[str] = frozenset()  # the tokens that it hands a member
 
 
 def from_capture(kind: Kind, key: str, capture: Capture, bodies: Bodies, censoring: Censoring) -> list[Content]:
@@ -121,7 +123,7 @@ def offered_name(headers: Headers) -> str:
 
 
 def _content(resource: Resource, censoring: Censoring) -> Content:
-    return Content(*censoring.apply(resource, _discover))
+    return Content(*censoring.apply(resource, _discover), censoring.issued_in(resource))
 
 
 def _discover(resource: Resource) -> Found:

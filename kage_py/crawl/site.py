@@ -1,6 +1,6 @@
 """The parts that one run wires together."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ from kage_py.offload import Offload
 from kage_py.options import Options
 from kage_py.policy.scope import Scope, is_twin
 from kage_py.policy.seeds import Seed
+from kage_py.publishing import OwnHosts
 from kage_py.records import Request, Use
 from kage_py.store.store import Store
 
@@ -45,6 +46,9 @@ class Site:
         self.on_refusal: Callable[[str, Request, Use, int], None] | None = None  # told a page's requests that fail
         self._tunnel = Tunnel(fetcher)
         self._renderer: Renderer | None = None
+        # A --page-script may log in.
+        self._members_hosts = OwnHosts.of(seeds) if fetcher.is_logged_in or options.page_script else None
+        fetcher.secrets.begin(store.database.issued, is_public=not self._members_hosts)
 
     @property
     def renderer(self) -> "Renderer":
@@ -57,7 +61,13 @@ class Site:
     @property
     def censor(self) -> Censoring:
         """Knows the secrets that have come up so far."""
-        return Censoring(self.fetcher.secrets.censor, self.store.bodies, self.fetcher.is_logged_in)
+        censor = self.fetcher.secrets.censor.for_crawl
+        return Censoring(censor, self.store.bodies, self._members_hosts)
+
+    def learn(self, tokens: Iterable[str]) -> None:
+        """The site has handed these to a member. One that is hidden already may be the user's, and is not stored."""
+        hide = self.fetcher.secrets.censor.for_crawl.hide
+        self.store.database.add_tokens([each for each in tokens if hide(each) == each], self.store.crawl)
 
     def _browser_options(self) -> Options:
         """With a login that came in a URL, and with no stranger's localStorage."""

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from kage_py import urls
-from kage_py.censor import HIDDEN
+from kage_py.censor import REPLACED
 from kage_py.crawl import contents
 from kage_py.crawl.assets import fetch_asset
 from kage_py.crawl.censoring import Censoring
@@ -15,6 +15,7 @@ from kage_py.crawl.site import Site
 from kage_py.crawl.trail import Elsewhere, Trail
 from kage_py.errors import Failed, UrlError
 from kage_py.records import Body, Capture, Kind, Need, Request, Response, Role, Use
+from kage_py.records.reasons import ALTERED
 from kage_py.rewrite.discover import Found, discover_html, refresh_target
 from kage_py.rewrite.outline import outline
 
@@ -78,8 +79,9 @@ class Visit:
         """Raises UrlError if there is nothing to save."""
         with self._site.fetcher.secrets.remembering():
             outcome = await self._run()
+        self._site.learn({token for content in outcome.contents for token in content.issued})
         if any(content.found.showed_secret for content in outcome.contents):
-            outcome.warnings.append((f"a secret in its text was replaced with {HIDDEN}", ""))
+            outcome.warnings.append((ALTERED + REPLACED, ""))
         return outcome
 
     def _censoring(self, response: Response, data: tuple[Body, ...] = ()) -> Censoring:

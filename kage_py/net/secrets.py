@@ -7,15 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from kage_py import urls
-from kage_py.censor import Censor, is_distinctive, is_random, spellings
-from kage_py.credentials import is_credential_name
+from kage_py import credentials, urls
+from kage_py.censor import Censor
+from kage_py.credentials import is_credential_name, is_distinctive, may_be_token
+from kage_py.escapes import Finder
 from kage_py.records import Request
 
-_ID = re.compile(rf"{urls.UUID}|(https?:|/).*", re.IGNORECASE)
-_NAMES_USER = re.compile(r"(user_?name|e?mail)$", re.IGNORECASE)
 _JSON_STRING = re.compile(r'"([^"\\]*)"\s*:\s*"([^"\\]+)"')
-_IS = r"""(?:["']? ?[:=] ?["']?|%3[AD])"""
+_IS = r"""["']? ?[:=] ?["']?"""
 _MOST_LEARNED = 64  # a site may give out a new token with every page
 _MOST_NAMES = 180  # as many cookies as a browser keeps for a site
 
@@ -24,10 +23,17 @@ class Secrets:
     def __init__(self, folder: Path) -> None:
         self._given = self.censor = Censor(folder)
         self._login_names: set[str] = set()  # of the cookies that the user gave or that came with a seed
-        self._latest: dict[str, set[str]] = {}  # for each name, the spellings of the value that it has now
-        self._learned: dict[str, tuple[int, set[str]]] = {}  # for each value, its number and spellings; oldest first
+        self._latest: dict[str, str] = {}  # for each name, the value that it has now
+        self._learned: dict[str, int] = {}  # for each value, its number; oldest first
+        self._is_public = False
         self._count = 0
         self._visits: list[int] = []  # the count when each of those that are under way began
+
+    def begin(self, issued: Finder, *, is_public: bool) -> None:
+        """With no login, only what tells one visit from another is hidden. `issued` grows as the crawl goes on."""
+        self._is_public = is_public
+        self._given = replace(self._given, issued=issued, is_thorough=not is_public)
+        self._update()
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
@@ -41,14 +47,14 @@ class Secrets:
     def add(self, name: str, value: str) -> None:
         """The user gave us this. One that reads like a word is hidden only where a page says what it is."""
         if is_distinctive(value):
-            self._given = replace(self._given, secrets=(*self._given.secrets, *spellings(value)))
+            self._given = replace(self._given, secrets=(*self._given.secrets, value))
         elif len(value) > 3 and value.lower() not in ("true", "false", "null"):
             self._label(f"(?:{re.escape(name)}|{re.escape(name.capitalize())}){_IS}", value)
         self._update()
 
     def add_password(self, user: str, password: str, basic: str) -> None:
         if password and not is_distinctive(password):
-            self._label(f"{re.escape(user)}(?::|%3A)", password)
+            self._label(f"{re.escape(user)}:", password)
         self.add("password", password or user)  # an API key often goes as the user name
         self.add("Authorization", basic)
 
@@ -59,11 +65,9 @@ class Secrets:
         """A cookie or an item of localStorage. Many hold a preference, an id or content, which pages rightly show."""
         if value.startswith(("{", "[")):
             for inner, text in _JSON_STRING.findall(value):
-                if is_credential_name(inner) and is_random(text):
+                if is_credential_name(inner) and may_be_token(text):
                     self.add(inner, text)
-        elif _is_prose(value) or _NAMES_USER.search(name):
-            return
-        elif is_credential_name(name) or (is_random(value) and (http_only or not _ID.fullmatch(value))):
+        elif credentials.is_stored_secret(name, value, http_only=http_only):
             self._login_names.add(name)
             self.add(name, value.strip('"'))
 
@@ -79,42 +83,37 @@ class Secrets:
         that happen to come later.
         """
         value = _credential(value).strip('"')
-        if _NAMES_USER.search(name) or not is_random(value) or _is_prose(value):
+        if credentials.names_user(name) or not may_be_token(value):
             return
         if value not in self._learned and value in unquote(urls.without_secrets(request.url)):
             return
         if http_only and not request.headers.get("referer"):
             self._login_names.add(name)
-        if is_credential_name(name) or name in self._login_names:
+        if name in self._login_names or (credentials.names_visit if self._is_public else is_credential_name)(name):
             self._remember(name, value)
 
     def _remember(self, name: str, value: str) -> None:
         known = self._learned.pop(value, None)
         self._count += not known
         self._latest.pop(name, None)
-        self._latest[name] = known[1] if known else spellings(value)
-        self._learned[value] = (self._count, self._latest[name])
+        self._latest[name], self._learned[value] = value, self._count
         if known:
             return
         if len(self._latest) > _MOST_NAMES:
             del self._latest[next(iter(self._latest))]
         stale = min(self._visits, default=self._count) - _MOST_LEARNED
-        self._learned = {each: kept for each, kept in self._learned.items() if kept[0] > stale}
+        self._learned = {each: number for each, number in self._learned.items() if number > stale}
         self._update()
 
     def _label(self, label: str, word: str) -> None:
         self._given = replace(self._given, labelled=(*self._given.labelled, (label, word)))
 
     def _update(self) -> None:
-        learned = (*self._latest.values(), *(spelled for _, spelled in self._learned.values()))
-        self.censor = replace(self._given, secrets=tuple(set(self._given.secrets).union(*learned)))
+        self.censor = replace(
+            self._given, secrets=tuple({*self._given.secrets, *self._latest.values(), *self._learned})
+        )
 
 
 def _credential(value: str) -> str:
     """Without a scheme such as Bearer."""
     return re.sub(r"^[A-Za-z-]+ (?=\S+$)", "", value)
-
-
-def _is_prose(value: str) -> bool:
-    """Such as the page to return to after logging in, or the name to greet."""
-    return bool(re.match(r"(?i)https?(:|%3A)|(/|%2F)[a-z\d/%_.-]*$", value)) or " " in value

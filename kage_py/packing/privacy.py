@@ -11,15 +11,13 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from kage_py import urls
+from kage_py.credentials import SENT_PASSWORD
 from kage_py.records import Headers
 from kage_py.store.archive import Exchange, exchanges
 from kage_py.store.store import Store
 
 # Any other request header may be a login under a name of the site's choosing.
 _HARMLESS = ("accept", "accept-language", "content-type", "origin", "range", "referer", "user-agent")
-_PASSWORD = re.compile(
-    rb"passw(?:or)?d[\"\\\]\s]*(?:%5D)?(?:[=:][\s\\\"]*|\r\n\r\n)(?!null|true|false)[^\s\\\"&,}]", re.I
-)
 
 
 def is_private(store: Store) -> bool:
@@ -27,7 +25,7 @@ def is_private(store: Store) -> bool:
     seeds = store.database.fact("settings", {}).get("seeds", ())
     if store.database.fact("private") or any(urls.without_secrets(seed) != seed for seed in seeds):
         return True
-    return any(_PASSWORD.search(_payload(each)) for each in exchanges(store, only_with_request_body=True))
+    return any(SENT_PASSWORD.search(_payload(each)) for each in exchanges(store, only_with_request_body=True))
 
 
 def published(exchange: Exchange, private: bool) -> tuple[Exchange, bytes]:
@@ -60,7 +58,7 @@ def _redacted(body: bytes, mime: str) -> bytes:
             parsed = json.loads(body)
             cleaned = _without_secrets(parsed)
             kept = body if cleaned == parsed else json.dumps(cleaned, separators=(",", ":")).encode()
-    return b"" if _PASSWORD.search(kept) else kept
+    return b"" if SENT_PASSWORD.search(kept) else kept
 
 
 def _without_secrets(value: object, name: str = "") -> object:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from playwright.async_api import Error, Page
 
-from kage_py.censor import HIDDEN, Censor
+from kage_py.censor import Censor
 from kage_py.render.sight import Sight, script, take_last_sight
 
 
@@ -13,6 +13,7 @@ async def take_censored_sight(current: Callable[[], Censor], page: Page) -> Sigh
     for frame in (each for each in page.frames if each.url):
         with suppress(Error):  # it may be removed at any moment
             markup, shown = await frame.evaluate(script("hide"))
-            if patterns := list(current().with_tokens_of(markup).patterns(shown)):
-                await frame.evaluate(script("hide"), {"patterns": patterns, "replacement": f"$1{HIDDEN}"})
+            censor = current().with_tokens_of(markup)
+            if changes := [(text, hidden) for text in set(shown) if (hidden := censor.hide(text)) != text]:
+                await frame.evaluate(script("hide"), changes)
     return await take_last_sight(page)

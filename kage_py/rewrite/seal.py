@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from selectolax.lexbor import LexborNode
 
+from kage_py.credentials import is_credential_name, may_be_token, names_forgery_token
 from kage_py.records import Role
 from kage_py.rewrite.attributes import link_role
 from kage_py.rewrite.html import Document, empty, is_part, is_shadow_root, parse_element, prepend
@@ -19,14 +20,13 @@ _UNWANTED = {
     *("ping", "attributionsrc", "browsingtopics", "srcdoc", "manifest", "nonce", "imagesrcset", "xml:base"),
     *("archive", "codebase", "classid", "longdesc", "lowsrc", "dynsrc", "integrity", "crossorigin", "sandbox", "csp"),
 }
-_SECRET_NAME = re.compile(r"[cx]srf|token|nonce|secret|session|api[-_]?key", re.IGNORECASE)
 _ODD_NAME = re.compile(r"""[<"'=]""")
 _HARMLESS_PRAGMAS = ("content-language", "default-style")
 
 
 def is_unwanted_attribute(name: str) -> bool:
     if name.startswith("data-"):
-        return "csrf" in name or "xsrf" in name or "nonce" in name or "<" in name
+        return any(map(names_forgery_token, name.split("-"))) or "<" in name
     is_handler = name.startswith("on") and name not in ("on", "one", "once", "online", "only")
     return is_handler or name in _UNWANTED or _ODD_NAME.search(name) is not None
 
@@ -95,7 +95,8 @@ def _as_pre(node: LexborNode) -> None:
 
 def _meta(node: LexborNode) -> None:
     pragma = node.attrs.sget("http-equiv").strip().lower()
-    secret = _SECRET_NAME.search(node.attrs.sget("name") + node.attrs.sget("property"))
+    name = node.attrs.sget("name") + node.attrs.sget("property")
+    secret = names_forgery_token(name) or (is_credential_name(name) and may_be_token(node.attrs.sget("content")))
     if secret or "charset" in node.attrs or (pragma and pragma not in _HARMLESS_PRAGMAS):
         node.decompose()
 

@@ -5,15 +5,20 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from kage_py import urls
+from kage_py.censor import Censor
 from kage_py.errors import StoreError
+from kage_py.escapes import Finder
+from kage_py.publishing import OwnHosts, Publisher
 
 FORMAT = 1
 _NEARLY_FULL = 2**20
+_TOKEN = "token "  # before each that the site has handed a member, as the name of a fact
+_TOKENS = "name >= 'token ' AND name < 'token!'"
 Row = tuple[Any, ...]
 
 
@@ -27,7 +32,7 @@ class Database:
         with self._translated():
             # The tree is written on another thread, but never while the crawl runs.
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        self.define("without_secrets", urls.without_secrets)
+        self.define("without_secrets", lambda url: self.publisher.name(url))
         try:
             self._prepare()
         except StoreError:
@@ -55,6 +60,8 @@ class Database:
         """Replace all of this database, in one transaction."""
         with self._translated():
             source._connection.backup(self._connection)
+        self.issued.add(self._tokens())
+        vars(self).pop("publisher", None)
 
     def run(self, sql: str, *values: object) -> int:
         """Execute, and return the number of rows changed."""
@@ -88,6 +95,35 @@ class Database:
 
     def set_fact(self, name: str, value: object) -> None:
         self.run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+        vars(self).pop("publisher", None)
+
+    @cached_property
+    def publisher(self) -> Publisher:
+        """What may be shown of the URLs and bodies in here."""
+        hosts = OwnHosts.of([*self.fact("settings", {}).get("seeds", ()), *self.fact("twins", {})])
+        is_member = bool(self.fact("private"))
+        hides = is_member and not self.fact("keeps_secrets")
+        return Publisher(hosts, is_member, Censor(issued=self.issued) if hides else Censor())
+
+    @cached_property
+    def issued(self) -> Finder:
+        return Finder(self._tokens())
+
+    def _tokens(self) -> list[str]:
+        return [name.removeprefix(_TOKEN) for (name,) in self.rows(f"SELECT name FROM facts WHERE {_TOKENS}")]
+
+    def add_tokens(self, tokens: Iterable[str], crawl: int) -> None:
+        """They are kept, since the tree may be written by another run than the one that met them."""
+        for token in tokens:
+            self.issued.add([token])
+            is_new = not self.row("SELECT 1 FROM facts WHERE name = ?", _TOKEN + token)
+            self.run("REPLACE INTO facts VALUES (?, ?)", _TOKEN + token, crawl)
+            if is_new:  # a manifest that was written before it was known
+                self.run("UPDATE inherited SET key = without_secrets(key) WHERE instr(key, ?)", token)
+
+    def drop_old_tokens(self) -> None:
+        """Those that were last met before the oldest copy was made."""
+        self.run(f"DELETE FROM facts WHERE {_TOKENS} AND value + 0 < (SELECT min(crawl) FROM resources)")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

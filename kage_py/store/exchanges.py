@@ -1,19 +1,17 @@
 """Every request and its answer, whole enough to derive a WARC from."""
 
 import json
-import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from kage_py.credentials import is_credential_header
 from kage_py.records import Headers, Request, Response
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
 
-_CREDENTIAL = re.compile(r"cookie|authoriz|authenticat|[cx]srf|token|secret|session|api-?key|^x-auth", re.IGNORECASE)
-
 
 def _stored(headers: Headers) -> str:
-    return json.dumps([field for field in headers if not _CREDENTIAL.search(field[0])])
+    return json.dumps([field for field in headers if not is_credential_header(field[0])])
 
 
 def _loaded(headers: str) -> Headers:
@@ -50,7 +48,7 @@ class Exchanges:
             crawl,
             shared,
             # Without its cookie or token, which we do not keep, it would not be the same answer.
-            revalidates and not any(_CREDENTIAL.search(name) for name, _ in response.headers),
+            revalidates and not any(is_credential_header(name) for name, _ in response.headers),
         )
 
     def earlier(self, url: str, unasked: bool = False) -> Earlier | None:

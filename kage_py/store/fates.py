@@ -46,7 +46,7 @@ class Fates:
     def __init__(self, database: Database, updates: Updates) -> None:
         self._database = database
         self._updates = updates
-        database.define("spelling", spelling)
+        database.define("spelling", lambda key: spelling(database.publisher.name(key)))
 
     def classify(self) -> None:
         """By what the crawl met at each URL. One that it never heard of starts as unlinked."""

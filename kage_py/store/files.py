@@ -94,8 +94,13 @@ class Files:
         self._database.run(f"DELETE {leftovers}")
 
     def inherit(self, is_asset: bool, key: str, entry: dict[str, Any]) -> None:
+        """Its key loses every token, since the crawl may meet the same file with another."""
         self._database.run(
-            "REPLACE INTO inherited VALUES (?, ?, ?, ?)", entry["file"], is_asset, key, json.dumps(entry)
+            "REPLACE INTO inherited VALUES (?, ?, without_secrets(?), ?)",
+            entry["file"],
+            is_asset,
+            key,
+            json.dumps(entry),
         )
 
     def inherited_entry(self, key: str) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """How each URL ended, and how the mirror changed, as reports tell it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from kage_py import urls
@@ -32,8 +33,9 @@ _CHANGED = {
 }
 
 
-def _record(row: Row) -> UrlRecord:
+def _record(hide: Callable[[str], str], row: Row) -> UrlRecord:
     url, is_asset, kind, outcome, status, referrer, depth, file, reason, detail, target = row
+    referrer, detail, target = (text and hide(text) for text in (referrer, detail, target))
     why, is_skipped = urls.scrubbed(reason) or None, outcome == "skipped"
     return UrlRecord(
         url=url,
@@ -54,13 +56,16 @@ class Outcomes:
     def __init__(self, database: Database, crawl: int) -> None:
         self._database = database
         self._crawl = crawl
+        self._record = partial(_record, database.publisher.censor.hide)
 
     def all(self) -> Iterator[UrlRecord]:
-        return map(_record, self._database.rows(f"{_RECORDS} ORDER BY 1, 2, file, outcome", self._crawl))
+        return map(self._record, self._database.rows(f"{_RECORDS} ORDER BY 1, 2, file, outcome", self._crawl))
 
     def of(self, key: str) -> list[UrlRecord]:
         """One as a link and one as an asset, at most."""
-        return list(map(_record, self._database.rows(f"{_RECORDS} WHERE met.key = ?2 ORDER BY 2", self._crawl, key)))
+        return list(
+            map(self._record, self._database.rows(f"{_RECORDS} WHERE met.key = ?2 ORDER BY 2", self._crawl, key))
+        )
 
     def find(self, key: str) -> str | None:
         """The key itself if the crawl knows it, or else one that is spelled much the same."""

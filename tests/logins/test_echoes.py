@@ -7,7 +7,8 @@ from urllib.parse import quote
 import pytest
 from aiohttp import web
 
-from kage_py.censor import is_distinctive
+from kage_py.censor import REPLACED
+from kage_py.credentials import is_distinctive
 from kage_py.net.secrets import Secrets
 from kage_py.records import Request
 from tests.crawl.support import hrefs, reasons
@@ -160,7 +161,8 @@ def test_a_token_that_only_a_script_or_its_data_names_is_hidden(serve, clone, re
         "Done with",
         "a1b2c3d4e5f6",
     ]
-    assert "a secret in its text was replaced with REDACTED" in reasons(mirror.result.warnings).values()
+    assert REPLACED in reasons(mirror.result.altered).values()
+    assert REPLACED not in repr(mirror.result.warnings)
 
 
 def test_a_reason_phrase_keeps_no_secret(serve, clone):

@@ -1,13 +1,11 @@
-// Returns the markup of a document and all that it can show. Given patterns, it replaces them in the latter.
+// Returns the markup of a document and the texts that it can show. Given pairs of old and new texts, it changes those.
 // oxlint-disable-next-line no-unused-expressions
-(orders) => {
+(pairs) => {
+  const changes = new Map(pairs ?? []);
   const shown = [];
   const look = (node, property) => {
     shown.push(node[property]);
-    for (const pattern of orders?.patterns ?? []) {
-      const after = node[property].replace(new RegExp(pattern, "g"), orders.replacement);
-      if (after !== node[property]) node[property] = after;
-    }
+    if (changes.has(node[property])) node[property] = changes.get(node[property]);
   };
   const waiting = [document];
   while (waiting.length) {
@@ -18,5 +16,5 @@
       if (node.shadowRoot) waiting.push(node.shadowRoot);
     }
   }
-  return [document.documentElement.outerHTML, shown.join("\n")];
+  return [document.documentElement.outerHTML, shown];
 }
