@@ -3,6 +3,8 @@
 import pytest
 
 import kage_py
+from kage_py.records.consent import COOKIE_WORDS, DATA_WORDS
+from kage_py.render.scripts import KAGE, init_script
 from tests.support.mirror import Mirror
 from tests.support.server import html, links, serving
 from tests.support.viewer import differing_pixels, viewing
@@ -43,6 +45,10 @@ OVERLAYS = {
         script=f"host.attachShadow({{mode:'closed'}}).innerHTML = `<div style='{BAR}'>{NOTICE}</div>`",
     ),
     "framed": page(f'<div style="{VEIL}"><iframe src="{{other}}/frame" style="{CARD}"></iframe></div>'),
+    "greyed-out": page(f'<div style="{VEIL}"></div><div style="{CARD}">{NOTICE}</div>', "#app{filter:grayscale(1)}"),
+    "scriptless": html(
+        f'<div id="app">{ARTICLE}</div><div style="{BAR}">NOTICE Мы используем Куки. <a href="#">Хорошо</a></div>'
+    ),
     "vendor": page(f'<div id="onetrust-consent-sdk"><div style="{VEIL}">NOTICE Vaše soukromí</div></div>'),
 }
 POLICY = f"<h1>Cookie policy</h1><p>KEPT We use cookies on this site.</p>{ACCEPT}"
@@ -61,12 +67,72 @@ CONTENT = {
     "sign-up": page(f'<div style="{CARD}">KEPT See our cookie policy.<input type="email"><button>Agree</button></div>'),
     "header": page(f'<header style="{BAR}"><div>{NOTICE}</div><nav>KEPT <a href="/">Home</a></nav></header>'),
 }
+CONTENT |= {
+    "comparison": page(f'<div id="cmpbox" style="{BAR}">KEPT Compare 3 kettles</div>'),
+    "video": page(f'<div style="{CARD}"><iframe title="GDPR explained" src="/consent-explained"></iframe></div>'),
+}
+TINT = '<div style="position:fixed;inset:0;background:rgba(200,0,0,.5)"></div>'
+DESIGNS = {  # each looks the same with and without a bar
+    "darkened-photo": '<div style="filter:brightness(.5);background:red">Sunset</div>',
+    "spoiler": '<div style="filter:blur(3px)">The butler did it</div>',
+    "tint": f"{TINT}<style>#app{{position:relative;z-index:1}}</style>",
+}
 ROUTES = {f"/{name}": text for name, text in (OVERLAYS | CONTENT | {"plain": page()}).items()}
+ROUTES |= {f"/{name}": page(design) for name, design in DESIGNS.items()}
+ROUTES |= {f"/{name}-bar": page(f'{design}<div style="{BAR}">{NOTICE}</div>') for name, design in DESIGNS.items()}
+
+# The text of a pinned box, its buttons and its class.
+NOTICES = [
+    ("We use cookies.", "x", ""),
+    ("We use cookies to keep you signed in", "Got it", ""),
+    ("This website uses cookies to ensure you get the best experience.", "Dismiss", ""),
+    ("Cookies help us deliver our services. By using them, you agree to our use of cookies.", "OK", ""),
+    ("Acme sets only strictly necessary cookies and anonymous analytics", "Close", ""),
+    ("Would you like some cookies?", "Accept all,Reject all", ""),
+    ("We like cookies.", "Accept", "cookie-banner"),
+    ("Cookies make it work. Read our cookie policy.", "I agree", ""),
+    ("We value your privacy. We and our partners process personal data for advertising.", "Agree,More options", ""),
+    ("Diese Seite verwendet Cookies und ähnliche Techniken", "Schließen", ""),
+    ("Nous utilisons des cookies pour mesurer l'audience", "Tout accepter,Refuser", ""),
+    ("Usamos cookies propias y de terceros", "Entendido", ""),
+    ("Questo sito fa uso di cookie tecnici", "Chiudi", ""),
+    ("Wij gebruiken cookies voor statistieken", "Akkoord", ""),
+    ("Ta strona korzysta z ciasteczek", "Rozumiem", ""),
+    ("Käytämme evästeitä", "Hyväksy", ""),
+    ("Bu site çerez kullanmakta", "Kabul et", ""),
+    ("Χρησιμοποιούμε cookies", "Αποδοχή", ""),
+    ("Цей сайт використовує кукі", "Прийняти", ""),
+    ("当サイトはCookieを使用しています。", "閉じる", ""),
+    ("本网站使用 Cookie 来改善体验", "接受", ""),
+    ("이 사이트는 쿠키를 사용합니다", "동의", ""),
+    ("Tunatumia cookies", "Sawa", "cookie-consent"),
+]
+ORDINARY = [
+    ("Our cookie boxes ship Monday. Track your order by email.", "Close", ""),
+    ("Book a private cookie decorating experience!", "Got it", ""),
+    ("We use real butter in our cookies.", "OK", ""),
+    ("We use cookies from Anna's bakery in our ice cream", "Close", ""),
+    ("Use code COOKIES on our website.", "Close", ""),
+    ("All our stores sell cookies. Gift sets of cookies too.", "Thanks", ""),
+    ("Our cookies contain nuts. See our allergy policy.", "I understand", ""),
+    ("Our cookies may contain nuts.", "I agree", ""),
+    ("Cookie orders close on Friday. Accept oat instead of almond?", "Accept,Decline", ""),
+    ("Order cookies on our new website", "x", "cookie-banner"),
+    ("Cookie bars: the essential recipe", "Close", "cookie-bar"),
+    ("Store cookies in a tin.", "OK", "cookie-modal"),
+    ("Version 3 sets cookies with SameSite=Lax.", "Dismiss", ""),
+    ("Our GDPR workshop is on 5 May.", "Accept invitation", ""),
+    ("Send your personal data to Dr Okoro?", "Allow,Deny", ""),
+    ("Nous utilisons du beurre frais dans nos cookies.", "Fermer", ""),
+    ("Nutzen Sie unsere Cookie-Aktion!", "OK", ""),
+    ("Vi använder bara riktigt smör i våra kakor.", "OK", ""),
+    ("北海道産バターを使用したクッキーです。", "閉じる", ""),
+]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with serving(ROUTES | {"/": links(*ROUTES), "/frame": html(NOTICE)}) as server:
+    with serving(ROUTES | {"/": links(*ROUTES), "/frame": html(NOTICE), "/consent-explained": "KEPT"}) as server:
         yield server, Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("overlays")))
 
 
@@ -90,9 +156,40 @@ def test_content_about_cookies_stays(site, browser, name):
         assert "NOTICE" not in view.text
 
 
+@pytest.mark.parametrize("name", DESIGNS)
+def test_a_bar_takes_none_of_the_design_with_it(site, browser, name):
+    with viewing(browser, site[1].file(f"/{name}").as_uri()) as view:
+        plain = view.picture()
+        view.page.goto(site[1].file(f"/{name}-bar").as_uri())
+        assert differing_pixels(view.picture(), plain) == 0
+
+
+def test_words_that_ask_for_consent_and_words_that_do_not(browser):
+    with viewing(browser, "about:blank") as view:
+        view.page.evaluate(init_script())
+
+        def is_dropped(text, buttons, name):
+            labels = "".join(f"<button>{label}</button>" for label in buttons.split(","))
+            box = f'{ARTICLE}<div id="box" class="{name}" style="{BAR}"><p>{text}</p>{labels}</div>'
+            wishes = {"remove": [], "cookieWords": COOKIE_WORDS, "dataWords": DATA_WORDS}
+            steps = f"document.body.innerHTML = markup; {KAGE}.tidy(wishes); return {KAGE}.isDropped(box)"
+            return view.page.evaluate(f"([markup, wishes]) => {{ {steps} }}", [box, wishes])
+
+        assert [case for case in NOTICES if not is_dropped(*case)] == []
+        assert [case for case in ORDINARY if is_dropped(*case)] == []
+
+
+def test_each_removal_is_reported(site):
+    altered = {each.url.rpartition("/")[2]: each for each in site[1].result.altered}
+    assert altered.keys() == {*OVERLAYS, "header", *(f"{name}-bar" for name in DESIGNS)}
+    assert {each.reason for each in altered.values()} == {"a consent notice was left out; --keep-overlays keeps it"}
+
+
 def test_nothing_is_accepted(site):
     assert "/accepted" not in site[0].paths
 
 
 def test_keep_overlays(serve, clone):
-    assert "NOTICE" in clone(serve({"/": OVERLAYS["locked"]}).url, keep_overlays=True).text("/")
+    mirror = clone(serve({"/": OVERLAYS["locked"]}).url, keep_overlays=True)
+    assert "NOTICE" in mirror.text("/")
+    assert mirror.result.altered == ()

@@ -72,6 +72,11 @@ CASES = {
         f"<a id=up style='position:fixed;bottom:-50px;opacity:0'>up</a>top{GAP}",
         "onscroll = () => Object.assign(up.style, scrollY ? {opacity: 1, bottom: 0} : {opacity: 0, bottom: '-50px'})",
     ),
+    "slides": page(
+        f"{GAP}<div style='display:grid'><section id=s>first</section><section id=t>second</section></div>{GAP}",
+        "onscroll = () => { s.className = scrollY ? 'in' : ''; t.className = scrollY ? '' : 'in' }",
+        "section{grid-area:1/1;opacity:0} .in{opacity:1}",
+    ),
     "rows-placed": page(
         "<div id=box><div id=list style='height:15000px'></div></div>",
         WINDOW
@@ -141,6 +146,7 @@ def test_sections_are_visible_without_the_flag(browser, site, clone):
 
 def test_the_page_is_saved_as_it_is_at_the_top(browser, mirror):
     assert read(browser, mirror, "back-to-top") == "top"
+    assert read(browser, mirror, "slides") == "second"
     assert "scroll-initial-target" not in mirror.text("/box-in-a-box/")
 
 

@@ -76,6 +76,7 @@ class RenderingOptions:
         "Leave out the elements that match this.", (), one_line, "SELECTOR", shapes_crawl=True
     )
     keep_overlays: bool = option("Keep cookie and consent overlays.", shapes_crawl=True)
+    verbatim: bool = option("Keep tracking pixels and what looks like a placeholder picture.", shapes_crawl=True)
     render_timeout: float = option("Longest wait for a page to settle.", "30s", deadline, "DURATION")
     viewport: Viewport = option("Size of the browser window.", "1280x800", _viewport, "WxH", shapes_crawl=True)
     workers: int | None = option(
@@ -112,6 +113,7 @@ class RenderingOptions:
         if self.settle >= self.render_timeout:
             raise UsageError("--settle must be shorter than --render-timeout")
         if self.render == "never":
-            for name in ("scroll", "settle", "headful", "wait_for", "click", "page_script", "interact", "remove"):
+            steps = ("scroll", "settle", "wait_for", "click", "page_script", "interact")
+            for name in (*steps, "headful", "remove", "verbatim"):
                 if getattr(self, name):
                     raise UsageError(f"{flag(name)} needs the browser, which --render never turns off")

@@ -54,7 +54,8 @@ async def record_controls(page: Page, traffic: Traffic, options: Options, captur
                     await reader.settle()
     except (Error, TimeoutError) as error:
         capture.warnings.append(("--interact could not finish", str(error).partition("\n")[0] or "out of time"))
-    capture.warnings += [(text, "") for text in recording.warnings if (text, "") not in capture.warnings]
+    known = {reason for reason, _ in capture.warnings}
+    capture.warnings += [(text, "") for text in recording.warnings if text not in known]
     _embed(recording, capture)
 
 

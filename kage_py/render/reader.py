@@ -7,6 +7,7 @@ from contextlib import suppress
 from playwright.async_api import Error, Frame, Page
 
 from kage_py.options import Options
+from kage_py.records.consent import COOKIE_WORDS, DATA_WORDS
 from kage_py.render.scripts import KAGE, call
 from kage_py.render.steps import Steps
 from kage_py.render.traffic import Traffic
@@ -30,6 +31,9 @@ class Reader:
         self._wishes = {
             "remove": list(options.remove),
             "keepOverlays": options.keep_overlays,
+            "verbatim": options.verbatim,
+            "cookieWords": COOKIE_WORDS,
+            "dataWords": DATA_WORDS,
             "hints": not options.interact,
         }
 
@@ -58,17 +62,17 @@ class Reader:
             await asyncio.gather(*map(self._tidy, self._page.frames))
 
     async def _prepare(self) -> tuple[bool, bool]:
-        """Whether lazy frames were woken, and whether text hides until scrolled to. One round trip does it all."""
+        """Whether lazy frames were woken, and whether content hides until scrolled to. One round trip does it all."""
         steps = "(k.tidy(wishes), k.fixLinkBase(), wishes.hints || k.model.start(), "
-        steps += "[k.wakeFrames(), k.hidesUntilScrolled()])"
+        steps += "[k.wakeFrames(), k.hidesUntilScrolled() || k.pictures.needScrolling()])"
         main = self._page.evaluate(f"wishes => (k => k && {steps})({KAGE})", self._wishes)
         answer, *_ = await asyncio.gather(main, *map(self._tidy, self._page.frames[1:]))
         return (answer[0], answer[1]) if answer else (False, False)
 
     async def _tidy(self, frame: Frame) -> None:
         with suppress(Error):  # a frame may be removed at any moment
-            if frame.url and await call(frame, "tidy", self._wishes):
-                await (await frame.frame_element()).evaluate(f"frame => {KAGE}.dropFrame(frame)")
+            if frame.url and (words := await call(frame, "tidy", self._wishes)):
+                await (await frame.frame_element()).evaluate(f"(e, words) => {KAGE}.dropFrame(e, words)", words)
 
     async def settle(self) -> None:
         """Return when no request is in flight and every frame has had a quiet moment since the last one."""

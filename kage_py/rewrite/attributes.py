@@ -36,7 +36,12 @@ _LAZY = {
     "src": ("data-src", "data-lazy-src", "data-original", "data-lazy"),
     "srcset": ("data-srcset", "data-lazy-srcset"),
 }
-_STOPGAP = re.compile(r"^\s*$|^data:|blank|placeholder|spacer|loading|lazy|pixel|1x1|transparent", re.IGNORECASE)
+_WAITING = "data-kage-waiting"  # the browser's verdict on a picture that has one of these
+_STAND_IN = re.compile(
+    r"^data:|^about:|^#|(?:^|/)(?:(?:blank|spacer|loading|pixel|1x1|transparent)\.(?:gif|png|svg)"
+    r"|(?:lazy[-_]?(?:load(?:ing)?)?[-_]?)?(?:placeholder|lazy(?:load)?)\.\w+)(?:$|[?\s])",
+    re.IGNORECASE,
+)
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?!\S)|\s*([^,]*))")
 
 _RARER = ",".join(
@@ -77,7 +82,7 @@ def walk_attributes(tag: str, attributes: Attributes, walk: Walk, element: Lexbo
         elif name in woken:
             continue
         elif role := _ROLES.get((tag, name)):
-            new = None if _is_beacon(tag, value, attributes) else walk(value, role, element)
+            new = walk(value, role, element)
         elif name == "style":
             new = walk_css(value, walk)
         elif name == "srcset":
@@ -96,20 +101,30 @@ def _walk_srcset(srcset: str, walk: Walk, element: LexborNode | None) -> str | N
     return ", ".join(f"{url} {descriptor}".strip() for url, descriptor in found if url) or None
 
 
+def deferred_sources(attributes: Attributes) -> dict[str, str]:
+    """The `src` and `srcset` that a lazy loader has yet to give a picture."""
+    found = {name: next(filter(None, map(attributes.get, sources)), "") for name, sources in _LAZY.items()}
+    deferred = {name: value for name, value in found.items() if value}
+    return deferred if deferred and _is_waiting(attributes) else {}
+
+
+def _is_waiting(attributes: Attributes) -> bool:
+    if _WAITING in attributes:
+        return attributes[_WAITING] == "true"
+    # No browser has shown it, so the markup has to tell.
+    shown = [source for name in _LAZY if (source := (attributes.get(name) or "").strip())]
+    is_marked = not {"lazy", "lazyload"}.isdisjoint((attributes.get("class") or "").split())
+    return is_marked or not shown or any(map(_STAND_IN.search, shown))
+
+
 def _wake(tag: str, attributes: Attributes, walk: Walk, element: LexborNode | None) -> Iterator[Edit]:
     """Do a lazy loader's work for a picture that was never shown."""
     classes = (attributes.get("class") or "").split()
-    waiting = "lazyload" in classes or "lazy" in classes
-    for name, sources in _LAZY.items():
-        lazy = next((value for source in sources if (value := attributes.get(source))), None)
-        if not lazy or not (waiting or _STOPGAP.search(attributes.get(name) or "")):
-            continue
+    for name, source in deferred_sources(attributes).items():
         role = _ROLES.get((tag, name), Role.IMAGE)
-        if new := _walk_srcset(lazy, walk, element) if name == "srcset" else walk(lazy, role, element):
+        if new := _walk_srcset(source, walk, element) if name == "srcset" else walk(source, role, element):
             yield name, new
             if "lazyload" in classes:
                 yield "class", " ".join("lazyloaded" if each == "lazyload" else each for each in classes)
-
-
-def _is_beacon(tag: str, url: str, attributes: Attributes) -> bool:
-    return tag == "img" and "?" in url and {attributes.get("width"), attributes.get("height")} <= {"0", "1"}
+    if _WAITING in attributes:
+        yield _WAITING, None

@@ -6,6 +6,8 @@ import re
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
 from kage_py.records import Capture, Made, Response
+from kage_py.records.consent import COOKIE_WORDS, DATA_WORDS
+from kage_py.rewrite import scriptless
 from kage_py.rewrite.bulk import check_html
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.outline import outline
@@ -21,6 +23,23 @@ _SIGNS_OF_ACTION = [
         rb"--[\w-]{1,200}\s*:[^;}]{0,2000}url\(",
         rb"""class\s*=[^>]{0,200}(?:cookie|consent|gdpr)""",
         rb"""id\s*=[^>]{0,200}(?:cookie|consent|gdpr)""",
+    )
+]
+# A lazy picture or a tracking pixel, perhaps.
+_DOUBTFUL_PICTURES = [
+    re.compile(pattern)
+    for pattern in (
+        rb"data-(?:src|lazy|original)",
+        rb"""<img(?=[^>]{0,4000}\?)[^>]{0,4000}\swidth\s*=\s*["']?[01]["'\s/>]""",
+    )
+]
+# What could answer a consent notice, on a page without scripts.
+_BUTTONS = [
+    re.compile(pattern)
+    for pattern in (
+        *(rb"button", rb"btn", rb"submit", rb"""class\s*=\s*["']?[^"'>]{0,200}close"""),
+        rb"""<a\b(?![^>]{0,2000}href\s*=\s*["']?#?[^#"'\s>])""",
+        rb"<a\s[^>]{0,2000}+>\s*(?:i |yes,? )?(?:accept|agree|allow|reject|decline|ok|got it)",
     )
 ]
 _FRAME_DEPTH = 5
@@ -47,7 +66,10 @@ def browser_would_change(response: Response, html: str) -> bool:
     if not declared and not html.isascii():
         return True  # the browser's guess at the encoding is what readers see
     source = _lower(html)
-    return any(sign.search(source) for sign in _SIGNS_OF_ACTION)
+    if any(sign.search(source) for sign in (*_SIGNS_OF_ACTION, *_DOUBTFUL_PICTURES)):
+        return True
+    has_button = any(sign.search(source) for sign in _BUTTONS)
+    return has_button and any(map(html.lower().__contains__, (*COOKIE_WORDS, *DATA_WORDS)))
 
 
 def looks_like_shell(html: str) -> bool:
@@ -62,11 +84,12 @@ def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, de
     """`use_noscript` keeps what the page offers to browsers that run no scripts."""
     capture = Capture(html, url, encoding)
     source = _lower(html)
-    if b"srcdoc" not in source and not (use_noscript and b"<noscript" in source):
+    has_work = use_noscript and (b"<noscript" in source or any(sign.search(source) for sign in _DOUBTFUL_PICTURES))
+    if b"srcdoc" not in source and not has_work:
         return capture
     document = Document(html, url, encoding, scripting=not use_noscript)
     if use_noscript:
-        _unwrap_noscript(document)
+        capture.warnings = scriptless.adapt(document)
     for frame in document.select("iframe[srcdoc]") if depth < _FRAME_DEPTH else ():
         inner = static_capture(
             "<!doctype html>" + frame.attrs.sget("srcdoc"),
@@ -78,16 +101,8 @@ def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, de
         made = Made("text/html", inner.html.encode(), inner.base)
         frame.attrs["src"] = name = made.name
         capture.made |= inner.made | {name: made}
-        capture.warnings = capture.warnings or inner.warnings
+        capture.warnings += [each for each in inner.warnings if each not in capture.warnings]
     if depth >= _FRAME_DEPTH and any(document.select("iframe[srcdoc]")):
-        capture.warnings = [("frames nested too deep", f"over {_FRAME_DEPTH} levels of srcdoc")]
+        capture.warnings.append(("frames nested too deep", f"over {_FRAME_DEPTH} levels of srcdoc"))
     capture.html = document.serialise()
     return capture
-
-
-def _unwrap_noscript(document: Document) -> None:
-    trackers = 'iframe,meta,img:is([width="0"],[width="1"],[style*="none"],[style*="hidden"],:not([alt]))'
-    for element in reversed(list(document.select(f"noscript :is({trackers})"))):
-        element.decompose()
-    for element in list(document.select("noscript")):
-        element.unwrap(delete_empty=True)

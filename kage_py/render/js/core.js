@@ -86,7 +86,18 @@ kage.onAccess = (owner, name, half, watch) => {
 kage.made = [];
 kage.make = (resource) => `kage:~${kage.made.push(resource) - 1}~`;
 
+kage.wishes = {}; // the user's options, once the page has settled
 kage.warnings = new Set();
+kage.details = {}; // by warning
+
+// Notes what a rule removed or changed on purpose, with a few of its words.
+kage.alter = (what, words) => {
+  const reason = `altered: ${what}`;
+  const detail = [...String(words ?? "").slice(0, 1000).trim().replace(/\s+/g, " ")].slice(0, 80).join("").toWellFormed();
+  const earlier = kage.details[reason] ?? "";
+  kage.warnings.add(reason);
+  if (!earlier.includes(detail) && earlier.length < 200) kage.details[reason] = earlier ? `${earlier} | ${detail}` : detail;
+};
 
 // The crawler tells our tabs apart by a word at the end of the user agent, which the page must not see.
 for (const name of ["userAgent", "appVersion"]) {

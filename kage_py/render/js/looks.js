@@ -23,6 +23,9 @@ kage.textOf = (element) =>
     .join(" ")
     .trim();
 
+const PICTURES = "img,video,canvas,iframe,svg";
+kage.isBare = (element) => !kage.textOf(element) && !element.matches(PICTURES) && ![...element.querySelectorAll(PICTURES)].some(kage.isVisible);
+
 kage.screenShare = (element) => {
   const { left, right, top, bottom } = element.getBoundingClientRect();
   const across = Math.min(right, innerWidth) - Math.max(left, 0);

@@ -3,12 +3,11 @@
 
 const dropped = new WeakSet();
 const MOST_CLASSES = 30;
-let unwanted = [];
 
-kage.isDropped = (element) => dropped.has(element) || unwanted.some((selector) => Element.prototype.matches.call(element, selector));
+kage.isDropped = (element) => dropped.has(element) || kage.wishes.remove?.some((selector) => Element.prototype.matches.call(element, selector));
 
 const force = (element, name, value) => element.style?.setProperty(name, value, "important");
-const isBare = (element) => !kage.textOf(element) && ![...element.querySelectorAll("img,video,canvas,iframe,svg")].some(kage.isVisible);
+const { isBare } = kage;
 const isFixed = (element) => getComputedStyle(element).position === "fixed" || element.matches("dialog[open]");
 
 function hide(element) {
@@ -20,11 +19,14 @@ function isBackdrop(element) {
   if (kage.screenShare(element) < 0.9 || !isBare(element)) return false;
   const { backgroundImage, backgroundColor, zIndex, pointerEvents } = getComputedStyle(element);
   const catchesClicks = backgroundColor === "rgba(0, 0, 0, 0)" && zIndex > 0 && pointerEvents !== "none";
-  return isFixed(element) && backgroundImage === "none" && (kage.isVeil(element) || catchesClicks);
+  // A tint that lies behind the page's words is decoration.
+  const stack = document.elementsFromPoint(innerWidth / 2, innerHeight / 2);
+  const isBehind = stack.slice(0, Math.max(stack.indexOf(element), 0)).some((above) => kage.textOf(above));
+  return isFixed(element) && backgroundImage === "none" && !isBehind && (kage.isVeil(element) || catchesClicks);
 }
 
 // Each thing that keeps a reader from the page, as an element and the style that lifts it.
-function obstacles(layers) {
+function obstacles(layers, isModal) {
   const { documentElement: root, body } = document;
   const isLong = Math.max(root.scrollHeight, body.scrollHeight) > innerHeight + 1;
   return [root, body, ...layers].flatMap((element) => {
@@ -33,10 +35,12 @@ function obstacles(layers) {
     const isClipped = /hidden|clip/.test(style.overflowY);
     const hidesMore = isPage ? isLong : kage.screenShare(element) > 0.9 && element.scrollHeight > element.clientHeight + innerHeight / 4;
     const isVeiled = isPage && ["::before", "::after"].some((pseudo) => getComputedStyle(element, pseudo).content !== "none" && kage.isVeil(element, pseudo));
+    // Beside a mere bar, a darkened photo or a blurred spoiler is the site's own design.
+    const isDimmed = isModal ? /blur|brightness|grayscale/.test(style.filter) : /blur/.test(style.filter) && kage.screenShare(element) > 0.5;
     return [
       isClipped && hidesMore && (isPage ? { overflow: "visible" } : {}),
       isPage && style.position === "fixed" && isLong && { position: "static" },
-      /blur|brightness|grayscale/.test(style.filter) && { filter: "none" },
+      isDimmed && { filter: "none" },
       style.pointerEvents === "none" && (isPage || !isFixed(element)) && { "pointer-events": "auto" },
       isVeiled && {},
     ].flatMap((cure) => (cure ? [[element, cure]] : []));
@@ -44,22 +48,22 @@ function obstacles(layers) {
 }
 
 // The site's own class is the best handle: taking it off undoes all that came with it.
-function dropLockingClasses(layers) {
-  let count = obstacles(layers).length;
+function dropLockingClasses(layers, isModal) {
+  let count = obstacles(layers, isModal).length;
   for (const element of [document.documentElement, document.body, ...layers]) {
     for (const name of [...element.classList].slice(-MOST_CLASSES)) {
       if (!count) return;
-      if (!/cookie|consent|gdpr|modal|dialog|popup|overlay|scroll|lock|blur|open|disable|overflow/i.test(name)) continue;
+      if (!/cookie|consent|gdpr|modal|dialog|popup|overlay|scroll|(?<!b)lock|blocked|blur|open|disable|overflow/i.test(name)) continue;
       const before = element.getAttribute("class");
       element.classList.remove(name);
-      const left = obstacles(layers).length;
+      const left = obstacles(layers, isModal).length;
       if (left < count) count = left;
       else element.setAttribute("class", before);
     }
   }
 }
 
-function release(neighbours) {
+function release(neighbours, isModal) {
   const layers = neighbours.filter((element) => kage.isVisible(element) && kage.textOf(element));
   for (const element of layers.filter((layer) => layer.getBoundingClientRect().right > 0 && layer.getBoundingClientRect().left < innerWidth)) {
     if (isFixed(element) && !kage.screenShare(element)) continue; // a closed drawer
@@ -68,8 +72,8 @@ function release(neighbours) {
   }
   // Room kept for the scroll bar that the lock took away.
   if (document.body.style.overflow === "hidden") document.body.style.removeProperty("padding-right");
-  dropLockingClasses(layers);
-  for (const [element, cure] of obstacles(layers)) for (const [name, value] of Object.entries(cure)) force(element, name, value);
+  dropLockingClasses(layers, isModal);
+  for (const [element, cure] of obstacles(layers, isModal)) for (const [name, value] of Object.entries(cure)) force(element, name, value);
 }
 
 const hasOtherModal = () => kage.select("dialog:modal,[aria-modal=true]").some((modal) => kage.isVisible(modal) && kage.screenShare(modal));
@@ -78,31 +82,47 @@ function drop(elements) {
   const fresh = [...new Set(elements)].filter((element) => !dropped.has(element));
   const parts = (element) => kage.treesIn(element).flatMap((tree) => [...tree.querySelectorAll("*")]);
   const covering = fresh.filter((element) => [...kage.lineOf(element), ...parts(element)].some((each) => kage.isVisible(each) && isFixed(each)));
+  const blocks = (each) => kage.isVisible(each) && (each.matches("dialog:modal,[aria-modal=true]") || (isFixed(each) && kage.screenShare(each) > 0.9));
+  const isModal = covering.some((element) => [element, ...parts(element)].some(blocks));
   fresh.forEach(hide);
   if (!covering.length || hasOtherModal()) return;
   const lines = covering.flatMap(kage.lineOf).filter((element) => !element.matches("html,body"));
   const around = new Set([...lines.flatMap((element) => [...element.parentNode.children]), ...document.elementsFromPoint(innerWidth / 2, innerHeight / 2)]);
   const neighbours = [...around, ...document.querySelectorAll("main")].filter((element) => !element.matches("html,body"));
-  lines.filter((wrapper) => kage.isVisible(wrapper) && isFixed(wrapper) && isBare(wrapper)).forEach(hide);
-  neighbours.filter(isBackdrop).forEach(hide);
-  release(neighbours);
+  const wrappers = lines.filter((wrapper) => kage.isVisible(wrapper) && isFixed(wrapper) && isBare(wrapper));
+  const hasVeil = wrappers.some(blocks);
+  wrappers.forEach(hide);
+  const backdrops = neighbours.filter(isBackdrop);
+  backdrops.forEach(hide);
+  const isLocked = [document.documentElement, document.body].some((each) => /hidden|clip/.test(getComputedStyle(each).overflowY));
+  release(neighbours, isModal || hasVeil || backdrops.length > 0 || isLocked);
 }
 
-kage.dropFrame = (frame) => drop(kage.consent.aroundFrame(frame));
+// `words` are those of a notice that is a frame.
+function report(notices, words) {
+  for (const notice of notices.filter((each) => !notices.some((outer) => outer !== each && outer.contains(each)))) {
+    if (dropped.has(notice) || isBare(notice)) continue;
+    kage.alter("a consent notice was left out; --keep-overlays keeps it", words || kage.textOf(notice) || notice.id);
+  }
+  return notices;
+}
+
+kage.dropFrame = (frame, words) => drop(report(kage.consent.aroundFrame(frame), words));
 
 function tidy({ remove, keepOverlays, hints }) {
   const roots = kage.roots();
-  const isNotice = !keepOverlays && window !== top && kage.consent.isWholeDocument();
+  const words = !keepOverlays && window !== top && kage.consent.isWholeDocument() && kage.textOf(document.body);
   const chosen = remove.flatMap((selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]));
-  drop([...chosen, ...(keepOverlays ? [] : kage.consent.find(roots))]);
+  drop([...chosen, ...(keepOverlays ? [] : report(kage.consent.find(roots)))]);
   if (hints && window === top) kage.controls.hint(roots);
-  return isNotice;
+  return words;
 }
 
-// Returns whether this is a frame that holds nothing but a consent notice.
+// Returns the words of a frame that holds nothing but a consent notice.
 kage.tidy = (wishes) => {
-  unwanted = wishes.remove;
+  kage.wishes = wishes;
   try {
+    kage.consentWords.learn(wishes);
     return Boolean(document.body) && tidy(wishes);
   } catch {
     // A page may have replaced what we rely on, and that is no reason to lose it.

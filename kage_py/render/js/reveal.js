@@ -20,6 +20,13 @@ function isPinned(element) {
 
 const visibility = (element) => shownParts(element) * Number(getComputedStyle(element).opacity);
 
+// Slides that take turns in one place hide on purpose.
+function hasSuccessor(element, changing) {
+  const place = (each) => ["x", "y", "width"].map((side) => Math.round(each.getBoundingClientRect()[side])).join();
+  const isAlike = (other) => other !== element && other.localName === element.localName && changing.has(other);
+  return [...(element.parentNode?.children ?? [])].some((other) => isAlike(other) && isShown(other) && place(other) === place(element));
+}
+
 kage.Reveals = class {
   changing = new Set();
   best = new Map();
@@ -40,9 +47,9 @@ kage.Reveals = class {
   }
 
   finish() {
-    const faded = [...this.best].filter(
-      ([element, { score }]) => element.checkVisibility() && !kage.isInView(element) && visibility(element) < score && !isPinned(element),
-    );
+    const faded = [...this.best]
+      .filter(([element, { score }]) => element.checkVisibility() && !kage.isInView(element) && visibility(element) < score)
+      .filter(([element]) => !isPinned(element) && !hasSuccessor(element, this.changing));
     for (const [element, { attributes }] of faded) {
       for (const animation of element.getAnimations()) animation.cancel();
       for (const name of element.getAttributeNames()) if (!attributes.some((each) => each.name === name)) element.removeAttribute(name);

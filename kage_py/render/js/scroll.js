@@ -4,6 +4,7 @@ const MOST_STEPS = 1000; // for each box
 const MOST_GROWTHS = 40; // a feed may never end
 const MOST_BOXES = 12;
 const REACTION = 300; // page time for its loops to notice each step
+const STOPPED = "scrolling stopped before the end of the page";
 const AXES = [
   { offset: "scrollTop", size: "scrollHeight", port: "clientHeight", side: "top", overflow: "overflowY" },
   { offset: "scrollLeft", size: "scrollWidth", port: "clientWidth", side: "left", overflow: "overflowX" },
@@ -66,7 +67,7 @@ async function* scrollThrough(box, axis, watchers, deadline) {
   const putBack = isPage ? undefined : bringIntoView(box);
   for (let steps = 0, growths = 0, offset = 0; ; steps++) {
     if (steps > MOST_STEPS || growths > MOST_GROWTHS || kage.real.now() > deadline) {
-      kage.warnings.add("scrolling stopped before the end of the page");
+      kage.warnings.add(STOPPED);
       break;
     }
     const [before, size] = [box[axis.offset], box[axis.size]];
@@ -100,6 +101,7 @@ async function* scrollAll(ms) {
   kage.onMutations = undefined;
   if (boxes.length > 1) yield* moveTo(document.scrollingElement, AXES[0], 0);
   if (kage.real.now() - kage.activity.lastChange < 100) yield;
+  kage.hasScrolled = !kage.warnings.has(STOPPED);
   reveals.finish();
   for (const rows of lists) rows.finish();
 }

@@ -168,5 +168,6 @@ kage.serialise = async () => {
     unreadable: kage.pixels.unreadable.length,
     hasStreamedMedia: Boolean(kage.hasStreamedMedia),
     warnings: [...kage.warnings],
+    details: kage.details,
   };
 };

@@ -1,7 +1,7 @@
 // Reads what a person could read in one frame. It is evaluated in live pages and in copies alike.
 // Its `kage` is an empty object of its own, so that it leaves nothing behind in the page.
 
-const { shadowOf = (element) => element.shadowRoot, gathered } = window[Symbol.for("kage")] ?? {};
+const { shadowOf = (element) => element.shadowRoot, gathered, pictures } = window[Symbol.for("kage")] ?? {};
 // A form's controls hide its properties of the same name.
 const childrenOf = Function.prototype.call.bind(Object.getOwnPropertyDescriptor(Node.prototype, "childNodes").get);
 const UNREAD_INPUTS = new Set(["hidden", "password", "checkbox", "radio", "file", "image", "range", "color"]);
@@ -52,22 +52,10 @@ function recycled() {
   return [...(gathered?.values() ?? [])].map(({ markup }) => markup).join(" ").toWellFormed();
 }
 
-// Scrolling would also load what the capture was not asked for, so a lazy loader's work is done for it.
-function wake(picture) {
-  const { src, lazySrc, original, lazy, srcset, lazySrcset } = picture.dataset;
-  const [one, set] = [src ?? lazySrc ?? original ?? lazy, srcset ?? lazySrcset];
-  const isWaiting = picture.naturalWidth <= 1 || picture.matches('.lazy,.lazyload,[src^="data:"]');
-  if (location.protocol === "file:" || !isWaiting || !(one || set)) return false;
-  if (one) picture.src = one;
-  if (set) picture.srcset = set;
-  picture.classList.replace("lazyload", "lazyloaded");
-  return true;
-}
-
 // Pictures that would load only on scrolling belong in a picture of the whole page.
 function loadPictures(root = document) {
   const elements = [...root.querySelectorAll("*")];
-  const lazy = elements.filter((element) => element instanceof HTMLImageElement && (wake(element) || element.loading === "lazy"));
+  const lazy = elements.filter((element) => element instanceof HTMLImageElement && (pictures?.wake(element) || element.loading === "lazy"));
   for (const picture of lazy) picture.loading = "eager";
   const roots = elements.map(shadowOf).filter(Boolean);
   return Promise.allSettled([...lazy.map((picture) => picture.decode()), ...roots.map((inner) => loadPictures(inner))]);

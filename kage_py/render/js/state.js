@@ -51,6 +51,8 @@ const BY_TAG = {
   __proto__: null,
   input,
   canvas,
+  img: kage.pictures.describe,
+  source: kage.pictures.describe,
   video: media,
   audio: media,
   iframe: frame,
