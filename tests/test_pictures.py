@@ -32,7 +32,7 @@ ORDINARY = [
         f'src="{name}" data-src="real.png"'
         for name in ("blanket.jpg", "loading-dock.png", "lazy-susan.png", "pixel.jpg", "transparent/case.png")
     ),
-    'src="wheel-spacer.png" data-original="real.png"',
+    'name="images" src="wheel-spacer.png" data-original="real.png"',
     'src="boat.png" data-srcset="real.png"',
     'src="boat.png?w=640" width="0" height="0" style="width:100%;height:auto"',
     'src="boat.png?v=2" width="1" height="1" class="square"',

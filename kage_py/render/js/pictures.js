@@ -10,6 +10,7 @@ function deferred({ dataset: { src, lazySrc, original, lazy, srcset, lazySrcset 
 
 const partsOf = (image) => [...(image.parentElement?.localName === "picture" ? image.parentElement.querySelectorAll("source") : []), image];
 const defers = (image) => partsOf(image).some((part) => deferred(part).some(([name, value]) => value !== part.getAttribute(name)));
+const images = () => [...document.querySelectorAll("img")]; // an element's name can hide document.images
 const isDot = (image) => image.complete && image.naturalWidth <= 1 && image.naturalHeight <= 1;
 
 function isClear(image) {
@@ -39,7 +40,7 @@ const wasInView = (image) => isInColumn(image) && (kage.hasScrolled || kage.isIn
 function seemsStandIn(image) {
   const isShared = (other) => other.src === image.src && String(deferred(other)) !== String(deferred(image));
   const isSmall = image.complete && image.naturalWidth <= LARGEST_STAND_IN;
-  return isSmall || image.matches(":is(.lazy,.lazyload):not([class*=loaded])") || [...document.images].some(isShared);
+  return isSmall || image.matches(":is(.lazy,.lazyload):not([class*=loaded])") || images().some(isShared);
 }
 
 const isWaiting = (image) => showsNothing(image) || (!kage.wishes.verbatim && !wasInView(image) && seemsStandIn(image));
@@ -53,7 +54,7 @@ function isTracker(image) {
 kage.pictures = {
   // Whether only scrolling can tell if a picture is the real one.
   needScrolling: () =>
-    [...document.images].some((image) => defers(image) && isInColumn(image) && !kage.isInView(image) && !showsNothing(image)),
+    images().some((image) => defers(image) && isInColumn(image) && !kage.isInView(image) && !showsNothing(image)),
 
   // Leaves the verdict for the crawler, which puts the real picture in place.
   describe(element, attributes) {
