@@ -1,6 +1,8 @@
 """Saves what pages and stylesheets name, whether or not the browser asked for it."""
 
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 
 from kage_py import urls
 from kage_py.crawl import contents
@@ -12,10 +14,16 @@ from kage_py.crawl.source import referer
 from kage_py.errors import Failed, Skipped, Unavailable, UrlError
 from kage_py.policy.traps import LONGEST_URL
 from kage_py.records import Need, Request, Response, Role, State
+from kage_py.records.context import Context, media_destination
+from kage_py.records.crawl import origins_of, with_origins
 from kage_py.records.http import DOCUMENT_LIMIT
+from kage_py.store.embedding import Guests, embeddings
 from kage_py.store.store import Store
 
-_ACCEPTS = {Role.STYLE: "text/css,*/*;q=0.1", Role.IMAGE: "image/avif,image/webp,image/svg+xml,image/*,*/*;q=0.8"}
+_PICTURES = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8"  # Chromium's, without JPEG XL
+_ACCEPTS = {Role.STYLE: "text/css,*/*;q=0.1", Role.IMAGE: _PICTURES}
+_DESTINATIONS = {Role.FRAME: "iframe", Role.STYLE: "style", Role.FONT: "font"}
+_MODES = {Role.FRAME: "navigate", Role.FONT: "cors"}
 _DEEPEST_IMPORT = 16
 _NESTED, _MOST_NESTED = 4, 500  # depth alone would not stop sheets that each import several new ones
 
@@ -24,6 +32,20 @@ def keep(store: Store, content: Content, *, depth: int = 0, whole: bool = True) 
     """Put it in the library and queue its assets. Part of the caller's transaction."""
     store.library.put(content.resource, content.found.needs, content.found.traits, whole)
     store.wanted.add((need for need in content.found.needs.values() if urls.is_web(need.url)), depth)
+    for key in Guests(store.database).take_named_by(content.resource):
+        store.wanted.mark(key, State.QUEUED)  # this may be a page that gets another answer
+
+
+def _frames(site: Site, need: Need) -> tuple[str, ...]:
+    """The origins of the documents that show it. A file has one copy, so the site's own come before strangers'."""
+    ways = embeddings(site.store.database, need.key)
+    named_by = origins_of(need.referrer)
+    first = named_by if need.role is Role.FRAME else next(ways, named_by)  # a frame is fetched before its page is kept
+    return next((way for way in chain([first], ways) if _are_ours(site, way)), first)
+
+
+def _are_ours(site: Site, frames: tuple[str, ...]) -> bool:
+    return all(map(site.fetcher.logins.trusts, frames))
 
 
 async def fetch_asset(site: Site, need: Need, url: str) -> Response:
@@ -37,12 +59,31 @@ async def fetch_asset(site: Site, need: Need, url: str) -> Response:
         limit = max(limit, DOCUMENT_LIMIT)
     limit = min(filter(None, (limit, site.options.max_asset_size)), default=0)
     headers = referer(need.referrer, url).plus([("Accept", _ACCEPTS.get(need.role, "*/*"))])
-    response = await site.gate.fetch_resource(Request(url, headers=headers), limit)
+    frames = _frames(site, need)
+    context = Context(_destination(need), _MODES.get(need.role, "no-cors"), frames, frames[-1], by_user=False)
+    response = await site.gate.fetch_resource(Request(url, headers=headers, context=context), limit)
     site.screen.check_asset(response)
+    if need.role is Role.FRAME and not _are_ours(site, frames):
+        return replace(response, url=with_origins(response.url, (*frames, urls.origin(response.url))))
     return response
 
 
+def _destination(need: Need) -> str:
+    return media_destination(need.url) if need.role is Role.MEDIA else _DESTINATIONS.get(need.role, "image")
+
+
 async def save_asset(site: Site, need: Need) -> None:
+    was_ours = _are_ours(site, _frames(site, need))
+    await _save(site, need)
+    if was_ours:
+        return
+    if _are_ours(site, _frames(site, need)):  # a page has named it meanwhile
+        await _save(site, need)
+    else:
+        Guests(site.store.database).add(need.key)
+
+
+async def _save(site: Site, need: Need) -> None:
     store = site.store
     try:
         _check_nesting(store, need)

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kage_py import urls
-from kage_py.crawl.source import Source
+from kage_py.crawl.source import Source, Standing
 from kage_py.net.fetcher import Fetcher
 from kage_py.policy.freshness import is_ordinary, seconds_fresh, variant
 from kage_py.records import Request, Response
 from kage_py.records.http import DOCUMENT_LIMIT
 
 REMEMBERED = 4096  # heads only: the bodies are in the store
-_WANTS_FRESH = "x-kage-fresh"  # set by render/js/cache_mode.js
 
 
 class _Kept(NamedTuple):
     response: Response
     variant: tuple[str, ...]
+    standing: Standing
     expires: float
 
 
@@ -29,17 +29,16 @@ class DataCache:
 
     async def get(self, request: Request, asked: set[str]) -> Response:
         """`asked` holds the URLs that this page has requested. A page that asks again is waiting for a change."""
-        if request.headers.get("content-language") == _WANTS_FRESH:
-            headers = request.headers.without("content-language").plus([("Cache-Control", "no-cache")])
-            request = replace(request, headers=headers)
         url, sent = urls.without_fragment(request.url), self._fetcher.headers_for(request)
         is_shareable = request.method == "GET" and is_ordinary(sent) and url not in asked
+        standing = self._source.standing(request)
         asked.add(url)
         kept = self._kept.pop(url, None)  # whatever else is asked of this URL may change its answer
         if (
             is_shareable
             and kept
             and kept.expires > time.time()
+            and kept.standing == standing
             and kept.variant == variant(sent, kept.response.headers)
         ):
             self._keep(url, kept)
@@ -48,7 +47,7 @@ class DataCache:
         seconds = seconds_fresh(response.status, response.headers, time.time())
         if is_shareable and seconds > 0:
             replay = replace(response, headers=response.headers.without("set-cookie"))
-            self._keep(url, _Kept(replay, variant(sent, response.headers), time.time() + seconds))
+            self._keep(url, _Kept(replay, variant(sent, response.headers), standing, time.time() + seconds))
         return response
 
     def _keep(self, url: str, kept: _Kept) -> None:

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from kage_py import urls
 from kage_py.errors import Failed, KageError, TooLarge, Unavailable, UrlError
@@ -14,13 +15,14 @@ from kage_py.net.fetcher import Fetcher
 from kage_py.policy import validators
 from kage_py.policy.scope import Scope
 from kage_py.records import Headers, Lane, Request, Response, reasons
+from kage_py.records.http import referer as referer
 from kage_py.store.exchanges import Earlier
 from kage_py.store.store import Store
 
 MOST_REDIRECTS = 20
 _HASHED_ON_THREAD = 2**20
 _FAILURE_SECONDS = 20.0  # long enough to spare the next pages the wait, short enough to outlive an outage
-_FAILURES = 1000
+_FAILURES = _GUESTS_ANSWERS = 1000
 _CONDITIONS = ("if-none-match", "if-modified-since")
 _PARTIAL = ("range", "if-range", *_CONDITIONS)
 _Got = tuple[Response | UrlError, int]  # with the limit that it was fetched under
@@ -50,12 +52,15 @@ def redirect_target(response: Response, requested: str) -> str | None:
     return target if "#" in target else target + mark + fragment
 
 
-def referer(referrer: str, url: str) -> Headers:
-    """The header that a browser would send by default."""
-    if not urls.is_web(referrer) or (referrer.startswith("https:") and url.startswith("http:")):
-        return Headers()
-    same_origin = urls.origin(referrer) == urls.origin(url)
-    return Headers([("Referer", urls.without_fragment(referrer) if same_origin else urls.origin(referrer) + "/")])
+class Standing(NamedTuple):
+    """How a request to the site differs from those of its own pages. Answers are shared only between equals."""
+
+    withheld: tuple[str, ...] = ()
+    is_strangers: bool = False  # the pages may also have cookies that scripts set, which we do not know of
+
+
+_OWN = Standing()
+_Key = tuple[str, Standing]
 
 
 class Source:
@@ -64,8 +69,9 @@ class Source:
         self._fetcher = fetcher
         self._store = store
         self._scope = scope
-        self._downloads: dict[str, asyncio.Task[_Got]] = {}
-        self._failures: dict[str, tuple[float, _Got]] = {}
+        self._downloads: dict[_Key, asyncio.Task[_Got]] = {}
+        self._failures: dict[_Key, tuple[float, _Got]] = {}
+        self._for_guests: dict[_Key, Response] = {}  # the store shares only what the site's own pages got
         self.offline = False  # only what this crawl already has
 
     async def close(self) -> None:
@@ -73,9 +79,18 @@ class Source:
             download.cancel()
         await asyncio.gather(*self._downloads.values(), return_exceptions=True)
 
+    def standing(self, request: Request) -> Standing:
+        logins = self._fetcher.logins
+        return Standing(logins.withheld(request), logins.trusts(request.url) and logins.is_strangers(request))
+
     async def get(self, request: Request, limit: int, *, lane: Lane = Lane.AWAITED, share: bool = False) -> Response:
         """One hop, from the network. If the server says that an earlier answer still holds, that is returned."""
+        is_guests = self.standing(request) != _OWN
         request = replace(request, url=urls.without_fragment(request.url))
+        response = await self._get(request, limit, lane, share and not is_guests)
+        return replace(response, cookie_domains=self._fetcher.logins.cookie_domains, is_guests=is_guests)
+
+    async def _get(self, request: Request, limit: int, lane: Lane, share: bool) -> Response:
         if self._trusts_cache and (cached := self._cached(request, limit, share)):
             return cached
         if not (earlier := self._earlier(request, limit)):
@@ -100,7 +115,8 @@ class Source:
 
     def _may_revalidate(self, request: Request) -> bool:
         """The store keeps no credentials, so it cannot tell one login's answer from another's."""
-        return request.method == "GET" and request.decode and not self._fetcher.is_logged_in
+        is_anyones = not self._fetcher.is_logged_in and not self._fetcher.logins.withheld(request)
+        return request.method == "GET" and request.decode and is_anyones
 
     def _earlier(self, request: Request, limit: int) -> Earlier | None:
         is_update = self._store.crawl > 1 and self._may_revalidate(request)
@@ -121,7 +137,7 @@ class Source:
         with answer.body:
             put = self._store.bodies.put_stream
             body = await asyncio.to_thread(put, answer.body) if answer.size > _HASHED_ON_THREAD else put(answer.body)
-        response = Response(request.url, answer.status, answer.headers, body)
+        response = Response(request.url, answer.status, answer.headers, body, answer.phrase)
         sent = replace(request, headers=answer.sent, body=request.body and self._hidden(request.body))
         revalidates = self._may_revalidate(request) and validators.can_revalidate(answer.sent, response)
         shared = share and _is_static(response)
@@ -134,23 +150,26 @@ class Source:
     async def get_static(self, request: Request, limit: int, *, lane: Lane = Lane.AWAITED) -> Response:
         """One hop, fetched once a crawl. The download goes on if the caller stops waiting."""
         url = urls.without_fragment(request.url)
-        if response := self._store.exchanges.shared(url, self._store.crawl):
+        key = url, self.standing(request)
+        if response := (
+            self._store.exchanges.shared(url, self._store.crawl) if key[1] == _OWN else self._for_guests.get(key)
+        ):
             return response
         if self.offline:
             raise NotFetched
-        expires, got = self._failures.get(url, (0.0, None))
+        expires, got = self._failures.get(key, (0.0, None))
         if got is None or expires < time.monotonic():
-            if url not in self._downloads:
-                whole = Request(url, headers=request.headers.without(*_PARTIAL))
-                self._downloads[url] = asyncio.create_task(self._download(whole, limit, lane))
-            got = await asyncio.shield(self._downloads[url])
+            if key not in self._downloads:
+                whole = Request(url, headers=request.headers.without(*_PARTIAL), context=request.context)
+                self._downloads[key] = asyncio.create_task(self._download(key, whole, limit, lane))
+            got = await asyncio.shield(self._downloads[key])
         outcome, its_limit = got
         if (
             isinstance(outcome, TooLarge)
             and outcome.reason == reasons.TOO_LARGE
             and 0 < its_limit < (limit or math.inf)
         ):
-            self._failures.pop(url, None)
+            self._failures.pop(key, None)
             return await self.get_static(request, limit, lane=lane)
         if isinstance(outcome, UrlError):
             raise type(outcome)(outcome.reason, outcome.detail)
@@ -164,22 +183,26 @@ class Source:
             response = await self.get_static(request, limit)
             if not (target := redirect_target(response, request.url)):
                 return response
-            request = replace(request, url=target)
+            request = request.redirected(target)
         raise Unavailable(reasons.TOO_MANY_REDIRECTS)
 
-    async def _download(self, request: Request, limit: int, lane: Lane) -> _Got:
+    async def _download(self, key: _Key, request: Request, limit: int, lane: Lane) -> _Got:
         outcome: Response | UrlError
         try:
             outcome = await self.get(request, limit, lane=lane, share=True)
         except UrlError as error:
             outcome = error.with_traceback(None)
         finally:
-            del self._downloads[request.url]
+            del self._downloads[key]
         if isinstance(outcome, UrlError) or outcome.status >= 500:
             if len(self._failures) >= _FAILURES:
                 self._failures.clear()
             seconds = math.inf if isinstance(outcome, TooLarge) else _FAILURE_SECONDS
-            self._failures[request.url] = (time.monotonic() + seconds, (outcome, limit))
+            self._failures[key] = (time.monotonic() + seconds, (outcome, limit))
+        elif key[1] != _OWN and _is_static(outcome):
+            if len(self._for_guests) >= _GUESTS_ANSWERS:
+                self._for_guests.clear()
+            self._for_guests[key] = replace(outcome, headers=outcome.headers.without("set-cookie"))
         return outcome, limit
 
 

@@ -8,6 +8,7 @@ from kage_py.crawl.source import MOST_REDIRECTS, check_status, redirect_target, 
 from kage_py.errors import Failed, Skipped, Unavailable
 from kage_py.policy.scope import EXCLUDED
 from kage_py.records import Entry, Headers, Kind, Request, Response, State, reasons
+from kage_py.records.context import Context
 
 _ACCEPT = ("Accept", "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8")
 
@@ -45,12 +46,13 @@ class Trail:
 
     async def follow(self, url: str) -> Response:
         """Follow HTTP redirects from `url` to a response with content."""
+        request = self._request(url)
         while True:
-            response = await self.step(self._request(url))
-            if not (target := redirect_target(response, url)):
+            response = await self.step(request)
+            if not (target := redirect_target(response, request.url)):
                 check_status(response)
                 return response
-            url = target
+            request = request.redirected(target)
 
     async def fetch_undecoded(self, url: str) -> Response:
         request = replace(self._request(url), decode=False)
@@ -63,7 +65,10 @@ class Trail:
         return saved is not None and saved.kind is Kind.FILE
 
     def _request(self, url: str) -> Request:
-        return Request(url, headers=Headers((_ACCEPT, *referer(self.entry.referrer, url))))
+        """As if the user followed the link, but with the whole login wherever that link was."""
+        referrer = self.entry.referrer
+        context = Context(initiator=urls.origin(referrer) if urls.is_web(referrer) else "")
+        return Request(url, headers=Headers((_ACCEPT, *referer(referrer, url))), context=context)
 
     async def step(self, request: Request) -> Response:
         """One hop, if the gate allows it."""

@@ -37,6 +37,10 @@ class Answer:
     headers: Headers = field(default_factory=Headers)
     size: int = 0
 
+    @property
+    def phrase(self) -> str:
+        return "".join(self.status_line.split(maxsplit=2)[2:]).encode(errors="replace").decode()
+
 
 @dataclass(frozen=True, slots=True)
 class Peek(Request):
@@ -204,9 +208,11 @@ def _describe(curl: Curl, request: Request) -> None:
     if request.method == "HEAD":
         curl.setopt(CurlOpt.NOBODY, 1)
     elif request.method != "GET":
-        curl.setopt(CurlOpt.POSTFIELDS, request.body or b"")
-        curl.setopt(CurlOpt.POSTFIELDSIZE, len(request.body or b""))
         curl.setopt(CurlOpt.CUSTOMREQUEST, request.method)
+        if request.body or request.method in ("POST", "PUT"):
+            curl.setopt(CurlOpt.POSTFIELDS, request.body or b"")
+            curl.setopt(CurlOpt.POSTFIELDSIZE, len(request.body or b""))
     curl.setopt(CurlOpt.ACCEPT_ENCODING, "" if request.decode else "identity")
     lines = [f"{name}: {value}" if value else f"{name};" for name, value in request.headers]
-    curl.setopt(CurlOpt.HTTPHEADER, [line.encode(errors="replace") for line in (*lines, "Expect:")])
+    lines += [f"{name}:" for name in ("Expect", "Content-Type") if not request.headers.all(name.lower())]  # curl's own
+    curl.setopt(CurlOpt.HTTPHEADER, [line.encode(errors="replace") for line in lines])

@@ -16,6 +16,7 @@ from kage_py.net.connections import Connections, Route
 from kage_py.net.ftp import FTP_CONNECTIONS, Ftp
 from kage_py.net.hosts import Host
 from kage_py.net.logins import Logins
+from kage_py.net.metadata import client_hints, metadata
 from kage_py.net.secrets import Secrets
 from kage_py.net.throttle import Throttle
 from kage_py.options import Options
@@ -44,6 +45,8 @@ class Fetcher:
         self.user_agent = options.user_agent or USER_AGENT
         self.throttle = Throttle(options)
         self._options = options
+        given = (each.value for each in options.header if each.name.lower() == "user-agent")
+        self._hints = client_hints(next(given, self.user_agent))
         self._client = Client(self.connections, spool)
         self._ftp = Ftp(self.connections, self._client, spool)
         self._hosts: dict[str, Host] = {}
@@ -117,7 +120,7 @@ class Fetcher:
                 raise
             self._log(request, answer.status)
             await self.throttle.pay(began, answer.size)
-        if self._options.ignore_cookies:
+        if self._options.ignore_cookies or self.logins.is_shut_out(request):
             answer.headers = answer.headers.without("set-cookie")
         self.logins.note(request, answer.headers)
         self._hide_secrets(request, answer)
@@ -163,7 +166,7 @@ class Fetcher:
         # A page may ask that strangers be told its whole URL, which may hold a token.
         if self.is_logged_in and (referer := own.get("referer")) and not self.logins.trusts(request.url):
             own = own.plus([("Referer", urls.without_secrets(referer))])
-        return self.logins.sign(request, defaults.plus(own))
+        return self.logins.sign(request, defaults.plus((*own, *metadata(request.url, request.context, self._hints))))
 
 
 def _discard_answer(state: RetryCallState) -> None:

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from itertools import chain, islice
 
-from kage_py import urls
+from kage_py import sites, urls
 from kage_py.credentials import is_credential_name
 from kage_py.net.cookies import Jar
 from kage_py.net.secrets import Secrets
@@ -12,9 +13,11 @@ from kage_py.options import Options
 from kage_py.options.logins import Password
 from kage_py.options.sessions import SavedSession
 from kage_py.records import Headers, Request
+from kage_py.records.context import SameSite
 
 log = logging.getLogger(__name__)
 
+_MOST_DOMAINS = 20  # each costs a tab a message whenever its cookies have been cleared
 _STEERS = ("set-cookie", "location", "refresh", "content-disposition", "content-type", "content-length")
 
 
@@ -82,18 +85,49 @@ class Logins:
         """Under a login the site's cookies stay apart, whatever domain, port or scheme they would allow."""
         return self._own if self.is_logged_in and self.trusts(url) else self._others
 
+    @property
+    def cookie_domains(self) -> tuple[str, ...]:
+        """Where it matters what a browser would send: the login's hosts, and the first others that set cookies."""
+        hosts = map(urls.hostname, self._members if self.is_logged_in else ())
+        wide = (host if sites.is_address(host) or "." not in host else f".{host}" for host in hosts)
+        return tuple(islice(chain(wide, self._own.domains, self._others.domains), _MOST_DOMAINS))
+
+    def is_strangers(self, request: Request) -> bool:
+        """Whether a stranger's document may be behind it. It could read what the site shows members, or act as one."""
+        context, origin = request.context, urls.origin(request.url)
+        suspects = [each for each in (*context.frames, request.headers.get("origin")) if each and not self.trusts(each)]
+        if context.cookies is SameSite.STRICT:  # the browser vouches that no other site has a part in it
+            return any(sites.is_same_site(each, origin) for each in suspects)
+        return bool(suspects)
+
+    def withheld(self, request: Request) -> tuple[str, ...]:
+        """The credentials for the site that this request does not get. Answers are shared only where this is equal."""
+        if not self.trusts(request.url):
+            return ()
+        if self.is_shut_out(request):
+            return ("the login",)
+        allowed = request.context.same_site(request.url)
+        names = self.jar(request.url).withheld(request.url, allowed) if allowed < SameSite.STRICT else []
+        return (*names, *["the given"] * (self.is_logged_in and not allowed))
+
     def sign(self, request: Request, headers: Headers) -> Headers:
-        url, cookie, jar = request.url, headers.get("cookie"), self._others
-        # A stranger's frame could otherwise read what the site shows to members, or act as one.
-        if self.trusts(url) and self.trusts((headers.get("origin") or url) + "/"):
-            jar, password = self.jar(url), self.password(url)
-            if password and not headers.get("authorization"):
+        url, cookie, allowed = request.url, headers.get("cookie"), request.context.same_site(request.url)
+        if self.trusts(url) and not self.is_strangers(request):
+            # Another origin gets the password regardless, since the user made it a seed to that end.
+            omits = not allowed and request.context.initiator == urls.origin(url)
+            if (password := self.password(url)) and not omits and not headers.get("authorization"):
                 headers = headers.plus([("Authorization", f"Basic {password.basic}")])
-            cookie = jar.header(url, cookie, "; ".join(self._extra.all("cookie")))
+            cookie = self.jar(url).header(url, allowed, cookie, "; ".join(self._extra.all("cookie")))
             headers = headers.plus(self._extra)
+            if headers.get("access-control-request-method"):
+                headers = headers.without("authorization")
         else:
-            cookie = jar.header(url, self._own.without_ours(cookie))
+            cookie = self._others.header(url, allowed, self._own.without_ours(cookie))
         return headers.plus([("Cookie", cookie)]) if cookie else headers.without("cookie")
+
+    def is_shut_out(self, request: Request) -> bool:
+        """Whether the site sees a guest. The cookies that it then sets would replace those of the login."""
+        return self.is_logged_in and self.trusts(request.url) and self.is_strangers(request)
 
     def note(self, request: Request, answer: Headers) -> None:
         self.jar(request.url).remember(request, answer, is_the_sites=self.trusts(request.url))

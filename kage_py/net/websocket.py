@@ -10,6 +10,7 @@ from kage_py.errors import Skipped
 from kage_py.net.connections import translate
 from kage_py.net.fetcher import Fetcher
 from kage_py.records import Headers, Request
+from kage_py.records.context import Context
 from kage_py.records.http import DOCUMENT_LIMIT
 
 
@@ -37,7 +38,8 @@ async def open_websocket(
         raise Skipped("not a WebSocket address")
     route = await fetcher.addresses.route(url)
     offered = [("Sec-WebSocket-Protocol", ", ".join(protocols))] if protocols else []
-    headers = fetcher.headers_for(Request(url, headers=Headers([("Origin", origin), *offered])))
+    context = Context("empty", "websocket", (origin,), origin)
+    headers = fetcher.headers_for(Request(url, headers=Headers([("Origin", origin), *offered]), context=context))
     settings = fetcher.connections.settings(url, route) | {CurlOpt.HTTPPROXYTUNNEL: 1}
     try:
         async with AsyncSession(curl_options=settings, timeout=fetcher.connections.timeout) as session:

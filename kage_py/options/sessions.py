@@ -24,6 +24,7 @@ class SavedCookie(NamedTuple):
     expires: float  # 0 or less for a session cookie
     secure: bool
     http_only: bool
+    same_site: str = ""  # in lower case, if the file says
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _from_object(cookie: dict[str, Any]) -> SavedCookie:
     if re.search(r"[\0\r\n]", cookie["name"] + cookie["value"]):
         raise ValueError
     expires = float(cookie.get("expires") or cookie.get("expirationDate") or 0)
-    flags = bool(cookie.get("secure")), bool(cookie.get("httpOnly"))
+    flags = bool(cookie.get("secure")), bool(cookie.get("httpOnly")), str(cookie.get("sameSite") or "").lower()
     return SavedCookie(
         cookie["domain"].lower(), cookie.get("path", "/"), cookie["name"], cookie["value"], expires, *flags
     )

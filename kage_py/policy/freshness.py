@@ -6,7 +6,8 @@ from kage_py.records.http import moment
 _REUSABLE = (200, 203, 204, 301, 308, 404, 410)
 _HEURISTIC_SHARE = 0.1  # of the time since the last change
 # Any other header is the page's own: a credential, a condition, a range or a wish for a fresh answer.
-_ORDINARY = ("accept", "accept-language", "cookie", "origin", "priority", "referer", "user-agent")
+_ORDINARY = {"accept", "accept-language", "cookie", "origin", "priority", "referer", "user-agent"}
+_ORDINARY |= {"upgrade-insecure-requests"}
 # Servers often answer by these and forget to say so.
 _ALWAYS_VARIES = ("accept", "origin")
 

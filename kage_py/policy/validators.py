@@ -37,9 +37,15 @@ def asks_the_same(earlier: Headers, now: Headers, response: Headers) -> bool:
     names = ("user-agent", "accept-language")
     return (
         _is_plain(now)
-        and variant(earlier, response) == variant(now, response)
+        and variant(_common(earlier, response), response) == variant(_common(now, response), response)
         and all(earlier.get(name) == now.get(name) for name in names)
     )
+
+
+def _common(request: Headers, response: Headers) -> Headers:
+    """Without the picture formats that only some askers offer, unless the server chose it."""
+    unused = {"image/jxl", "image/apng"} - {response.mime}
+    return request.plus([("Accept", ",".join(each for each in request.get("accept").split(",") if each not in unused))])
 
 
 def confirmed(earlier: Headers, unchanged: Headers) -> Headers | None:

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import sha256
 
+from kage_py import urls
 from kage_py.records.body import Body
+from kage_py.records.context import OPAQUE
 
 HAS_CONTROLS = "controls"  # the trait of a page whose controls were recorded
 MADE = "kage:"  # the scheme of resources that exist only in the browser, such as a canvas picture
+_ORIGINS = "#kage-origins="
 
 
 class Role(StrEnum):
@@ -26,6 +29,17 @@ class Role(StrEnum):
     VARIABLE = "variable"  # in a custom property, where it resolves against the sheet that uses it
 
 
+def with_origins(base: str, origins: tuple[str, ...]) -> str:
+    """A frame's base that also tells the origins of the frames above it, then its own, whatever its <base> says."""
+    base = base.partition(_ORIGINS)[0]
+    return base if set(origins_of(base)) == set(origins) else base + _ORIGINS + ",".join(origins)
+
+
+def origins_of(base: str) -> tuple[str, ...]:
+    _, mark, origins = base.rpartition(_ORIGINS)
+    return tuple(origins.split(",")) if mark else (urls.origin(base) if urls.is_web(base) else OPAQUE,)
+
+
 @dataclass(frozen=True, slots=True)
 class Made:
     """A resource that the page made, with the URL that references inside it resolve against."""
@@ -36,7 +50,7 @@ class Made:
 
     @property
     def name(self) -> str:
-        return MADE + sha256(f"{self.mime} {self.base} ".encode() + self.data).hexdigest()
+        return MADE + sha256(f"{self.mime} {self.base.partition(_ORIGINS)[0]} ".encode() + self.data).hexdigest()
 
 
 @dataclass(slots=True)

@@ -1,14 +1,18 @@
 """Requests and their answers."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from kage_py import urls
 from kage_py.records.body import Body
+from kage_py.records.context import Context
 
 DOCUMENT_LIMIT = 50_000_000  # a body reaches the browser as one message, and those fail near 75 MiB
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 _DOWNLOADS = (b"%PDF-", b"PK\x03\x04", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff")
+_LISTED = re.compile(r'(?:[^,"]|"[^"]*"?)+')
 
 
 class Headers(tuple[tuple[str, str], ...]):
@@ -30,11 +34,22 @@ class Headers(tuple[tuple[str, str], ...]):
 
     @property
     def mime(self) -> str:
-        return self.get("content-type").partition(";")[0].strip().lower()
+        return self._content_type()[0]
 
     @property
     def charset(self) -> str:
-        return self.get("content-type").lower().partition("charset=")[2].partition(";")[0].strip("\"' ")
+        return self._content_type()[1]
+
+    def _content_type(self) -> tuple[str, str]:
+        """Of several types a browser takes the last, with the last charset that was given for it."""
+        mime = charset = ""
+        for value in _LISTED.findall(",".join(self.all("content-type")).lower()):
+            named = value.partition(";")[0].strip()
+            if mime and ("/" not in named or named == "*/*"):
+                continue
+            given = value.partition("charset=")[2].partition(";")[0].strip("\"' ")
+            mime, charset = named, given or (charset if named == mime else "")
+        return mime, charset
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +59,21 @@ class Request:
     headers: Headers = field(default_factory=Headers)
     body: bytes | None = None
     decode: bool = True  # undo the Content-Encoding of the answer
+    context: Context = field(default_factory=Context)
+
+    def redirected(self, url: str) -> "Request":
+        """The next hop. Another origin is told only the origin of the referrer."""
+        referrer, headers = self.headers.get("referer"), self.headers.without("referer")
+        context = replace(self.context, hops=(*self.context.hops, urls.origin(self.url)))
+        return replace(self, url=url, headers=headers.plus(referer(referrer, url)), context=context)
+
+
+def referer(referrer: str, url: str) -> Headers:
+    """The header that a browser would send by default."""
+    if not urls.is_web(referrer) or (referrer.startswith("https:") and url.startswith("http:")):
+        return Headers()
+    same_origin = urls.origin(referrer) == urls.origin(url)
+    return Headers([("Referer", urls.without_fragment(referrer) if same_origin else urls.origin(referrer) + "/")])
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +82,9 @@ class Response:
     status: int
     headers: Headers
     body: Body
+    phrase: str = ""  # that follows the status
+    cookie_domains: tuple[str, ...] = ()  # all for which kage held cookies or a login when this came
+    is_guests: bool = False  # it was asked for without something that the site's own pages send
 
     @property
     def ok(self) -> bool:

@@ -5,10 +5,12 @@ requests of shared workers, and it turns the browser's cache off.
 """
 
 import asyncio
+import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from http.client import responses
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
@@ -18,6 +20,8 @@ from kage_py.records import Headers, Request
 # Fetch events name no context, so each tab marks its requests. A header of our own would cause CORS preflights.
 _MARK = " kage-tab/"
 _IDENTITY = ("user-agent", "sec-ch-ua", "sec-ch-ua-mobile", "sec-ch-ua-platform")  # the fetcher says who we are
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROLS = re.compile(r"[\0\r\n]")
 
 
 def marked(user_agent: str, mark: str) -> str:
@@ -31,15 +35,20 @@ class Paused:
     request: Request
     resource_type: str
     frame: str
+    id: str
+    redirected: str  # the id of the hop before
+    has_hints: bool
     _session: CDPSession
-    _id: str
 
-    async def fulfil(self, status: int, headers: Headers, body: bytes) -> None:
+    async def fulfil(self, status: int, headers: Headers, body: bytes, phrase: str = "") -> None:
+        """Chromium passes over a malformed header from a server, but refuses a whole answer of ours that has one."""
         await self._send(
             "Fetch.fulfillRequest",
             responseCode=status,
-            responsePhrase="OK",  # without one, a status that Chromium does not know is an error
-            responseHeaders=[{"name": name, "value": value} for name, value in headers],
+            responsePhrase=_CONTROLS.sub("", phrase) or responses.get(status, "Unknown"),  # it must have one
+            responseHeaders=[
+                {"name": name, "value": _CONTROLS.sub(" ", value)} for name, value in headers if _NAME.fullmatch(name)
+            ],
             body=b64encode(body).decode(),
         )
 
@@ -52,7 +61,7 @@ class Paused:
 
     async def _send(self, method: str, **parameters: object) -> None:
         with suppress(Error):  # the page may have withdrawn the request, or be gone
-            await self._session.send(method, {"requestId": self._id, **parameters})
+            await self._session.send(method, {"requestId": self.id, **parameters})
 
 
 Listener = Callable[[Paused], None]
@@ -83,7 +92,8 @@ class Interception:
         body = b"".join(b64decode(part.get("bytes", "")) for part in sent.get("postDataEntries", ()))
         url = sent["url"] + sent.get("urlFragment", "")
         request = Request(url, sent["method"], headers.without(*_IDENTITY), body or None)
-        paused = Paused(request, event["resourceType"], frame, self._session, event["requestId"])
+        ids = event["requestId"], event.get("redirectedRequestId", "")
+        paused = Paused(request, event["resourceType"], frame, *ids, bool(headers.get("sec-ch-ua")), self._session)
         mark = headers.get("user-agent").partition(_MARK)[2] or self._frames.get(frame, "")
         if listener := self._listeners.get(mark):
             self._frames[frame] = mark

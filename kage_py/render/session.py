@@ -38,6 +38,7 @@ def _arguments(dead_port: int, tunnel_port: int) -> list[str]:
         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--block-new-web-contents",
+        "--disable-blink-features=AutomationControlled",  # some pages show less if `navigator.webdriver` is true
         "--js-flags=--no-maglev",  # a page is gone before V8's middle tier has repaid its compiling
         f"--disable-features={','.join(_DISABLED_FEATURES)}",
     ]

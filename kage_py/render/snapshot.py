@@ -14,6 +14,8 @@ from playwright.async_api import CDPSession, ElementHandle, Error, Frame, Page
 from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.records import Capture, Made
+from kage_py.records.context import OPAQUE
+from kage_py.records.crawl import with_origins
 from kage_py.render.scripts import KAGE, call
 
 _FRAME_DEPTH = 8
@@ -27,6 +29,7 @@ PLAYER = re.compile(
 # Trackers hide the frame itself. One in a closed panel, or for another screen size, is content.
 _IS_UNSEEN = """e => e.hidden || e.style.display == 'none' || e.style.visibility == 'hidden'
     || (e.checkVisibility() && e.offsetWidth <= 4 && e.offsetHeight <= 4)"""
+_IS_SANDBOXED = "e => e.hasAttribute('sandbox') && !e.sandbox?.contains('allow-same-origin')"
 
 
 async def take_snapshot(page: Page) -> Capture:
@@ -39,18 +42,19 @@ class Snapshot:
         self._warnings: list[tuple[str, str]] = []
 
     async def take(self, main: Frame) -> Capture:
-        document = await self._read(main, 0)
+        document = await self._read(main, ())
         if not document or document["isLoading"]:
             raise Failed("the page did not finish loading")
         encoding = webencodings.lookup(document["encoding"]) or webencodings.UTF8
         name = codecs.lookup(encoding.codec_info.name).name if encoding.name != "x-user-defined" else "utf-8"
         return Capture(document["text"], document["base"], name, self._made, self._warnings)
 
-    async def _read(self, frame: Frame, depth: int) -> dict[str, Any] | None:
+    async def _read(self, frame: Frame, origins: tuple[str, ...]) -> dict[str, Any] | None:
+        """`origins` are those of the frames below the page, down to this one."""
         # A frame without a URL, such as one that names a file:, has no document and would never answer.
-        for child in [each for each in frame.child_frames if each.url and depth < _FRAME_DEPTH]:
+        for child in [each for each in frame.child_frames if each.url and len(origins) < _FRAME_DEPTH]:
             with suppress(Error):  # it may be removed at any moment; its src is then saved like any asset
-                await self._save_frame(child, depth + 1)
+                await self._save_frame(child, origins)
         document: dict[str, Any] | None = await call(frame, "serialise")
         if document and document["unreadable"]:
             await self._photograph_unreadable(frame, document["unreadable"])
@@ -60,17 +64,18 @@ class Snapshot:
             self._warnings += [(str(warning), "") for warning in document["warnings"]]
         return document
 
-    async def _save_frame(self, frame: Frame, depth: int) -> None:
+    async def _save_frame(self, frame: Frame, above: tuple[str, ...]) -> None:
         element = await frame.frame_element()
+        origins = (*above, OPAQUE if await element.evaluate(_IS_SANDBOXED) else _origin(frame))
         is_foreign = urls.is_web(frame.url) and urls.origin(frame.url) != urls.origin(frame.page.url)
         name: str | None = None
         if is_foreign and await element.evaluate(_IS_UNSEEN):
             name = ""
-        elif document := await self._read(frame, depth):
+        elif document := await self._read(frame, origins):
             is_player = PLAYER.match(frame.url) or (is_foreign and document["hasStreamedMedia"])
             picture = await self._photograph(element) if is_player else None
             markup = _picture_link(picture, frame.url) if picture else document["text"]
-            name = self._keep(Made(document["mime"], markup.encode(), document["base"]))
+            name = self._keep(Made(document["mime"], markup.encode(), with_origins(_steady(document["base"]), origins)))
         if name is not None:
             await element.evaluate(f"(e, name) => {KAGE}.setFrame(e, name)", name)
         await element.dispose()
@@ -104,10 +109,21 @@ class Snapshot:
                 data = (
                     b64decode(resource["data"]) if "data" in resource else _TOKEN.sub(name, resource["text"]).encode()
                 )
-                names[index] = self._keep(Made(resource["mime"], data, resource.get("base") or ""))
+                names[index] = self._keep(Made(resource["mime"], data, _steady(resource.get("base") or "")))
             return names.get(index, token[0])
 
         return _TOKEN.sub(name, text)
+
+
+def _steady(base: str) -> str:
+    """A blob's URL is new on each run, and no reference resolves against it."""
+    return "blob:" if base.startswith("blob:") else base
+
+
+def _origin(frame: Frame) -> str:
+    if frame.url.startswith("about:") and frame.parent_frame:
+        return _origin(frame.parent_frame)
+    return urls.origin(url) if urls.is_web(url := frame.url.removeprefix("blob:")) else OPAQUE
 
 
 def _picture_link(picture: str, url: str) -> str:

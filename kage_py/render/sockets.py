@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Protocol, runtime_checkable
 
-from playwright.async_api import BrowserContext, Error, Page, WebSocketRoute
+from playwright.async_api import BrowserContext, Error, Frame, Page, WebSocketRoute
 
 from kage_py import urls
 from kage_py.errors import UrlError
+from kage_py.records.context import OPAQUE
 from kage_py.render.sight import script
 
 _ABNORMAL = 1006
@@ -88,8 +89,16 @@ async def _converse(route: WebSocketRoute, socket: Socket, outgoing: asyncio.Que
 
 
 async def _origin(page: Page, url: str) -> str:
-    for frame in (each for each in page.frames if urls.is_web(each.url)):
+    for frame in (each for each in page.frames if each.url):
         with suppress(Error):
-            if await frame.evaluate("url => window[Symbol.for('kage.claim')]?.(url)", url):
-                return urls.origin(frame.url)
-    return "null"
+            if origin := await frame.evaluate("url => window[Symbol.for('kage.claim')]?.(url)", url):
+                return OPAQUE if origin == urls.origin(page.url) and _is_below_another(frame, origin) else str(origin)
+    return OPAQUE
+
+
+def _is_below_another(frame: Frame, origin: str) -> bool:
+    """A page of the site that a stranger shows in a frame has no more rights than the stranger."""
+    parent = frame.parent_frame
+    return parent is not None and (
+        (urls.is_web(parent.url) and urls.origin(parent.url) != origin) or _is_below_another(parent, origin)
+    )

@@ -16,6 +16,7 @@ from kage_py.records import Capture
 from kage_py.render.interaction import record_controls
 from kage_py.render.interception import Paused
 from kage_py.render.loads import Loads
+from kage_py.render.markers import Markers
 from kage_py.render.reader import Reader, is_navigation
 from kage_py.render.snapshot import expose_closed_roots
 from kage_py.render.sockets import Sockets
@@ -51,7 +52,8 @@ class Tab:
         self._options = options
         self._sockets = sockets
         self._traffic: Traffic | None = None
-        self._traces = Traces(page, session)
+        self._markers = Markers(context)
+        self._traces = Traces(page, session, self._markers)
         self._visits = 0
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -67,7 +69,7 @@ class Tab:
         self._visits += 1
         if urls.without_fragment(self._page.url) == urls.without_fragment(url):
             await self._page.goto("about:blank")  # or only the fragment would change
-        traffic = self._traffic = Traffic(fetch, Loads(self._page))
+        traffic = self._traffic = Traffic(fetch, Loads(self._page), self._markers)
         if self._visits == 1 or self._options.interact:
             traffic.loads.listen()
         self._sockets.begin(self._page, fetch)

@@ -4,6 +4,7 @@ import asyncio
 
 from playwright.async_api import CDPSession, Frame, Page
 
+from kage_py.render.markers import Markers
 from kage_py.render.scripts import call
 from kage_py.render.traffic import Traffic
 
@@ -11,9 +12,10 @@ _STORAGE = "local_storage,indexeddb,cache_storage,file_systems,storage_buckets" 
 
 
 class Traces:
-    def __init__(self, page: Page, session: CDPSession) -> None:
+    def __init__(self, page: Page, session: CDPSession, markers: Markers) -> None:
         self._page = page
         self._session = session
+        self._markers = markers
         self._had_frames = False
         page.on("frameattached", self._note_frame)
 
@@ -33,7 +35,7 @@ class Traces:
         is_unknown, self._had_frames = self._had_frames or "hadWorkers" in found, False
         await asyncio.gather(*map(self._clear, traffic.origins if is_unknown else ()))
         if is_unknown or traffic.sets_cookies or "wroteCookie" in found:
-            await self._page.context.clear_cookies()
+            await self._markers.clear_cookies()
         return True
 
     async def _clear(self, origin: str) -> None:

@@ -6,13 +6,15 @@ import time
 from base64 import b64decode
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kage_py import urls
 from kage_py.errors import Skipped, Stalled, TooLarge, UrlError
 from kage_py.records import Headers, Request, Response, Use
+from kage_py.render.contexts import Contexts
 from kage_py.render.interception import Paused
 from kage_py.render.loads import Loads
+from kage_py.render.markers import Markers
 from kage_py.render.turns import Turn
 
 Fetch = Callable[[Request, Use], Awaitable[Response]]
@@ -27,11 +29,12 @@ _USES = {
     "TextTrack": Use.PICTURE,
 }
 _UNSENT = ("Ping", "CSPViolationReport", "Prefetch", "Manifest")  # of no use to the copy, and a visit is no reader
-# These describe the transfer, which is over, or would make the browser act on its own.
+# These would make the browser act on its own.
 _WITHHELD = (
-    *("content-encoding", "content-length", "transfer-encoding", "content-disposition", "refresh"),
-    *("alt-svc", "strict-transport-security", "report-to", "nel", "speculation-rules", "clear-site-data"),
+    *("transfer-encoding", "refresh", "alt-svc", "strict-transport-security"),
+    *("report-to", "nel", "speculation-rules", "clear-site-data"),
 )
+_FOR_SCRIPTS = ("content-encoding", "content-length", "content-disposition")  # the transfer is over, but they may ask
 _BLANK_GIF = b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
 _LARGEST_MESSAGE = 50_000_000
 _MEDIA_SLICE = 2**21
@@ -48,7 +51,7 @@ class _Repeats:
 
 
 class Traffic:
-    def __init__(self, fetch: Fetch, loads: Loads) -> None:
+    def __init__(self, fetch: Fetch, loads: Loads, markers: Markers) -> None:
         self.loads = loads
         self.requests = 0
         self.documents = 0  # that the main frame has shown
@@ -58,6 +61,8 @@ class Traffic:
         self.withholds_answers = False  # to polls, which then stay pending
         self.is_read_only = False  # no navigation, and nothing but GET
         self._fetch = fetch
+        self._markers = markers
+        self._contexts = Contexts(markers)
         self._main_frame: str | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._awaited: dict[asyncio.Task[None], str] = {}
@@ -89,6 +94,7 @@ class Traffic:
     def take(self, paused: Paused) -> None:
         if self._main_frame is None and paused.resource_type == "Document":
             self._main_frame = paused.frame
+        paused = replace(paused, request=self._contexts.describe(paused, self._main_frame))
         use = _USES.get(paused.resource_type, Use.DATA)
         if self._main_frame:  # until then, requests are the last page's
             self.loads.intercept(paused.request.url, use is Use.SCRIPT)
@@ -139,10 +145,13 @@ class Traffic:
         except UrlError as error:
             self.withholds_answers |= use is Use.DATA and isinstance(error, Stalled)
             return await _refuse(paused, use, error)
+        await self._markers.place(response.cookie_domains)
         if turn:
             await turn.wait()
         self.sets_cookies |= bool(response.headers.get("set-cookie"))
-        headers = response.headers.without(*_WITHHELD)
+        headers = response.headers.without(*_WITHHELD, *(() if use is Use.DATA else _FOR_SCRIPTS))
+        if response.is_guests:  # or the tab's cache would hand it to the next page
+            headers = headers.plus([("Cache-Control", "no-store")])
         if use is Use.MEDIA and response.status == 200:
             return await _answer_range(paused, response, headers)
         if response.body.size > _LARGEST_MESSAGE:
@@ -153,7 +162,7 @@ class Traffic:
         if use in (Use.PAGE, Use.FRAME) and response.ok:
             self.documents += use is Use.PAGE
             self.has_closed_roots |= b"shadowrootmode" in (source := body.lower()) and b"closed" in source
-        return await paused.fulfil(response.status, headers, body)
+        return await paused.fulfil(response.status, headers, body, response.phrase)
 
 
 def _unless_meant(number: re.Match[bytes]) -> bytes:

@@ -31,8 +31,8 @@ CLEAN = f"# comment\n#HttpOnly_{cookie_line()}\n{cookie_line('empty', '', expire
 def test_a_cookie_file_as_people_save_it(tmp_path, data):
     (file := tmp_path / "cookies.txt").write_bytes(data)
     assert parse_options({"cookies": file}).cookies.cookies == (
-        (HOST, "/", "sid", SESSION, 0, False, True),
-        (HOST, "/", "empty", "", 4102444800, False, False),
+        (HOST, "/", "sid", SESSION, 0, False, True, ""),
+        (HOST, "/", "empty", "", 4102444800, False, False, ""),
     )
 
 
