@@ -88,6 +88,7 @@ def site():
         "/ordinary": html(ordinary, script=LOADER),
         "/ordinary-far-down": html(GAP + ordinary, script=LOADER),
         "/ordinary-without-scripts": html(ordinary),
+        "/template": html(GAP + '<img data-src="{name}.png" data-load width="80">', script=LOADER),
         "/waiting": html(GAP + pictures(WAITING + WAITING_IF_MEASURED), script=LOADER),
         "/tracker": html(TRACKER),
     }
@@ -109,6 +110,7 @@ def test_ordinary_pictures_stay(mirror, address):
 def test_placeholders_give_way(mirror):
     cases = WAITING + WAITING_IF_MEASURED
     assert [case for case, data in zip(cases, shown(mirror, "/waiting"), strict=True) if data != BLUE] == []
+    assert shown(mirror, "/template") == [BLUE]
     assert "data-kage" not in mirror.text("/waiting")
 
 

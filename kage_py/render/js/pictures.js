@@ -43,6 +43,9 @@ function seemsStandIn(image) {
   return isSmall || image.matches(":is(.lazy,.lazyload):not([class*=loaded])") || images().some(isShared);
 }
 
+// Only the page's loader knows whether what shows is a preview, or how to fill in "mug_{width}.png".
+const needsItsLoader = (image) => !showsNothing(image) || deferred(image).some(([, value]) => value.includes("{"));
+
 const isWaiting = (image) => showsNothing(image) || (!kage.wishes.verbatim && !wasInView(image) && seemsStandIn(image));
 
 // The markup must say so too, or a page would come out differently when it is saved without the browser.
@@ -52,9 +55,7 @@ function isTracker(image) {
 }
 
 kage.pictures = {
-  // Whether only scrolling can tell if a picture is the real one.
-  needScrolling: () =>
-    images().some((image) => defers(image) && isInColumn(image) && !kage.isInView(image) && !showsNothing(image)),
+  needScrolling: () => images().some((image) => defers(image) && isInColumn(image) && !kage.isInView(image) && needsItsLoader(image)),
 
   // Leaves the verdict for the crawler, which puts the real picture in place.
   describe(element, attributes) {
