@@ -45,6 +45,7 @@ OVERLAYS = {
         script=f"host.attachShadow({{mode:'closed'}}).innerHTML = `<div style='{BAR}'>{NOTICE}</div>`",
     ),
     "framed": page(f'<div style="{VEIL}"><iframe src="{{other}}/frame" style="{CARD}"></iframe></div>'),
+    "frame-alone": page('<iframe src="{other}/frame" style="position:fixed;bottom:0"></iframe>'),
     "greyed-out": page(f'<div style="{VEIL}"></div><div style="{CARD}">{NOTICE}</div>', "#app{filter:grayscale(1)}"),
     "scriptless": html(
         f'<div id="app">{ARTICLE}</div><div style="{BAR}">NOTICE Мы используем Куки. <a href="#">Хорошо</a></div>'
@@ -182,7 +183,10 @@ def test_words_that_ask_for_consent_and_words_that_do_not(browser):
 def test_each_removal_is_reported(site):
     altered = {each.url.rpartition("/")[2]: each for each in site[1].result.altered}
     assert altered.keys() == {*OVERLAYS, "header", *(f"{name}-bar" for name in DESIGNS)}
-    assert {each.reason for each in altered.values()} == {"a consent notice was left out; --keep-overlays keeps it"}
+    assert {each.reason for each in site[1].result.altered} == {
+        "a consent notice was left out; --keep-overlays keeps it"
+    }
+    assert [name for name, each in altered.items() if not each.detail.startswith("NOTICE")] == []
 
 
 def test_nothing_is_accepted(site):

@@ -76,7 +76,9 @@ class RenderingOptions:
         "Leave out the elements that match this.", (), one_line, "SELECTOR", shapes_crawl=True
     )
     keep_overlays: bool = option("Keep cookie and consent overlays.", shapes_crawl=True)
-    verbatim: bool = option("Keep tracking pixels and what looks like a placeholder picture.", shapes_crawl=True)
+    verbatim: bool = option(
+        "Keep trackers, players and placeholder pictures, and answer polls without end.", shapes_crawl=True
+    )
     render_timeout: float = option("Longest wait for a page to settle.", "30s", deadline, "DURATION")
     viewport: Viewport = option("Size of the browser window.", "1280x800", _viewport, "WxH", shapes_crawl=True)
     workers: int | None = option(

@@ -13,6 +13,7 @@ from kage_py.render.steps import Steps
 from kage_py.render.traffic import Traffic
 
 _SCROLLING_SHARE = 0.7  # of the time that is left
+_POLL_ENDED = "a request that the page keeps repeating was no longer answered; --verbatim answers it"
 
 
 def is_navigation(error: Error) -> bool:
@@ -42,6 +43,7 @@ class Reader:
         return (self._deadline - time.monotonic()) * 1000
 
     async def read(self) -> None:
+        self._traffic.ends_polls = not self._options.verbatim
         await self.settle()
         if self._options.settle:
             # A page that never stops changing gets three times as long, not all the time there is.
@@ -60,6 +62,8 @@ class Reader:
             await self._steps.click()
         if woke_frames or self._options.scroll or hides:  # some overlays wait for the reader to scroll
             await asyncio.gather(*map(self._tidy, self._page.frames))
+        if poll := self._traffic.ended_poll:
+            await call(self._page.main_frame, "alter", _POLL_ENDED, poll.partition("?")[0])
 
     async def _prepare(self) -> tuple[bool, bool]:
         """Whether lazy frames were woken, and whether content hides until scrolled to. One round trip does it all."""

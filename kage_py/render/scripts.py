@@ -9,7 +9,7 @@ from playwright.async_api import Frame
 KAGE = "window[Symbol.for('kage')]"
 # Each may use at load time only what those before it define.
 _ORDER = """
-    core brands repeatable roots activity fetch_options clock settle address sheets fonts pixels pictures nesting
+    core brands repeatable roots activity fetch_options clock settle address sheets fonts pixels pictures embeds nesting
     state serialise reveal rows scroll leave looks consent_words consent overlays clicks controls model changes interact
 """
 # Older sites have globals of their own by these names, so our scripts keep hold of the browser's.

@@ -68,8 +68,9 @@ async def _is_player(frame: Frame) -> bool:
     """Its copy is a picture, which has no words."""
     if not urls.is_web(frame.url) or urls.origin(frame.url) == urls.origin(frame.page.url):
         return False
-    streams = f"(k => k?.select('video,audio').some(k.pixels.isStreamed))({KAGE})"
-    return bool(PLAYER.match(frame.url) or await frame.evaluate(streams))
+    if await frame.evaluate(f"{KAGE}?.wishes.verbatim"):
+        return False
+    return bool(PLAYER.match(frame.url) or await frame.evaluate(f"{KAGE}?.embeds.isPlayer()"))
 
 
 async def _call(frame: Frame, function: str) -> Any:

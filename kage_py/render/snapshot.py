@@ -25,10 +25,8 @@ _TOKEN = re.compile(r"kage:~(\d+)~")
 PLAYER = re.compile(
     r"https?://([\w-]+\.)*(youtube(-nocookie)?\.com/embed|player\.vimeo\.com|dailymotion\.com/(embed|player)|player\.twitch\.tv"
     r"|open\.spotify\.com/embed|w\.soundcloud\.com|fast\.wistia\.(net|com)|loom\.com/embed|player\.bilibili\.com)"
+    r"(?![\w-]|\.(?!html))"
 )
-# Trackers hide the frame itself. One in a closed panel, or for another screen size, is content.
-_IS_UNSEEN = """e => e.hidden || e.style.display == 'none' || e.style.visibility == 'hidden'
-    || (e.checkVisibility() && e.offsetWidth <= 4 && e.offsetHeight <= 4)"""
 _IS_SANDBOXED = "e => e.hasAttribute('sandbox') && !e.sandbox?.contains('allow-same-origin')"
 
 
@@ -61,7 +59,7 @@ class Snapshot:
             document = await call(frame, "serialise")
         if document:
             document["text"] = self.named(document["text"], document["made"])
-            self._warnings += [(str(warning), "") for warning in document["warnings"]]
+            self._warnings += [(str(each), str(document["details"].get(each, ""))) for each in document["warnings"]]
         return document
 
     async def _save_frame(self, frame: Frame, above: tuple[str, ...]) -> None:
@@ -69,10 +67,11 @@ class Snapshot:
         origins = (*above, OPAQUE if await element.evaluate(_IS_SANDBOXED) else _origin(frame))
         is_foreign = urls.is_web(frame.url) and urls.origin(frame.url) != urls.origin(frame.page.url)
         name: str | None = None
-        if is_foreign and await element.evaluate(_IS_UNSEEN):
+        if is_foreign and await element.evaluate(f"e => {KAGE}.embeds.leaveOut(e)"):
             name = ""
         elif document := await self._read(frame, origins):
-            is_player = PLAYER.match(frame.url) or (is_foreign and document["hasStreamedMedia"])
+            is_player = PLAYER.match(frame.url) or (is_foreign and document["isPlayer"])
+            is_player = is_player and await element.evaluate(f"e => {KAGE}.embeds.photograph(e)")
             picture = await self._photograph(element) if is_player else None
             markup = _picture_link(picture, frame.url) if picture else document["text"]
             name = self._keep(Made(document["mime"], markup.encode(), with_origins(_steady(document["base"]), origins)))

@@ -48,6 +48,14 @@ _POLLS, _POLLING_SECONDS, _MOST_POLLS = 3, 4.0, 50
 class _Repeats:
     since: float
     count: int = 0
+    is_answered: bool = True  # since it was last counted
+
+    @property
+    def are_too_many(self) -> bool:
+        return self.count > (_POLLS if time.monotonic() - self.since > _POLLING_SECONDS else _MOST_POLLS)
+
+    def note_answer(self, _: object) -> None:
+        self.is_answered = True
 
 
 class Traffic:
@@ -59,6 +67,8 @@ class Traffic:
         self.sets_cookies = False
         self.has_closed_roots = False
         self.withholds_answers = False  # to polls, which then stay pending
+        self.ends_polls = True
+        self.ended_poll = ""  # the URL of one
         self.is_read_only = False  # no navigation, and nothing but GET
         self._fetch = fetch
         self._markers = markers
@@ -100,8 +110,9 @@ class Traffic:
             self.loads.intercept(paused.request.url, use is Use.SCRIPT)
         if use is Use.FRAME and paused.frame == self._main_frame:
             use = Use.PAGE
-        if use is Use.DATA and self._has_polled_enough(paused.request):
-            self.withholds_answers = True
+        repeats = self._count(paused.request) if use is Use.DATA and self.ends_polls else None
+        if repeats and repeats.are_too_many:
+            self.withholds_answers, self.ended_poll = True, paused.request.url
             return
         turn = Turn(self._line) if use in (Use.SCRIPT, Use.DATA) else None
         task = asyncio.create_task(self._answer(paused, use, turn))
@@ -110,17 +121,20 @@ class Traffic:
         self._awaited[task] = paused.request.url
         self._idle.clear()
         task.add_done_callback(self._finished)
+        if repeats:
+            task.add_done_callback(repeats.note_answer)
         if turn:
             task.add_done_callback(lambda _: turn.end())
         if use is Use.MEDIA:
             asyncio.get_running_loop().call_later(_MEDIA_PATIENCE, self._stop_awaiting, task)
 
-    def _has_polled_enough(self, request: Request) -> bool:
+    def _count(self, request: Request) -> _Repeats:
+        """A poll asks again after an answer. Many widgets that ask for one thing at once are no poll."""
         key = _CACHE_BUSTER.sub(_unless_meant, f"{request.method} {request.url}".encode() + (request.body or b""))
         repeats = self._repeats.setdefault(key, _Repeats(time.monotonic()))
-        repeats.count += 1
-        is_old = time.monotonic() - repeats.since > _POLLING_SECONDS
-        return repeats.count > (_POLLS if is_old else _MOST_POLLS)
+        repeats.count += repeats.is_answered
+        repeats.is_answered = False
+        return repeats
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

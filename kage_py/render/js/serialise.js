@@ -166,7 +166,7 @@ kage.serialise = async () => {
     encoding: document.characterSet,
     isLoading: document.readyState === "loading",
     unreadable: kage.pixels.unreadable.length,
-    hasStreamedMedia: Boolean(kage.hasStreamedMedia),
+    isPlayer: Boolean(kage.hasStreamedMedia) && kage.embeds.isPlayer(),
     warnings: [...kage.warnings],
     details: kage.details,
   };
