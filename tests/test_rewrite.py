@@ -100,6 +100,9 @@ class NoNeighbours:
     def asset(self, key):
         return None
 
+    def public(self, url):
+        return url
+
     def is_broken(self, key):
         return False
 

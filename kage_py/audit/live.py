@@ -66,7 +66,7 @@ class Live:
             attempts.append(PageRequests(site, trail, response, trail.urls[-1]))
             return attempts[-1]
 
-        look = partial(take_censored_sight, lambda: site.fetcher.secrets.censor)
+        look = partial(take_censored_sight, site.censor_for)
         seen = await site.renderer.visit(trail.urls[-1], start_attempt, look)
         if loss := attempts[-1].loss:
             raise loss

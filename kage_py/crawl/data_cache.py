@@ -1,7 +1,9 @@
 """Shares answers to fetch() and XHR between pages, where a browser's HTTP cache would."""
 
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from kage_py import urls
@@ -22,7 +24,8 @@ class _Kept(NamedTuple):
 
 
 class DataCache:
-    def __init__(self, source: Source, fetcher: Fetcher) -> None:
+    def __init__(self, source: Source, fetcher: Fetcher, learn_from: Callable[[Path], Awaitable[None]]) -> None:
+        self._learn_from = learn_from  # told each body, which may hand a member a token
         self._source = source
         self._fetcher = fetcher
         self._kept: dict[str, _Kept] = {}  # least recently used first
@@ -44,6 +47,7 @@ class DataCache:
             self._keep(url, kept)
             return kept.response
         response = await self._source.get(request, DOCUMENT_LIMIT)
+        await self._learn_from(response.body.path)
         seconds = seconds_fresh(response.status, response.headers, time.time())
         if is_shareable and seconds > 0:
             replay = replace(response, headers=response.headers.without("set-cookie"))

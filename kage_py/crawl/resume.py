@@ -61,6 +61,7 @@ def begin(site: Site, draft: Draft | None = None) -> bool:
         else:
             _start(site, settings)
         facts.set_fact("limits", _limits(site.options))
+        facts.set_fact("keeps_secrets", site.options.keep_secrets)
         facts.set_fact("ended", False)
         facts.set_fact("rejected", False)
         facts.set_fact("spent", False)
@@ -77,6 +78,7 @@ def _start(site: Site, settings: dict[str, Any]) -> None:
     now = set(map(spelling, _starts(settings)))
     earlier = {start for name in ("settings", "inherited_settings") for start in _starts(facts.fact(name))}
     store.start_crawl()
+    facts.drop_old_tokens()
     # Another server's dates and tags say nothing about what this one has.
     if (pins := [list(pin) for pin in site.options.resolve]) != facts.fact("pins", []) or site.options.force:
         facts.set_fact("comparable_since", store.crawl)

@@ -3,10 +3,12 @@
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kage_py import urls
-from kage_py.crawl.censoring import Censoring
+from kage_py.censor import Censor
+from kage_py.crawl.censoring import Censoring, issued_in_file
 from kage_py.crawl.data_cache import DataCache
 from kage_py.crawl.detours import Detours
 from kage_py.crawl.gate import Gate
@@ -22,6 +24,7 @@ from kage_py.policy.seeds import Seed
 from kage_py.publishing import OwnHosts
 from kage_py.records import Request, Use
 from kage_py.store.store import Store
+from kage_py.tokens import issued_in_page
 
 if TYPE_CHECKING:
     from kage_py.render.renderer import Renderer
@@ -38,7 +41,7 @@ class Site:
         self.offload = offload
         self.scope = Scope(map(urls.host, seeds), options)
         self.source = Source(fetcher, store, self.scope, options.trust_cache)
-        self.data = DataCache(self.source, fetcher)
+        self.data = DataCache(self.source, fetcher, self.learn_from)
         self.detours = Detours(seeds, self.scope, store, options)
         self.screen = Screen(store, options)
         self.gate = Gate(self.scope, self.detours, self.screen, self.source, fetcher, options)
@@ -62,12 +65,24 @@ class Site:
     def censor(self) -> Censoring:
         """Knows the secrets that have come up so far."""
         censor = self.fetcher.secrets.censor.for_crawl
-        return Censoring(censor, self.store.bodies, self._members_hosts)
+        return Censoring(censor, self.store.bodies, self._members_hosts, self.options.keep_secrets)
 
     def learn(self, tokens: Iterable[str]) -> None:
         """The site has handed these to a member. One that is hidden already may be the user's, and is not stored."""
         hide = self.fetcher.secrets.censor.for_crawl.hide
         self.store.database.add_tokens([each for each in tokens if hide(each) == each], self.store.crawl)
+
+    def censor_for(self, page: str) -> Censor:
+        """Hides in a live page all that is hidden in its copy."""
+        if self.options.keep_secrets:
+            return Censor()
+        self.learn(issued_in_page(page, self._members_hosts) if self._members_hosts else ())
+        return self.fetcher.secrets.censor.with_tokens_of(page)
+
+    async def learn_from(self, data: Path) -> None:
+        """An answer that a script got, or a download."""
+        if self._members_hosts and not self.options.keep_secrets:
+            self.learn(await self.offload.run(issued_in_file, data, self._members_hosts))
 
     def _browser_options(self) -> Options:
         """With a login that came in a URL, and with no stranger's localStorage."""

@@ -14,7 +14,7 @@ _END = b"</body></html>"
 
 
 def with_footer(document: bytes, footer: str, page: Resource, database: Database) -> bytes:
-    url = urls.without_secrets(page.key)
+    url = database.publisher.source(page.key)
     values = iter((urls.host(url), url.removeprefix(urls.origin(url)), _date(received(database, page))))
     text = re.sub("%s", lambda _: escape(next(values, "")), footer)
     markup = (text if text.startswith("<") else f"<p>{text}</p>").encode()

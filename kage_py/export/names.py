@@ -46,9 +46,11 @@ def safe_name(name: str) -> str:
     return f"_{name}" if _DEVICE.fullmatch(name) else name
 
 
-def candidates(kind: Kind, key: str, mime: str, home_hosts: Collection[str], offered: str = "") -> Iterator[list[str]]:
-    """Paths for a resource, as their parts, best first and without end."""
-    public = urls.without_secrets(key)
+def candidates(
+    kind: Kind, key: str, mime: str, home_hosts: Collection[str], offered: str = "", public: str = ""
+) -> Iterator[list[str]]:
+    """Paths for a resource, as their parts, best first and without end. `public` is what they may show of `key`."""
+    public = public or urls.without_secrets(key)
     if key.startswith(MADE):
         folders, stem, suffix = [OWN_FOLDER, "_made"], key.removeprefix(MADE)[:16], mimes.extension(mime)
     else:
@@ -57,12 +59,11 @@ def candidates(kind: Kind, key: str, mime: str, home_hosts: Collection[str], off
         if kind is Kind.PAGE and name and not query and not _SUFFIX.search(name):
             yield _fitted([*folders, name], "index", suffix)
         stem = (stem or "index") + (f"@{query}" if query else "")
-    yield from variants(folders, stem, suffix, key)
+    yield from variants(folders, stem, suffix, key, public)
 
 
-def variants(folders: list[str], stem: str, suffix: str, key: str) -> Iterator[list[str]]:
+def variants(folders: list[str], stem: str, suffix: str, key: str, public: str) -> Iterator[list[str]]:
     """The path made safe, then others like it without end."""
-    public = urls.without_secrets(key)
     yield _fitted(folders, stem, suffix)
     for attempt in count():
         # A hash would let a weak password be guessed. Only a crowd of signed URLs needs theirs to tell them apart.

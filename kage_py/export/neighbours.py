@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 from kage_py import urls
 from kage_py.export.support import EXTERNAL_PAGE, error_key
 from kage_py.options.layout import LayoutOptions
-from kage_py.records import Resource
+from kage_py.records import Resource, State
 from kage_py.rewrite.outline import outline
 from kage_py.store.store import Store
 
@@ -23,6 +23,7 @@ class Atlas:
     def __init__(self, store: Store, traits: frozenset[str]) -> None:
         self._store = store
         self.traits = traits
+        self.publisher = store.database.publisher
         self.page = lru_cache(maxsize=16384)(self._page)
         self.asset = lru_cache(maxsize=4096)(self._asset)
         self.is_broken = store.library.is_missing
@@ -36,6 +37,8 @@ class Atlas:
         key, anchor = self._store.library.follow(urls.crawl_key(url))
         if file := self._store.files.file(False, key):
             return file, anchor
+        if file := self._kept_file(key):
+            return file, anchor
         page, name = urls.split_heading(key) or ("", "")
         if page and name in self._names(page) and (found := self._page(page)):
             return found[0], quote(name)
@@ -45,6 +48,13 @@ class Atlas:
             return file, anchor
         asset = self.asset(url)  # such as the full picture behind a thumbnail
         return (asset[0], "") if asset and asset[1].mime != "text/html" else None
+
+    def _kept_file(self, key: str) -> str | None:
+        """The earlier copy of a page that failed, if only the mirror has it, and so knows it without its tokens."""
+        if (name := self.publisher.name(key)) == key or self._store.frontier.state(key) is not State.FAILED:
+            return None
+        file = self._store.files.inherited_entry(name) and self._store.files.file(False, name)
+        return file if file and self.publisher.censor.hide(file) == file else None
 
     def _asset(self, key: str) -> tuple[str, Resource] | None:
         resource = self._store.library.get(key, is_asset=True)
@@ -60,11 +70,15 @@ class Atlas:
 
 class Surroundings:
     def __init__(self, atlas: Atlas, file: str, key: str, layout: LayoutOptions) -> None:
+        self._key = key
         self._origin = urls.origin(key)
         self._layout = layout
         self.traits = atlas.traits
         self._atlas = atlas
         self._folder = file.rpartition("/")[0]
+
+    def public(self, url: str) -> str:
+        return self._atlas.publisher.link(url, self._key)
 
     def link(self, url: str, written: str) -> str | None:
         if self._layout.links != "relative":
@@ -73,15 +87,15 @@ class Surroundings:
         if not found:
             return self._to_notice(url)
         anchor = found[1] or urls.anchor(url)
-        query = urlsplit(urls.without_secrets(url)).query if self._layout.link_queries and "?" in url else ""
+        query = urlsplit(self.public(url)).query if self._layout.link_queries and "?" in url else ""
         return relative_url(self._folder, found[0]) + (query and f"?{query}") + (f"#{anchor}" if anchor else "")
 
     def _to_live(self, url: str, written: str) -> str | None:
         """None stands for the whole URL."""
         if self._layout.links == "original" and "@" not in written and urls.is_web(url):
-            return urls.without_secrets(written.strip())
+            return self.public(written.strip())
         if self._layout.links == "rooted" and urls.origin(url) == self._origin:
-            path = urls.without_secrets(url).removeprefix(self._origin)
+            path = self.public(url).removeprefix(self._origin)
             return None if path.startswith("//") else path
         return None
 
@@ -90,7 +104,7 @@ class Surroundings:
         if layout.error_pages and (file := self._atlas.own_page(error_key(urls.crawl_key(url)))):
             return relative_url(self._folder, file)
         if layout.replace_external and urls.is_web(url) and self._atlas.own_page(f"support:{EXTERNAL_PAGE}"):
-            return f"{relative_url(self._folder, EXTERNAL_PAGE)}?link={quote(urls.without_secrets(url), safe=':/')}"
+            return f"{relative_url(self._folder, EXTERNAL_PAGE)}?link={quote(self.public(url), safe=':/')}"
         return None
 
     def is_broken(self, key: str) -> bool:

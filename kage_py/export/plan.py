@@ -22,7 +22,7 @@ class Planner:
         self._home_hosts = home_hosts
 
     def plan(self) -> None:
-        files = self._files
+        files, publisher = self._files, self._store.database.publisher
         self._store.deleted.take_stock(self._mirror, self._layout.keep_deleted)
         files.start_plan()
         self._take(MANIFEST)
@@ -37,7 +37,7 @@ class Planner:
             resource = self._store.library.get(key, is_asset=is_asset)
             assert resource
             if self._is_wanted(resource, is_asset):
-                self.place(is_asset, key, candidates(resource, self._home_hosts, self._layout))
+                self.place(is_asset, key, candidates(resource, self._home_hosts, self._layout, publisher))
 
     def place(self, is_asset: bool, key: str, paths: Iterator[list[str]]) -> str:
         """Give it the first of these that is free."""

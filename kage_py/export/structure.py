@@ -6,33 +6,36 @@ from functools import partial
 from hashlib import md5
 from urllib.parse import parse_qsl
 
-from kage_py import urls
 from kage_py.export import names
 from kage_py.export.names import OWN_FOLDER
 from kage_py.options.layout import LayoutOptions
 from kage_py.options.structure import FIELD, is_lower_case, templates
 from kage_py.policy.extensions import PAGE_SUFFIX
+from kage_py.publishing import Publisher
 from kage_py.records import MADE, Resource
 
 _LONGEST = {"dos": (8, 8), "iso9660": (27, 31)}  # of a stem, and of a folder
 _RESERVED = (OWN_FOLDER, "cookies.txt", "hts-log.txt", "hts-cache")  # the next run would take them for its own
 
 
-def candidates(resource: Resource, home_hosts: Collection[str], layout: LayoutOptions) -> Iterator[list[str]]:
+def candidates(
+    resource: Resource, home_hosts: Collection[str], layout: LayoutOptions, publisher: Publisher
+) -> Iterator[list[str]]:
     """Paths as their parts, best first and without end."""
+    url, offered = publisher.name(resource.key), publisher.censor.hide(resource.offered_name)
     if layout.structure and not resource.key.startswith(MADE):
-        paths = _by_template(resource, layout.structure)
+        paths = _by_template(resource, url, offered, layout.structure)
     else:
-        paths = names.candidates(resource.kind, resource.key, resource.mime, home_hosts, resource.offered_name)
+        paths = names.candidates(resource.kind, resource.key, resource.mime, home_hosts, offered, url)
     if layout.names == "long":
         return paths
     return (_shortened(parts, *_LONGEST[layout.names], is_first=not number) for number, parts in enumerate(paths))
 
 
-def _by_template(resource: Resource, structure: str) -> Iterator[list[str]]:
-    url, is_page = urls.without_secrets(resource.key), resource.mime == "text/html"
+def _by_template(resource: Resource, url: str, offered: str, structure: str) -> Iterator[list[str]]:
+    is_page = resource.mime == "text/html"
     folders, name, query = names.url_parts(url)
-    stem, suffix = _page_name(name) if is_page else names.file_name(name, resource.mime, resource.offered_name)
+    stem, suffix = _page_name(name) if is_page else names.file_name(name, resource.mime, offered)
     if suffix.count(".") > 1:  # the type of a .tar.gz is gz
         stem, suffix = f"{stem}.tar", suffix.removeprefix(".tar")
     fields = _fields(url, query, folders, stem or "index", suffix)
@@ -47,7 +50,7 @@ def _by_template(resource: Resource, structure: str) -> Iterator[list[str]]:
         folders[0] = f"_{names.safe_name(folders[0])}"
     elif not folders and _is_reserved(stem + suffix):
         stem = f"_{stem}"
-    return names.variants(folders, stem or "index", suffix, resource.key)
+    return names.variants(folders, stem or "index", suffix, resource.key, url)
 
 
 def _is_reserved(name: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from html import escape
 from urllib.parse import quote
 
-from kage_py import urls
 from kage_py.export.names import OWN_FOLDER
 from kage_py.rewrite.seal import POLICY
 
@@ -36,6 +35,6 @@ def external_page() -> bytes:
     return page("Not copied", "<h1>Not copied</h1><p>That page is online only. Its address is in the address bar.")
 
 
-def error_page(key: str, reason: str) -> bytes:
-    url = escape(urls.without_secrets(key))
+def error_page(source: str, reason: str) -> bytes:
+    url = escape(source)
     return page(reason, f'<h1>{escape(reason)}</h1><p>That was the answer for <a href="{url}">{url}</a>.')

@@ -125,11 +125,18 @@ class _Tree:
         """They have a folder of their own, so that none ever takes the name of a good page."""
         for key, reason in self._store.frontier.http_errors():
             if not self._store.files.file(False, key):
-                folders, name, _ = url_parts(urls.without_secrets(key))
+                folders, name, _ = url_parts(url := self._store.database.publisher.name(key))
                 paths = variants(
-                    [OWN_FOLDER, "_errors", host_folder(key), *folders], page_name(name)[0] or "index", ".html", key
+                    [OWN_FOLDER, "_errors", host_folder(key), *folders],
+                    page_name(name)[0] or "index",
+                    ".html",
+                    key,
+                    url,
                 )
-                self._add_support(planner.place(True, support.error_key(key), paths), support.error_page(key, reason))
+                self._add_support(
+                    planner.place(True, support.error_key(key), paths),
+                    support.error_page(self._store.database.publisher.source(key), reason),
+                )
 
     def _add_support(self, file: str, data: bytes) -> None:
         (path := self._support / file).parent.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
-from kage_py import urls
+from kage_py.censor import REPLACED, alters_text
 from kage_py.errors import KageError
 from kage_py.export import support
 from kage_py.export.documents import is_inside
@@ -21,6 +21,7 @@ from kage_py.export.neighbours import Atlas, Surroundings
 from kage_py.export.search.link import with_link, without_link
 from kage_py.options.layout import LayoutOptions
 from kage_py.records import HTML_TYPES, Body, Kind, Problem, Resource
+from kage_py.records.reasons import ALTERED
 from kage_py.rewrite.localise import localise
 from kage_py.store.files import Planned
 from kage_py.store.store import Store, read_store
@@ -97,7 +98,12 @@ class _Writer:
         resource = self._store.library.get(key, is_asset=planned.is_asset)
         assert resource
         digest = self._write_resource(planned, resource)
-        entry: ManifestEntry = {"file": file, "kind": resource.kind, "url": urls.without_secrets(key), "sha256": digest}
+        entry: ManifestEntry = {
+            "file": file,
+            "kind": resource.kind,
+            "url": self._atlas.publisher.source(key),
+            "sha256": digest,
+        }
         entry |= {"flaws": resource.flaws} if resource.flaws else {}
         return entry if resource.kind is Kind.ASSET else entry | {"assets": self._assets_of(key)}
 
@@ -130,7 +136,12 @@ class _Writer:
             if footer := self._orders.layout.footer:
                 data = with_footer(data, footer, resource, self._store.database)
             data = self._linked(data, planned.file)
-        return self._put(planned, resource.body if data is None else data)
+        hidden = self._atlas.publisher.censor.hide_file(resource.body.path if data is None else data)
+        if hidden is None:
+            return self._put(planned, resource.body if data is None else data)
+        if resource.mime not in HTML_TYPES or alters_text(data or b"", hidden):
+            self.written.warnings.append(Problem(resource.key, ALTERED + REPLACED))
+        return self._put(planned, hidden)
 
     def _put(self, planned: Planned, content: bytes | Body) -> str:
         def before_writing() -> None:

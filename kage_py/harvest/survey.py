@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from kage_py import urls
+from kage_py.censor import Censor
 from kage_py.crawl.site import Site
 from kage_py.errors import Failed, SeedError, Skipped, Transient, Unavailable, UrlError
 from kage_py.harvest.anchor import Anchor
@@ -29,11 +30,23 @@ class Survey:
         self._seen: set[str] = set()
         self._unasked: Counter[str] = Counter()
 
+    @property
+    def censor(self) -> Censor:
+        return Censor() if self._site.options.keep_secrets else self._site.fetcher.secrets.censor
+
+    def hide(self, text: str) -> str:
+        return self.censor.hide(text)
+
+    def shown(self, link: Link) -> Link:
+        return link._replace(href=self.hide(link.href), title=self.hide(link.title))
+
     def note(self, anchor: Anchor, error: UrlError) -> None:
-        problem = Problem.public(anchor.url, error.reason, error.detail, anchor.page)
+        problem = Problem.public(*map(self.hide, (anchor.url, error.reason, error.detail, anchor.page)))
         is_failure = isinstance(error, Failed)
         (self.failures if is_failure else self.warnings).append(problem)
-        log.warning("%s %s: %s", "failed" if is_failure else "left out", problem.url, urls.scrubbed(str(error)))
+        log.warning(
+            "%s %s: %s", "failed" if is_failure else "left out", problem.url, urls.scrubbed(self.hide(str(error)))
+        )
 
     async def links(self) -> list[Link]:
         """All but those that turn out to be dead."""
@@ -47,7 +60,8 @@ class Survey:
                 self.note(anchor, error)
                 return None
 
-        return list(filter(None, await in_parallel(describe, await self._start(), self._orders.processes)))
+        links = await in_parallel(describe, await self._start(), self._orders.processes)
+        return [self.shown(link) for link in links if link]
 
     async def files(self) -> list[Finding]:
         """Those that the lists allow: the page's own first, then those of the pages that it links to."""
@@ -81,7 +95,7 @@ class Survey:
                 return [seed]
             return self._new(await self._read(seed))
         except UrlError as error:
-            raise SeedError(f"{urls.without_secrets(seed.url)}: {urls.scrubbed(str(error))}") from None
+            raise SeedError(f"{urls.without_secrets(seed.url)}: {urls.scrubbed(self.hide(str(error)))}") from None
 
     async def _is_file(self, seed: Anchor) -> bool:
         try:

@@ -1,21 +1,25 @@
 """One trawl: survey the page, then download what the limits allow."""
 
+import asyncio
 import shutil
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from kage_py import urls
+from kage_py.censor import REPLACED
 from kage_py.crawl.scratch import scratch_site
 from kage_py.crawl.site import Site
 from kage_py.errors import Failed, Skipped, StoreError, TooLarge, UrlError, UsageError
+from kage_py.escapes import codec_of
 from kage_py.harvest.orders import MB, Haul, Link, Orders
 from kage_py.harvest.probe import Finding, admit, shows_page
 from kage_py.harvest.survey import Survey
 from kage_py.harvest.target import Target
 from kage_py.harvest.transfer import UNLIMITED, follow, is_gzip_name
 from kage_py.net.client import Download
+from kage_py.publishing import OwnHosts, Publisher
 from kage_py.quantities import count, format_size
 from kage_py.tasks import in_parallel
 
@@ -38,7 +42,7 @@ async def list_links(url: str, orders: Orders) -> list[Link]:
 
 async def list_files(url: str, orders: Orders) -> list[Link]:
     async with _surveying(url, orders) as (_, survey):
-        return [each.link for each in await survey.files()]
+        return [survey.shown(each.link) for each in await survey.files()]
 
 
 async def run_trawl(url: str, orders: Orders, say: Callable[[str], None]) -> Haul:
@@ -47,20 +51,32 @@ async def run_trawl(url: str, orders: Orders, say: Callable[[str], None]) -> Hau
     async with _surveying(url, orders) as (site, survey):
         found, files = await survey.files(), []
         if orders.mb_per_file_limit == 0:
+            publisher = Publisher(OwnHosts.of(site.seeds), site.fetcher.is_logged_in, survey.censor)
             for each in found:
                 size = "?" if each.size is None else format_size(each.size)
-                say(f"{size:>8}  {urls.without_secrets(each.anchor.url)}")
+                say(f"{size:>8}  {publisher.link(each.anchor.url, site.seeds[0])}")
             say(f"Found {count(len(found), 'file')}")
         else:
             files = await _Downloads(site, survey, orders, say).run(found)
             say(f"{len(files):,} of {count(len(found), 'file')} in {orders.target}")
-        return Haul(tuple(each.link for each in found), tuple(files), tuple(survey.warnings), tuple(survey.failures))
+        links = tuple(survey.shown(each.link) for each in found)
+        return Haul(links, tuple(files), tuple(survey.warnings), tuple(survey.failures))
+
+
+class _Held(NamedTuple):
+    """A member's text file waits for the others, since a later one may name a token that it shows."""
+
+    file: Path
+    finding: Finding
+    reserved: str
 
 
 class _Downloads:
     def __init__(self, site: Site, survey: Survey, orders: Orders, say: Callable[[str], None]) -> None:
         self._site = site
+        self._survey = survey
         self._note = survey.note
+        self._partials = ExitStack()
         self._orders = orders
         self._say = say
         self._target = Target(orders.target.absolute())
@@ -69,22 +85,24 @@ class _Downloads:
 
     async def run(self, found: list[Finding]) -> list[Path]:
         # Names are given out in the order of the page, so that they do not depend on which download ends first.
-        waiting = iter([(each, self._target.reserve(each.name)) for each in found])
+        waiting = iter([(each, self._target.reserve(self._survey.hide(each.name))) for each in found])
         if found and self._room:
             self._orders.target.mkdir(parents=True, exist_ok=True)
-        files: list[Path | None] = []
-        while batch := await in_parallel(self._take, self._while_room(waiting), self._orders.processes):
-            files += batch  # one that was left out has made room for another
+        taken: list[Path | _Held | None] = []
+        with self._partials:
+            while batch := await in_parallel(self._take, self._while_room(waiting), self._orders.processes):
+                taken += batch  # one that was left out has made room for another
+            files = [await self._release(each) if isinstance(each, _Held) else each for each in taken if each]
         for each, _ in waiting:
             self._note(each.anchor, Skipped("over --no-of-files-limit"))
-        return list(filter(None, files))
+        return files
 
     def _while_room(self, waiting: Iterator[tuple[Finding, str]]) -> Iterator[tuple[Finding, str]]:
         while self._room and (job := next(waiting, None)):
             self._room -= 1
             yield job
 
-    async def _take(self, job: tuple[Finding, str]) -> Path | None:
+    async def _take(self, job: tuple[Finding, str]) -> Path | _Held | None:
         try:
             return await self._download(*job)
         except UrlError as error:
@@ -92,16 +110,34 @@ class _Downloads:
             self._room += 1
             return None
 
-    async def _download(self, finding: Finding, reserved: str) -> Path:
+    async def _download(self, finding: Finding, reserved: str) -> Path | _Held:
         if (finding.size or 0) > self._limit:
             raise TooLarge("too large", f"{format_size(finding.size or 0)}, over {format_size(self._limit)}")
-        with self._target.partial() as file:
+        with ExitStack() as stack:
+            file = stack.enter_context(self._target.partial())
             if finding.anchor.body:
                 shutil.copyfile(finding.anchor.body.path, file)
             else:
                 await self._fetch(finding, file)
-            path, is_new = await self._target.keep(file, finding.name, reserved)
-        self._say(f"{'Saved' if is_new else 'Already there:'} {path.name} ({format_size(path.stat().st_size)})")
+            if not self._site.fetcher.is_logged_in or not codec_of(file):
+                return await self._keep(file, finding, reserved)
+            await self._site.learn_from(file)
+            self._partials.push(stack.pop_all())
+            return _Held(file, finding, reserved)
+
+    async def _release(self, held: _Held) -> Path:
+        hidden = await asyncio.to_thread(self._survey.censor.hide_file, held.file)
+        if hidden is not None:
+            held.file.write_bytes(hidden)
+        return await self._keep(*held, remark="" if hidden is None else f": {REPLACED}")
+
+    async def _keep(self, file: Path, finding: Finding, reserved: str, remark: str = "") -> Path:
+        name = self._survey.hide(finding.name)
+        if self._survey.hide(reserved) != reserved:  # its token has come up since
+            reserved = self._target.reserve(name)
+        path, is_new = await self._target.keep(file, name, reserved)
+        size = format_size(path.stat().st_size)
+        self._say(f"{'Saved' if is_new else 'Already there:'} {path.name} ({size}){remark}")
         return path
 
     async def _fetch(self, finding: Finding, file: Path) -> None:

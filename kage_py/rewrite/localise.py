@@ -36,6 +36,9 @@ class Neighbours(Protocol):
     def link(self, url: str, written: str) -> str | None:
         """The relative URL of the saved page or file at `url`."""
 
+    def public(self, url: str) -> str:
+        """A link to the live web, as the mirror may show it."""
+
     def asset(self, key: str) -> tuple[str, Resource] | None:
         """The relative URL of a saved asset, and the asset."""
 
@@ -80,7 +83,7 @@ class _Localiser:
             is_shadow = scope is not document.root and scope.parent and is_shadow_root(scope.parent)
             self._embed_sprites(scope if is_shadow else document.tree.body or scope)
         for reference in self._lost:
-            _stand_in(reference)
+            _stand_in(reference, self._live(reference))
         return document.serialise()
 
     def _apply(self, element: LexborNode, edit: Edit) -> None:
@@ -90,7 +93,7 @@ class _Localiser:
         if f"[{name}]" in self._neighbours.traits and (original := element.attrs.get(name)):
             is_script = "javascript:" in original.lower()
             element.attrs[ORIGINAL + name] = (
-                "" if is_script else urls.without_credentials(urls.without_secrets(original))
+                "" if is_script else urls.without_credentials(self._neighbours.public(original))
             )
         if value is not None:
             element.attrs[name] = value
@@ -102,9 +105,9 @@ class _Localiser:
 
     def _visit(self, reference: Reference) -> str | None:
         if reference.role is Role.LINK:
-            return self._neighbours.link(reference.url, reference.written) or _live(reference)
+            return self._neighbours.link(reference.url, reference.written) or self._live(reference)
         if reference.role is Role.ADDRESS:
-            return _live(reference)
+            return self._live(reference)
         if not (found := self._neighbours.asset(reference.asset_key)):
             self._lost.append(reference)
             is_img = (
@@ -126,6 +129,9 @@ class _Localiser:
             data = _Localiser(self._neighbours, nested=True).convert(asset) or asset.body.read()
             href = f"data:{asset.mime};base64,{b64encode(data).decode()}"
         return href + mark + fragment
+
+    def _live(self, reference: Reference) -> str | None:
+        return self._neighbours.public(reference.url) if urls.is_web(reference.url) else None
 
     def _embed_sprites(self, parent: LexborNode) -> None:
         if not self._sprites:
@@ -153,10 +159,6 @@ def _sprite(asset: Resource) -> Sprite:
     return Sprite(root, _sprite_prefix(asset))
 
 
-def _live(reference: Reference) -> str | None:
-    return urls.without_secrets(reference.url) if urls.is_web(reference.url) else None
-
-
 def _set_style(element: LexborNode, css: str) -> None:
     css = without_markup(css)
     ancestor = element.parent if "&" in css else None
@@ -166,9 +168,9 @@ def _set_style(element: LexborNode, css: str) -> None:
     set_text(element, css.replace("&", "&amp;") if ancestor and ancestor.tag != "foreignObject" else css)
 
 
-def _stand_in(reference: Reference) -> None:
+def _stand_in(reference: Reference, live: str | None) -> None:
     """Give an element whose resource is missing something neutral to show, and a way to the live one."""
-    element, live = reference.element, _live(reference)
+    element = reference.element
     if element and element.tag == "source" and reference.role is Role.MEDIA:
         element = element.parent
     if not element or any(name in element.attrs for name in ("src", "srcset", "srcdoc")):

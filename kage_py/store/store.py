@@ -113,12 +113,15 @@ class Store:
             ORDER BY reason, url""",
             state,
         )
-        return tuple(Problem.public(*row) for row in rows)
+        return tuple(self._public(*row) for row in rows)
 
     def alterations(self) -> tuple[Problem, ...]:
         """What rules removed or changed on purpose. It is reported, but it is no warning."""
         rows = self.database.rows("SELECT * FROM warnings WHERE reason GLOB ? ORDER BY reason, url", f"{ALTERED}*")
-        return tuple(Problem.public(url, reason.removeprefix(ALTERED), detail) for url, reason, detail in rows)
+        return tuple(self._public(url, reason.removeprefix(ALTERED), detail) for url, reason, detail in rows)
+
+    def _public(self, *fields: str) -> Problem:
+        return Problem.public(*map(self.database.publisher.censor.hide, fields))
 
     def drop_old_exchanges(self) -> None:
         if self.crawl > 1:

@@ -38,7 +38,7 @@ def test_a_manuals_placeholder_is_no_secret(value):
 
 
 def test_tokens_are_sent_and_never_shown(serve, clone, tmp_path):
-    targets = ("/s?token=Hunter1", "/s?token=Hunter2", "/gone?api_key=Hunter3", "{other}/?auth=Hunter4")
+    targets = ("/s?token=Hunter1", "/s?token=Hunter2", "/gone?api_key=Hunter3", "{other}/?access_token=Hunter4Zq8Xk2Lm")
     home = "".join(f'<a href="{target}">link</a>' for target in targets)
     home += '<img src="/p.png?signature=Hunter5"><img src="/no.png?signature=Hunter6">'
     routes = {"/": home, "/s": lambda r: reply(html("Share " + r.query["token"][-1]))(r), "/p.png": png("red")}

@@ -58,7 +58,7 @@ class Snapshot:
         return (entry for entry in self._listing if entry["kind"] in (Kind.PAGE, Kind.FILE))
 
     def path(self, entry: ManifestEntry) -> str:
-        url: str = entry["url"]
+        url = urls.without_secrets(entry["url"])
         is_home = urls.is_web(url) and urls.host(url).removeprefix("www.") == self._home
         return url.removeprefix(urls.origin(url)) if is_home else url
 

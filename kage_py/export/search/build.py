@@ -12,7 +12,7 @@ from kage_py.export.search.link import SEARCH_PAGE
 from kage_py.export.search.pages import contents_page, place, search_page
 from kage_py.export.search.terms import RULES
 from kage_py.offload import Offload
-from kage_py.records import HTML_TYPES, Kind
+from kage_py.records import HTML_TYPES, Body, Kind
 from kage_py.store.files import Planned
 from kage_py.store.sorter import sorting
 from kage_py.store.store import Store
@@ -56,5 +56,10 @@ def _documents(store: Store, mirror: Path, planned: Planned) -> tuple[Path, ...]
     if not page or page.kind is not Kind.PAGE:
         return ()
     needs = (store.library.get(key, is_asset=True) for key in store.library.needs(planned.key, is_asset=False))
-    frames = (asset.body.path for asset in needs if asset and asset.mime in HTML_TYPES)
-    return page.body.path, *islice(frames, MOST_FRAMES)
+    frames = (asset.body for asset in needs if asset and asset.mime in HTML_TYPES)
+    return tuple(_without_tokens(store, body).path for body in (page.body, *islice(frames, MOST_FRAMES)))
+
+
+def _without_tokens(store: Store, body: Body) -> Body:
+    hidden = store.database.publisher.censor.hide_file(body.path)
+    return body if hidden is None else store.bodies.put(hidden)
