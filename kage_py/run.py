@@ -21,11 +21,15 @@ from kage_py.export.report import Reporter
 from kage_py.offload import Offload
 from kage_py.options import Options
 from kage_py.options.recipe import RECIPE, recipe_of
+from kage_py.policy.actions import without_tokens
 from kage_py.policy.seeds import Seed, parse_seed
-from kage_py.records import Changes, Kind, Progress, Result, State
+from kage_py.records import Changes, Kind, Problem, Progress, Result, State
+from kage_py.records.reasons import is_action
 from kage_py.store.drafts import Draft, open_draft
 from kage_py.store.locate import erase_state, open_state, state_folder
 from kage_py.store.store import Store, cannot_write
+
+_EXAMPLES = 3
 
 
 class Run:
@@ -161,6 +165,7 @@ class Run:
         (self.state / RECIPE).write_text(self._recipe)
 
     def _sum_up(self, store: Store, tree: Tree | None, decision: Decision | None) -> Result:
+        skipped = store.frontier.skipped()
         return Result(
             mirror=self._mirror,
             index=tree.index if tree else None,
@@ -170,7 +175,12 @@ class Run:
             assets=store.wanted.count(),
             changes=tree.comparison.changes() if tree else Changes(),
             kept=store.fates.kept() if tree else 0,
-            skipped=store.frontier.skipped(),
+            skipped=skipped,
+            actions=tuple(
+                Problem.public(without_tokens(url), reason)
+                for reason in filter(is_action, skipped)
+                for url in store.frontier.examples(reason, _EXAMPLES)
+            ),
             altered=store.alterations(),
             warnings=store.problems(State.UNAVAILABLE),
             failures=(*store.problems(State.FAILED), *(tree.failures if tree else ())),

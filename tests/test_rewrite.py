@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from kage_py.records import Kind, Resource, Role
 from kage_py.rewrite.css import walk_css, without_markup
-from kage_py.rewrite.discover import discover_css, discover_html, refresh_target
+from kage_py.rewrite.discover import discover_css, discover_html, parse_refresh
 from kage_py.rewrite.localise import localise
 from kage_py.rewrite.references import Walk
 from kage_py.rewrite.selectors import adapt_selectors
@@ -85,10 +85,11 @@ def test_a_query_is_sent_in_the_encoding_of_its_page():
 
 
 @pytest.mark.parametrize(
-    ("content", "path"), [("0;URL='/x'", "/x"), (" 2.5 , y", "/a/y"), ("0", None), ("60; url=/x", None)]
+    ("content", "path", "delay"),
+    [("0;URL='/x'", "/x", 0), (" 2.5 , y", "/a/y", 2), ("0", None, 0), ("60; url=/x", "/x", 60)],
 )
-def test_refreshes(content, path):
-    assert refresh_target(content, BASE) == (path and f"http://site.test{path}")
+def test_refreshes(content, path, delay):
+    assert parse_refresh(content, BASE) == (path and f"http://site.test{path}", delay)
 
 
 class NoNeighbours:

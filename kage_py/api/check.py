@@ -9,7 +9,8 @@ from kage_py.errors import UsageError
 from kage_py.options import DECLARATIONS, GROUPS, parse_options
 from kage_py.records import Progress
 
-_OF_A_MIRROR = {*GROUPS["Output"], *GROUPS["Layout"], *GROUPS["Sizes and types"], "max_file_size", "keep_overlays"}
+_OF_A_MIRROR = {*GROUPS["Output"], *GROUPS["Layout"], *GROUPS["Sizes and types"]} - {"follow_traps"}
+_OF_A_MIRROR |= {"max_file_size", "keep_overlays", "verbatim"}
 CHECK_OPTIONS = tuple(name for name in DECLARATIONS if name not in _OF_A_MIRROR)
 
 

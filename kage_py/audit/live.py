@@ -55,6 +55,8 @@ class Live:
         for seed in site.seeds:
             site.adopt_twin(seed, url)
         site.scope.add_host(urls.host(url))
+        if url not in site.seeds:
+            site.gate.refuse_actions(url)
         # As a seed it passes the gate, whose rules chose the pages when they were saved.
         trail = Trail(Entry(urls.crawl_key(url), url, 0, 0, seed=True), site)
         response = await trail.follow(url)
@@ -68,7 +70,8 @@ class Live:
 
         look = partial(take_censored_sight, site.censor_for)
         seen = await site.renderer.visit(trail.urls[-1], start_attempt, look)
-        if loss := attempts[-1].loss:
+        misses = attempts[-1].finish(is_cut_short=bool(seen.cut_short), awaits_content=lambda: False)
+        if loss := next(filter(None, (miss.loss for miss in misses)), None):
             raise loss
         notes = ["The live page had not settled when time ran out."] if seen.cut_short else []
         if urls.crawl_key(shown := attempts[-1].shown) != urls.crawl_key(url):

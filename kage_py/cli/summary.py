@@ -6,6 +6,7 @@ from itertools import groupby
 from kage_py.cli.terminal import say
 from kage_py.quantities import count
 from kage_py.records import Problem, Rebuilt, Result
+from kage_py.records.results import login_advice
 
 _EXAMPLES = 5
 
@@ -19,6 +20,14 @@ def _by_reason(problems: Sequence[Problem], examples: int = _EXAMPLES) -> Iterat
             yield f"           {problem.url[:300]}" + (f" ({notes[:400]})" if notes else "")
         if len(alike) > examples:
             yield f"           and {len(alike) - examples:,} more"
+
+
+def _skipped(result: Result) -> Iterator[str]:
+    for reason, number in result.skipped.items():
+        yield f"  {number:>5}  {reason}"
+        yield from (f"           {each.url[:300]}" for each in result.actions if each.reason == reason)
+    if result.actions:
+        yield "  A request for such a link could change the site. If one only reads, give --allow-action PATTERN"
 
 
 def _section(title: str, lines: Iterator[str], colour: str | None = None, err: bool = False) -> None:
@@ -39,17 +48,19 @@ def print_summary(result: Result, quiet: bool, restarts: Sequence[str]) -> None:
         verb, colour = ("Saved", "green") if result.index else ("Fetched", None)
         say(f"{verb} {_contents(result)}" + ", continuing an earlier crawl" * result.continued, colour=colour)
         _print_changes(result)
-        _section("Skipped", (f"  {number:>5}  {reason}" for reason, number in result.skipped.items()))
+        _section("Skipped", _skipped(result))
         _section("Altered", _by_reason(result.altered, examples=1))
         _section("Warnings", _by_reason(result.warnings), "yellow")
     _section("Failed", _by_reason(result.failures), "red", err=quiet)
     for unmet in result.unmet:
         say(unmet, colour="red", err=quiet)
+    login = login_advice(result.failures)
     if result.refusal:
         say(f"Refused the update: {result.refusal}", colour="red", err=quiet)
-        say("The mirror is unchanged. If the site really is like this now, run again with --prune", err=quiet)
+        advice = login or "if the site really is like this now, run again with --prune"
+        say(f"The mirror is unchanged; {advice}", err=quiet)
     elif not quiet:
-        _print_ending(result, "".join(f" without --{name}" for name in restarts))
+        _print_ending(result, "".join(f" without --{name}" for name in restarts), login)
 
 
 def _print_changes(result: Result) -> None:
@@ -63,7 +74,7 @@ def _print_changes(result: Result) -> None:
         say(f"Kept {count(result.kept, 'page')} from earlier crawls{unpruned}")
 
 
-def _print_ending(result: Result, without: str) -> None:
+def _print_ending(result: Result, without: str, login: str) -> None:
     left = count(result.remaining, "URL")
     if result.interrupted:
         say(f"Interrupted with {left} to go; run the same command{without} to continue", colour="yellow")
@@ -72,7 +83,7 @@ def _print_ending(result: Result, without: str) -> None:
     elif result.remaining:
         say(f"Stopped at your limit with {left} to go; raise it and run again{without} to continue")
     if result.failures:
-        say("The mirror is incomplete; --retry-failed tries again", colour="red")
+        say(f"The mirror is incomplete; {login or '--retry-failed tries again'}", colour="red")
     if result.index:
         say(f"Open {result.index.as_uri()}")
 

@@ -61,7 +61,8 @@ async def fetch_asset(site: Site, need: Need, url: str) -> Response:
     headers = referer(need.referrer, url).plus([("Accept", _ACCEPTS.get(need.role, "*/*"))])
     frames = _frames(site, need)
     context = Context(_destination(need), _MODES.get(need.role, "no-cors"), frames, frames[-1], by_user=False)
-    response = await site.gate.fetch_resource(Request(url, headers=headers, context=context), limit)
+    request = Request(url, headers=headers, context=context)
+    response = await site.gate.fetch_resource(request, limit, is_frame=need.role is Role.FRAME)
     site.screen.check_asset(response)
     if need.role is Role.FRAME and not _are_ours(site, frames):
         return replace(response, url=with_origins(response.url, (*frames, urls.origin(response.url))))

@@ -58,8 +58,10 @@ class Censoring:
         found = discover(clean)
         found.showed_secret = hidden is not None and (not is_page or alters_text(resource.body.read(), hidden))
         if any(HIDDEN in url for url in _urls(found)):
-            for url in _urls(discover(replace(resource, base=censor.reveal(resource.base)))):
+            original = discover(replace(resource, base=censor.reveal(resource.base)))
+            for url in _urls(original):
                 censor.disguise(url)
+            found.tokens = original.tokens  # once hidden, a session id looks the same as a form's token
         return clean, found
 
 

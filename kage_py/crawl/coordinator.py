@@ -20,6 +20,7 @@ from kage_py.crawl.trail import Trail
 from kage_py.crawl.walls import Walls
 from kage_py.errors import SeedError, UrlError, Walled
 from kage_py.records import Entry, Kind, Problem, Progress, State
+from kage_py.records.results import login_advice
 
 _MOST_WAITING = 200  # visits that have ended and wait in memory for their turn
 
@@ -34,8 +35,10 @@ class Coordinator:
         self._assets_at_once = 0 if site.options.pages_first else 2 * site.options.connections
         self._budget = Budget(site)
         self._intake = Intake(site)
-        self._ledger = Ledger(site, self._intake, Setbacks(site.store, site.options, mirror), report)
-        self._walls = Walls(site, self._ledger)
+        self._ledger = Ledger(
+            site, self._intake, Setbacks(site.store, site.options, mirror, site.fetcher.is_logged_in), report
+        )
+        self._walls = Walls(site, self._ledger, mirror)
         self._headings = Headings(site)
         self._deferral = Deferral(site, self._ledger)
         self._visits: set[asyncio.Task[None]] = set()
@@ -71,6 +74,9 @@ class Coordinator:
                 await self._work(self._options.depth_limit)
                 if self._deferral.end():
                     await self._work(self._options.depth_limit)
+            if misled := await self._site.hangs.misled_pages():
+                self._ledger.visit_again(misled)
+                await self._work(self._options.depth_limit)
             await self._walls.finish()
             self._assets_at_once = 2 * self._options.connections
             self._start_assets()
@@ -145,6 +151,7 @@ class Coordinator:
         if any(p.reason.startswith(Walled.PREFIX) for p in found) and not self._store.library.is_empty():
             return False
         problems = [f"{p.url}: {UrlError(p.reason, p.detail)}" for p in found]
+        problems += filter(None, [login_advice(found)])
         raise SeedError("; ".join(problems) or "the seeds lead to nothing that can be saved")
 
     async def _read_sitemaps(self) -> None:

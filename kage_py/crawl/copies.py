@@ -36,11 +36,6 @@ def words_of(path: Path) -> set[str]:
     return set(outline(path.read_bytes().decode(errors="replace")).text.split())
 
 
-def shows_less(new: Path, old: Path) -> bool:
-    pictures = [len(_PICTURE_NAME.findall(path.read_bytes().decode(errors="replace"))) for path in (new, old)]
-    return pictures[0] < pictures[1] or not words_of(old) <= words_of(new)
-
-
 class Copies:
     def __init__(self, store: Store, mirror: Path) -> None:
         self._store = store
@@ -53,13 +48,22 @@ class Copies:
         entry = self._store.files.inherited_entry(key)
         return self._on_disk(entry["file"]) if entry and entry["kind"] == Kind.PAGE else None
 
+    def documents(self, key: str) -> list[bytes]:
+        """The HTML of a page and of its frames."""
+        if saved := self._store.library.get(key, is_asset=False):
+            return [document.body.read() for document in self._store.catalogue.with_frames(saved)]
+        return [path.read_bytes() for path in map(self._on_disk, self._inherited_documents(key)) if path]
+
     def links(self, key: str) -> set[str]:
         """The keys that a page and its frames link to."""
         if saved := self._store.library.get(key, is_asset=False):
             return {link for document in self._store.catalogue.with_frames(saved) for link in _links(document)}
+        return {link for file in self._inherited_documents(key) for link in self._links_of(file)}
+
+    def _inherited_documents(self, key: str) -> list[str]:
         entry = self._store.files.inherited_entry(key)
         files = [entry["file"], *map(str, entry.get("assets") or ())] if entry else []
-        return {link for file in files if file.lower().endswith((".html", ".htm")) for link in self._links_of(file)}
+        return [file for file in files if file.lower().endswith((".html", ".htm"))]
 
     def adopt_assets(self) -> None:
         """An asset that could not be fetched, and that only the mirror has, becomes the store's earlier copy."""

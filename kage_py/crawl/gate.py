@@ -3,7 +3,9 @@
 import asyncio
 import logging
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.crawl.detours import Detours
@@ -13,13 +15,17 @@ from kage_py.crawl.source import MOST_REDIRECTS, Source, check_status, redirect_
 from kage_py.errors import Failed, NoTls, Skipped, Transient, Unavailable, UrlError
 from kage_py.net.fetcher import Fetcher
 from kage_py.options import Options
-from kage_py.policy.actions import harm
+from kage_py.policy.actions import action
 from kage_py.policy.extensions import Assumptions
+from kage_py.policy.patterns import UrlPatterns
 from kage_py.policy.robots import Robots
 from kage_py.policy.scope import Scope
 from kage_py.policy.traps import trap
 from kage_py.records import Lane, Request, Response, reasons
 from kage_py.records.http import DOCUMENT_LIMIT
+from kage_py.records.reasons import Action
+from kage_py.rewrite.discover import Found
+from kage_py.store.actions import KnownActions
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +35,14 @@ _NO_RULES = Robots()
 
 class Gate:
     def __init__(
-        self, scope: Scope, detours: Detours, screen: Screen, source: Source, fetcher: Fetcher, options: Options
+        self,
+        scope: Scope,
+        detours: Detours,
+        screen: Screen,
+        source: Source,
+        fetcher: Fetcher,
+        known_actions: KnownActions,
+        options: Options,
     ) -> None:
         self._scope = scope
         self._detours = detours
@@ -38,6 +51,8 @@ class Gate:
         self._source = source
         self._fetcher = fetcher
         self._options = options
+        self._known_actions = known_actions
+        self._allowed_actions = UrlPatterns(options.allow_action)
         self._sieve = Sieve(options)
         self._robots: dict[str, Robots] = {}
         self._reading: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -46,28 +61,54 @@ class Gate:
         """What can be said against `url` without asking anyone."""
         if (
             reason := self._sieve.refusal(url, self._detours.refusal(url))
-            or self._harm(url)
+            or self.action(url)
             or self._screen.refusal(url)
         ):
             return Skipped(reason)
         return Unavailable(reason) if not self._options.follow_traps and (reason := trap(url)) else None
 
-    def _harm(self, url: str) -> str | None:
-        return harm(url) if self._fetcher.is_logged_in and self._scope.is_first_party(url) else None
+    def action(self, url: str, *, is_embedded: bool = False, tokens: Mapping[str, bool] | None = None) -> Action | None:
+        """What its address says that requesting `url` would do."""
+        if not url.startswith("http") or self.allows_action(url):
+            return None
+        is_member = self._fetcher.is_logged_in and self._scope.is_first_party(url)
+        return action(url, is_member=is_member, is_embedded=is_embedded, tokens=tokens)
 
-    def refuse_actions(self, url: str) -> None:
-        if reason := self._harm(url):
+    def allows_action(self, url: str) -> bool:
+        return self._allowed_actions.match(url)
+
+    def note_actions(self, page: Found) -> dict[str, Action]:
+        """The links that only this page shows to be actions, by key. No redirect or probe will ask for them."""
+        actions = {key: each for key, each in page.actions.items() if not self.allows_action(page.links.get(key, key))}
+        for key, link in page.links.items() if page.tokens else ():
+            url = self._fetcher.secrets.censor.reveal(link)
+            if any(map(unquote(url).__contains__, page.tokens)) and not self.action(url):
+                actions |= {key: found} if (found := self.action(url, tokens=page.tokens)) else {}
+        self._known_actions.add(actions)
+        return actions
+
+    def refuse_actions(self, url: str, *, is_embedded: bool = False, is_link: bool = False) -> None:
+        """A `data-method` is about its link alone, and a redirect to the same URL only reads."""
+        known = self._known_actions.get(urls.crawl_key(url))
+        if found := (known if is_link or known is not Action.METHOD else None) or self.action(
+            url, is_embedded=is_embedded
+        ):
+            raise Skipped(found, url)
+
+    def admit_resource(self, url: str, *, is_frame: bool = False) -> None:
+        """Raise if a page may not load `url`. A frame of the site is held to the rules for its links."""
+        self.apply_filters(url)
+        self.refuse_actions(url, is_embedded=not (is_frame and self._scope.is_first_party(url)))
+
+    def apply_filters(self, url: str) -> None:
+        if reason := self._sieve.refusal(url):
             raise Skipped(reason)
 
-    def admit_resource(self, url: str) -> None:
-        """Raise if a page may not load `url`, as an asset, a frame or data."""
-        if reason := self._sieve.refusal(url) or self._harm(url):
-            raise Skipped(reason)
-
-    async def fetch_resource(self, request: Request, limit: int) -> Response:
+    async def fetch_resource(self, request: Request, limit: int, *, is_frame: bool = False) -> Response:
         """An asset, through its redirects. If they lead to a third party, its failure is not the site's."""
         for hops in range(MOST_REDIRECTS + 1):
             try:
+                self.admit_resource(request.url, is_frame=is_frame)
                 response = await self._fetch_hop(request, limit)
                 if not (target := redirect_target(response, request.url)):
                     check_status(response)
@@ -83,7 +124,6 @@ class Gate:
         async def get(most: int) -> Response:
             return self._assumptions.relabel(await self._source.get_static(request, most, lane=Lane.BULK))
 
-        self.admit_resource(request.url)
         return await (self._sieve.fetch(request.url, None, limit, get) if self._sieve else get(limit))
 
     async def fetch_page(self, request: Request, *, is_seed: bool) -> Response:
@@ -131,8 +171,10 @@ class Gate:
     async def _read_robots(self, origin: str) -> Robots:
         """RFC 9309: a missing file allows everything, and one that cannot be reached allows nothing."""
         try:
-            response = await self._source.follow(Request(f"{origin}/robots.txt"), DOCUMENT_LIMIT)
-        except Unavailable:
+            response = await self._source.follow(
+                Request(f"{origin}/robots.txt"), DOCUMENT_LIMIT, admit=self.refuse_actions
+            )
+        except (Unavailable, Skipped):
             return Robots()
         except Transient as error:
             if isinstance(error, NoTls):

@@ -4,8 +4,8 @@ Pages are taken in the order of the frontier, however their visits ended, so not
 """
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Self
 
@@ -17,6 +17,7 @@ from kage_py.options import Options
 from kage_py.policy import traps
 from kage_py.policy.robots import page_directives
 from kage_py.records import Entry, State
+from kage_py.records.reasons import Action
 from kage_py.store.watch import Novelty
 
 _NOFOLLOW = "rel=nofollow"
@@ -38,6 +39,7 @@ class Findings:
     sayings: list[list[int]]
     shapes: list[str]
     guessed: list[str]
+    actions: dict[str, str] = field(default_factory=dict)  # keys, each with the reason
 
     @classmethod
     def of(cls, outcome: Outcome, options: Options) -> Self:
@@ -48,10 +50,11 @@ class Findings:
         key, text, sayings = page.resource.key, page.found.text, []
         if text is not None and traps.family(key):
             sayings = traps.sayings(key, text, links, assets_of(outcome), inline_pictures(outcome))
-        return cls(links, unfollowed, sayings, traps.shapes(key, text or "", links, page.found.needs), outcome.guessed)
+        shapes = traps.shapes(key, text or "", links, page.found.needs)
+        return cls(links, unfollowed, sayings, shapes, outcome.guessed, dict(outcome.actions))
 
     def packed(self) -> str:
-        return json.dumps([self.links, self.unfollowed, self.sayings, self.shapes, self.guessed])
+        return json.dumps([self.links, self.unfollowed, self.sayings, self.shapes, self.guessed, self.actions])
 
     @classmethod
     def unpacked(cls, text: str) -> Self:
@@ -69,14 +72,23 @@ class Intake:
         self._rank = self._frontier.highest_rank()
 
     def enqueue(
-        self, links: dict[str, str], depth: int, referrer: str, doubt: Callable[[str], UrlError | None] = lambda _: None
+        self,
+        links: dict[str, str],
+        depth: int,
+        referrer: str,
+        doubt: Callable[[str], UrlError | None] = lambda _: None,
+        actions: Mapping[str, str] | None = None,
     ) -> None:
         """`links` maps crawl keys to URLs. `doubt` objects to a link, and leaves its URL free to come by another."""
         keys = list(links)
         for position in self._frontier.unsettled(keys, depth):
             key, self._rank = keys[position], self._rank + 1
             entry = Entry(key, links[key], depth, self._rank, referrer)
-            if (objection := self._gate.objection(key)) and not self._detours.is_premature(objection.reason, depth):
+            if action := (actions and actions.get(key)) or self._gate.action(entry.url):
+                # A plain link may yet lead to the same key: one without the method, or without the token.
+                revocable = action == Action.METHOD or (action == Action.TOKEN and key != entry.url)
+                self._frontier.add(entry, State.SKIPPED, action, revocable=revocable)
+            elif (objection := self._gate.objection(key)) and not self._detours.is_premature(objection.reason, depth):
                 revocable = self._detours.may_reconsider(objection.reason)
                 self._frontier.add(entry, state_for(objection), objection.reason, revocable=revocable)
             elif objection := doubt(key):
@@ -105,7 +117,7 @@ class Intake:
         if self._guesses:
             self._guesses.note(findings.links, findings.guessed)
         self._detours.note_links(page, (key for key in findings.links if key not in findings.unfollowed))
-        self.enqueue(findings.links, page.depth + 1, page.key, doubt)
+        self.enqueue(findings.links, page.depth + 1, page.key, doubt, findings.actions)
 
     def _says_something_new(self, page: Entry, findings: Findings) -> bool:
         if not findings.sayings or not (kin := traps.family(page.key)):

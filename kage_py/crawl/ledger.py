@@ -11,7 +11,7 @@ from itertools import takewhile
 from kage_py import urls
 from kage_py.crawl.assets import keep
 from kage_py.crawl.intake import Findings, Intake, state_for
-from kage_py.crawl.setbacks import Setbacks, with_flaws
+from kage_py.crawl.setbacks import Attempt, Setbacks, Verdict, flaws_of_html, with_flaws
 from kage_py.crawl.site import Site
 from kage_py.crawl.trail import Elsewhere, Trail, is_respelling
 from kage_py.crawl.visit import Outcome
@@ -113,28 +113,41 @@ class Ledger:
         if is_refused:
             self._frontier.mark(entry, State.SKIPPED, _NOINDEX)
         else:
-            self._save(entry, outcome, trail)
+            self._save(entry, outcome)
         self._frontier.set_findings(entry.key, Findings.of(outcome, self._options).packed())
         return (State.SKIPPED, _NOINDEX) if is_refused else (State.SAVED, "")
 
-    def _save(self, entry: Entry, outcome: Outcome, trail: Trail) -> None:
+    def _save(self, entry: Entry, outcome: Outcome) -> None:
         content, *assets = outcome.contents
-        content = with_flaws(content, trail)
-        setback = None if outcome.loss else self._setbacks.of(content.resource)
-        twin = None if setback else self._saved_twin(content.resource)
+        verdict = self._judge(outcome)
+        content = replace(content, resource=replace(content.resource, flaws=verdict.flaws))
+        twin = self._saved_twin(content.resource) if verdict.is_accepted else None
         self.pages += content.resource.kind is Kind.PAGE and self._frontier.state(entry.key) is not State.SAVED
-        if not setback and not (outcome.loss and self._store.library.has_whole_page(entry.key)):
+        failure = verdict.failure
+        if verdict.is_accepted:
             for each in (content, *assets):
-                keep(self._store, each, whole=not outcome.loss)
+                keep(self._store, each, whole=not failure)
             for each in assets:
                 self._store.wanted.mark(each.resource.key, State.SAVED)
-        loss = setback or outcome.loss
-        self._frontier.mark(entry, State.SAVED, *((loss.reason, loss.detail) if loss else ()))
+        self._frontier.mark(entry, State.SAVED, *((failure.reason, failure.detail) if failure else ()))
         if twin:
             kept, dropped = sorted((entry.key, twin), key=lambda key: (not key.endswith("/"), key.startswith("http:")))
             self._alias(replace(entry, key=dropped), kept, "", permanent=True)
-        for reason, detail in outcome.warnings:
+        for reason, detail in (*outcome.warnings, *verdict.warnings):
             self._store.warn(entry.key, reason, self._secrets.censor.hide(detail))
+
+    def _judge(self, outcome: Outcome) -> Verdict:
+        if outcome.contents[0].resource.kind is Kind.FILE:
+            file = with_flaws(outcome.contents[0]).resource
+            return Verdict(False, setback) if (setback := self._setbacks.of(file)) else Verdict(True, flaws=file.flaws)
+        documents = [each.resource for each in outcome.contents if each.resource.mime == "text/html"]
+        return self._setbacks.judge(
+            Attempt(documents, flaws_of_html(outcome.inputs[0].body), outcome.misses, outcome.inputs)
+        )
+
+    def visit_again(self, keys: list[str]) -> None:
+        self._store.requeue(keys)
+        self.pages = self._frontier.count(Kind.PAGE)
 
     def _lead_to(self, trail: Trail, target: str, url: str, anchor: str) -> None:
         """The hops become aliases, and the target takes the entry's place. Earlier copies are for store/updates.py."""

@@ -1,29 +1,35 @@
 """Answers the browser during one attempt at a page, and notes what the page had to do without."""
 
 import asyncio
-import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
+from functools import partial
 from urllib.parse import urlsplit
 
 from kage_py import urls
+from kage_py.crawl.hangs import Endpoint
+from kage_py.crawl.misses import NO_ANSWER, Miss, fault_of, is_no_script, is_outage
 from kage_py.crawl.site import Site
 from kage_py.crawl.source import check_status, is_live_script
 from kage_py.crawl.trail import Trail
 from kage_py.credentials import is_credential_name
-from kage_py.errors import Failed, Skipped, Stalled, TimedOut, UrlError
+from kage_py.errors import Failed, Skipped, Stalled, TimedOut, Unavailable, UrlError
 from kage_py.net.websocket import WebSocket, open_websocket
+from kage_py.policy.actions import verb_in, without_tokens
 from kage_py.records import Headers, Lane, Request, Response, Use, reasons
 from kage_py.records.http import DOCUMENT_LIMIT
+from kage_py.records.reasons import Action
+from kage_py.rewrite.discover import Found, discover_html
+from kage_py.rewrite.static import decode_html
 
 _STATIC = (Use.SCRIPT, Use.STYLE, Use.PICTURE, Use.MEDIA)
 _SHAPES_CONTENT = (Use.SCRIPT, Use.STYLE, Use.FRAME, Use.DATA)
 _DEFEATS_CACHE = ("age", "date", "expires", "pragma", "vary")
-_NOT_FOR_PAGES = re.compile(r"/(?:api|graphql)\b|\.(?:json|md|txt|csv|xml)$")
-_SERIAL = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]+")  # an id, a version or a token
-_STALLS_TO_LEARN, _LEARNED_PATIENCE, _MOST_STALLS = 2, 2.0, 1000
+_CAN_BE_MISSED = (Use.SCRIPT, Use.DATA, Use.FRAME)  # stylesheets and pictures are assets, and are reported as such
+_WRITES = ("PUT", "PATCH", "DELETE")
+_MOST_NOTED = 200
 
 
 class PageRequests:
@@ -32,11 +38,15 @@ class PageRequests:
         self.refused: UrlError | None = None  # why the page could not go on to another
         self.downloads: list[str] = []
         self.warnings: list[tuple[str, str]] = []
-        self.loss: Failed | None = None  # the site's own script or data that failed
-        self.held = ""  # a request of that kind that was lost to a pause which its host asked for
+        self.inputs = [first]  # the good answers to GET that may hold its content
+        self.held = ""  # a script or data that was lost to a pause which its host asked for
         self._site = site
         self._trail = trail
-        trail.flaws = set()  # those of an earlier attempt or document do not count
+        self._misses: dict[str, Miss] = {}  # by flaw
+        self._answered: set[Endpoint] = set()
+        self._unanswered: dict[Endpoint, Miss] = {}
+        self._abandoned: dict[Endpoint, Miss] = {}  # still under way when the page was read
+        self._source_links: Found | None = None
         self._first: Response | None = first
         self._asked: set[str] = set()
         self._led_away: set[str] = set()  # where redirects have sent requests that the page meant for elsewhere
@@ -49,21 +59,68 @@ class PageRequests:
         request = self._without_secrets(request)
         if use is Use.PAGE:
             return self._with_cookies(await self._navigate(request))
-        self._site.gate.admit_resource(request.url)
+        await self._admit(request, use)
         try:
             response = await self._patiently(request, use)
-        except Failed as error:
-            self._note_failure(request, use, error)
+        except (Failed, Unavailable) as error:
+            if not isinstance(error, Stalled):  # a stream that never ends is meant not to
+                self._note(request, use, error.reason, is_outage=error.reason != reasons.ENDLESS)
             raise
         if response.location and (target := urls.absolute(response.location, request.url)):
             self._led_away.add(urls.without_fragment(target))
         if response.status >= 400 and self._site.on_refusal:
             self._site.on_refusal(self.shown, request, use, response.status)
-        if response.status >= 500 or response.status == 429:
-            self._note_failure(request, use, Failed(reasons.http(response.status)))
-        elif use in (Use.SCRIPT, Use.DATA) and self._site.scope.is_first_party(request.url):
-            self._note_flaw(request, use, response)
+        if fault := fault_of(request, use, response, urls.without_fragment(request.url) in self._led_away):
+            self._note(request, use, fault, is_outage=is_outage(response.status))
+        elif use is Use.DATA and request.method == "GET" and response.ok and len(self.inputs) < _MOST_NOTED:
+            self.inputs.append(response)
         return response
+
+    def finish(self, *, is_cut_short: bool, awaits_content: Callable[[], bool]) -> list[Miss]:
+        """All that the page had to do without. Call once, when it has been read."""
+        unanswered = (self._abandoned if is_cut_short else {}) | self._unanswered
+        for endpoint in self._answered - unanswered.keys() - self._abandoned.keys():
+            endpoint.answers = True
+        for endpoint, miss in unanswered.items():
+            is_poll = miss.use is not Use.SCRIPT and not endpoint.answers and not (miss.is_own and awaits_content())
+            if not endpoint.answers:
+                endpoint.pages.append(urls.crawl_key(self.shown))
+            self._misses.setdefault(miss.flaw, replace(miss, is_outage=not is_poll))
+        return [self._misses[flaw] for flaw in sorted(self._misses)]
+
+    async def _admit(self, request: Request, use: Use) -> None:
+        """A script's own requests are those of any visit, token and all. But it may also fetch the page's links."""
+        gate, url = self._site.gate, request.url
+        if use is not Use.DATA:
+            return gate.admit_resource(url, is_frame=use is Use.FRAME)
+        gate.apply_filters(url)
+        action = None if gate.allows_action(url) else await self._action_of(request)
+        if action:
+            self.warnings.append((f"{action} was not sent; --allow-action PATTERN sends it", without_tokens(url)))
+            raise Skipped(action)
+        return None
+
+    async def _action_of(self, request: Request) -> Action | None:
+        site, url = self._site, request.url
+        method = (request.headers.get("x-http-method-override") or request.method).upper()
+        if site.fetcher.is_logged_in and site.scope.is_first_party(url):
+            # A POST may be a query, with any name.
+            verb = verb_in(url)
+            if method in _WRITES or (verb and (method == "GET" or verb is not Action.CREATE)):
+                return verb or Action.WRITE
+        if method != "GET" or not site.scope.is_first_party(url) or "json" in request.headers.get("accept"):
+            return None
+        name = urlsplit(url).path.rstrip("/").rpartition("/")[2].encode()
+        if not self._source_links and name not in self.inputs[0].body.read():
+            return None  # which spares most pages a second parse
+        found, key = await self._source(), urls.crawl_key(url)
+        is_link = found.links.get(key) == urls.without_fragment(url)
+        return found.actions.get(key) or site.gate.action(url, tokens=found.tokens) if is_link else None
+
+    async def _source(self) -> Found:
+        """What the document in the main frame refers to, as the server sent it."""
+        self._source_links = self._source_links or await self._site.offload.run(_links_of, self.inputs[0])
+        return self._source_links
 
     def open_socket(self, url: str, origin: str, protocols: Sequence[str]) -> AbstractAsyncContextManager[WebSocket]:
         return open_websocket(self._site.fetcher, url, origin, protocols)
@@ -80,6 +137,9 @@ class PageRequests:
         if self._first:
             first, self._first = self._first, None
             return first
+        source = await self._source()
+        if source.redirect_delay and source.redirect == request.url:
+            raise Skipped("a refresh")  # which would take the page away whenever it is slow to settle
         try:
             response = await self._trail.step(request)
             if not response.location:
@@ -88,6 +148,7 @@ class PageRequests:
                     self.downloads.append(request.url)
                     raise Skipped("starts a download")
                 self.shown, self.refused = request.url, None
+                self.inputs, self._source_links = [response], None
         except UrlError as error:
             self.refused = error
             raise
@@ -103,29 +164,30 @@ class PageRequests:
         return replace(response, headers=response.headers.plus(known + fresh + kind))
 
     async def _patiently(self, request: Request, use: Use) -> Response:
-        stalls, endpoint = self._site.stalls, _endpoint(request)
-        # A long poll looks like a slow answer, until it has kept several pages waiting.
-        is_known = stalls.get(endpoint, 0) >= _STALLS_TO_LEARN
-        began = time.monotonic()
+        endpoint, began = self._site.hangs.endpoint(request, self.shown), time.monotonic()
         try:
-            async with asyncio.timeout(_LEARNED_PATIENCE if is_known else self._patience(request, use)):
-                response = await self._fetch(request, use)
+            response = await endpoint.ask(request, partial(self._fetch, request, use), self._patience(request, use))
         except asyncio.CancelledError:
-            self._note_if_held(request, use, began)
+            if not self._note_if_held(request, use, began) and use in _CAN_BE_MISSED:
+                self._abandoned[endpoint] = self._miss(request, use, NO_ANSWER, is_outage=False)
             raise
         except (TimeoutError, TimedOut):  # the page is spared the same way, whichever limit ends the wait
-            if not self._note_if_held(request, use, began) and (len(stalls) < _MOST_STALLS or endpoint in stalls):
-                stalls[endpoint] = stalls.get(endpoint, 0) + 1
-            raise Stalled("no answer") from None
-        stalls.pop(endpoint, None)
+            if not self._note_if_held(request, use, began):
+                endpoint.note_hang(request)
+                if use in _CAN_BE_MISSED:
+                    self._unanswered[endpoint] = self._miss(request, use, NO_ANSWER, is_outage=False)
+            raise Stalled(NO_ANSWER) from None
+        if response.ok:
+            self._answered.add(endpoint)
         return response
 
     def _note_if_held(self, request: Request, use: Use, began: float) -> bool:
         """Whether most of the wait was a pause of its host. Then it is no long poll, and the page lacks something."""
         is_held = self._site.fetcher.host(request.url).paused_until > (began + time.monotonic()) / 2
+        if is_held:
+            self._note(request, use, "the site asked us to wait", is_outage=True)
         if is_held and use in (Use.SCRIPT, Use.DATA) and self._site.scope.is_first_party(request.url):
             self.held = request.url
-            self._note_failure(request, use, Failed("the site asked us to wait"))
         return is_held
 
     def _patience(self, request: Request, use: Use) -> float | None:
@@ -143,54 +205,24 @@ class PageRequests:
         response = await source.get_static(request, limit, lane=lane)
         if _is_for_another_origin(request, response):
             response = await source.get(request, limit)
-        if not response.ok or is_live_script(response) or (use is Use.SCRIPT and _is_no_script(response)):
+        if not response.ok or is_live_script(response) or (use is Use.SCRIPT and is_no_script(response)):
             return response
         # The browser's memory cache then answers the next pages by itself.
         headers = response.headers.without(*_DEFEATS_CACHE).plus([("Cache-Control", "max-age=31536000")])
         return replace(response, headers=headers)
 
-    def _note_flaw(self, request: Request, use: Use, response: Response) -> None:
-        """Many pages do well without what they ask for, so only a comparison with the earlier copy can judge it."""
-        status, path = reasons.http(response.status), urlsplit(request.url).path
-        if response.status >= 400 and (request.method == "GET" or status in reasons.NEEDS_LOGIN):
-            flaw = status
-        elif response.ok and use is Use.SCRIPT and _is_no_script(response):
-            flaw = "no script"
-        elif response.ok and use is Use.DATA and self._wants_no_page(request, path) and _is_document(response):
-            flaw = "an HTML page"
-        else:
-            return
-        self._trail.flaws.add(f"{flaw} at {_SERIAL.sub('*', self._site.fetcher.secrets.censor.hide(path))[:200]}")
-        if use is Use.SCRIPT and status in reasons.GONE:
-            self.warnings.append((reasons.MISSING_SCRIPT, urls.without_secrets(request.url)))
+    def _note(self, request: Request, use: Use, cause: str, *, is_outage: bool) -> None:
+        miss = self._miss(request, use, cause, is_outage=is_outage)
+        if use in _CAN_BE_MISSED and (len(self._misses) < _MOST_NOTED or miss.loss):
+            self._misses.setdefault(miss.flaw, miss)
 
-    def _wants_no_page(self, request: Request, path: str) -> bool:
-        return bool("json" in request.headers.get("accept") or _NOT_FOR_PAGES.search(path)) or (
-            urls.without_fragment(request.url) in self._led_away
-        )
-
-    def _note_failure(self, request: Request, use: Use, error: Failed) -> None:
-        """Stylesheets and pictures are assets, and are reported as such."""
-        if use not in (Use.SCRIPT, Use.DATA) or not self._site.scope.is_first_party(request.url):
-            return
-        detail = f"{urls.without_secrets(request.url)}: {error.reason}"
-        # A request that never ends may be a long poll, and a POST may be telemetry.
-        if use is Use.DATA and (isinstance(error, Stalled) or request.method != "GET"):
-            self.warnings.append(("saved without an answer that it asked for", detail))
-        else:
-            self.loss = self.loss or Failed("its script or data failed to load", detail)
+    def _miss(self, request: Request, use: Use, cause: str, *, is_outage: bool) -> Miss:
+        return Miss.of(request, use, cause, is_own=self._site.scope.is_first_party(request.url), is_outage=is_outage)
 
 
-def _is_document(response: Response) -> bool:
-    return response.body.read(0, 256).lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html"))
-
-
-def _is_no_script(response: Response) -> bool:
-    return not response.body.size or _is_document(response)
-
-
-def _endpoint(request: Request) -> bytes:
-    return re.sub("=[^&]*", "", request.url).encode() + (request.body or b"")[:500]
+def _links_of(page: Response) -> Found:
+    html, encoding = decode_html(page)
+    return discover_html(html, page.url, encoding)
 
 
 def _is_for_another_origin(request: Request, response: Response) -> bool:

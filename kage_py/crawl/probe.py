@@ -42,7 +42,8 @@ class Prober:
         """What stood in the way, if anything, and the URL that redirects led to."""
         url = urls.without_fragment(url)
         try:
-            for _ in range(MOST_REDIRECTS + 1):
+            for hops in range(MOST_REDIRECTS + 1):
+                self._site.gate.refuse_actions(url, is_link=not hops)
                 response = await self._ask(url)
                 if not (target := redirect_target(response, url)):
                     check_status(response)
@@ -65,7 +66,7 @@ class Prober:
 
     async def _send(self, method: str, url: str) -> Response:
         site, request = self._site, Request(url, method, _ACCEPT)
-        site.gate.admit_resource(url)
+        site.gate.apply_filters(url)
         if site.scope.has_host(url):
             await self._admit_own(url)
             return _head(url, await site.fetcher.fetch(request, 1))

@@ -7,7 +7,7 @@ from typing import Any
 from kage_py import urls
 from kage_py.crawl.site import Site
 from kage_py.errors import UsageError
-from kage_py.options import DECLARATIONS, Options
+from kage_py.options import DECLARATIONS, Options, parse_options
 from kage_py.records import Entry, reasons
 from kage_py.store.drafts import Draft
 from kage_py.store.fates import spelling
@@ -21,12 +21,15 @@ def _limits(options: Options) -> list[float]:
     return [options.max_pages or math.inf, math.inf if depth is None else depth, options.max_file_size or math.inf]
 
 
-def _settings(site: Site) -> dict[str, Any]:
-    options = site.options
+def _shape(options: Options) -> dict[str, Any]:
     shape = {name: getattr(options, name) for name, declared in DECLARATIONS.items() if declared.shapes_crawl}
     shape["page_script"] = options.page_script and options.page_script.digest
     shape["filter"] = [*shape.pop("filter_file"), *options.filter]
-    return dict(json.loads(json.dumps({"seeds": [urls.crawl_key(seed) for seed in site.seeds], **shape})))
+    return dict(json.loads(json.dumps(shape)))
+
+
+def _settings(site: Site) -> dict[str, Any]:
+    return {"seeds": [urls.crawl_key(seed) for seed in site.seeds], **_shape(site.options)}
 
 
 def _raised_limits(site: Site) -> tuple[bool, ...]:
@@ -36,7 +39,8 @@ def _raised_limits(site: Site) -> tuple[bool, ...]:
 
 def _continues(site: Site, settings: dict[str, Any]) -> bool:
     store, options, facts = site.store, site.options, site.store.database
-    last = {name: value for name, value in facts.fact("settings", {}).items() if name != _EARLIER}
+    stored = {name: value for name, value in facts.fact("settings", {}).items() if name != _EARLIER}
+    last = _shape(parse_options({})) | stored  # an option that is newer than the state had its default
     if options.retry_failed and facts.fact("rejected"):
         return False
     if options.retry_failed and last != settings:

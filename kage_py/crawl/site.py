@@ -12,6 +12,7 @@ from kage_py.crawl.censoring import Censoring, issued_in_file
 from kage_py.crawl.data_cache import DataCache
 from kage_py.crawl.detours import Detours
 from kage_py.crawl.gate import Gate
+from kage_py.crawl.hangs import Hangs
 from kage_py.crawl.screen import Screen
 from kage_py.crawl.source import Source
 from kage_py.errors import SeedError, UrlError
@@ -23,6 +24,7 @@ from kage_py.policy.scope import Scope, is_twin
 from kage_py.policy.seeds import Seed
 from kage_py.publishing import OwnHosts
 from kage_py.records import Request, Use
+from kage_py.store.actions import KnownActions
 from kage_py.store.store import Store
 from kage_py.tokens import issued_in_page
 
@@ -44,8 +46,10 @@ class Site:
         self.data = DataCache(self.source, fetcher, self.learn_from)
         self.detours = Detours(seeds, self.scope, store, options)
         self.screen = Screen(store, options)
-        self.gate = Gate(self.scope, self.detours, self.screen, self.source, fetcher, options)
-        self.stalls: dict[bytes, int] = {}  # endpoints that keep pages waiting, and how many in a row
+        self.gate = Gate(
+            self.scope, self.detours, self.screen, self.source, fetcher, KnownActions(store.database), options
+        )
+        self.hangs = Hangs()
         self.on_refusal: Callable[[str, Request, Use, int], None] | None = None  # told a page's requests that fail
         self._tunnel = Tunnel(fetcher)
         self._renderer: Renderer | None = None
@@ -107,6 +111,7 @@ class Site:
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self._tunnel.close)
             closing.push_async_callback(self.source.close)
+            closing.push_async_callback(self.hangs.close)
             if self._renderer:
                 await self._renderer.close()
 

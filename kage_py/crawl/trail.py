@@ -35,7 +35,6 @@ class Trail:
         self.urls: list[str] = []  # those that were requested
         self.goal = entry.url  # the last that it was sent to, requested or not
         self.last: Response | None = None
-        self.flaws: set[str] = set()  # what the site refused to the page's scripts
         self.moved: set[str] = set()  # the keys that answered with a permanent redirect
         self._site = site
         self._is_plain = True  # nothing but HTTP redirects so far, and none that set a cookie and so may come back
@@ -97,8 +96,8 @@ class Trail:
                 raise Failed("redirects to another site", f"clone {urls.without_secrets(url)} if that is what you want")
             if site.scope.excludes(url) and not site.scope.excludes(entry.url):
                 raise Skipped(EXCLUDED)
-            if not is_respelling(entry.key, urls.crawl_key(url)):
-                site.gate.refuse_actions(url)
+        if self.urls and not is_respelling(entry.url, url):
+            site.gate.refuse_actions(url)
         if self.urls:
             site.detours.note_redirect(self.urls[-1], url, bool(entry.seed))
         await site.gate.check(url, is_seed=bool(entry.seed))

@@ -1,7 +1,9 @@
 """One frontier entry, from its URL to what there is to save."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from kage_py import urls
 from kage_py.censor import REPLACED
@@ -9,18 +11,21 @@ from kage_py.crawl import contents
 from kage_py.crawl.assets import fetch_asset
 from kage_py.crawl.censoring import Censoring
 from kage_py.crawl.contents import Content
+from kage_py.crawl.misses import Miss
 from kage_py.crawl.page_requests import PageRequests
 from kage_py.crawl.script_links import script_links
 from kage_py.crawl.site import Site
 from kage_py.crawl.trail import Elsewhere, Trail
 from kage_py.errors import Failed, UrlError
 from kage_py.records import Body, Capture, Kind, Need, Request, Response, Role, Use
-from kage_py.records.reasons import ALTERED
-from kage_py.rewrite.discover import Found, discover_html, refresh_target
+from kage_py.records.reasons import ALTERED, Action
+from kage_py.rewrite.discover import Found, discover_html, parse_refresh
 from kage_py.rewrite.outline import outline
 
 _MOST_FRAMES = 100  # that the browser did not show us, in one page
 _MOST_DATA = 200  # answers of one page that are searched for tokens
+_PROMPT_REFRESH = 3  # seconds
+_SAYS_MOVED = re.compile("redirect|moved|forward|weiterge?leit|redirig|https?://", re.IGNORECASE)
 _STUB_LENGTH = 200  # "You are being redirected", with room to spare
 
 
@@ -30,10 +35,17 @@ class Outcome:
     contents: list[Content]  # the page or file, then the assets that came with it
     links: dict[str, str] = field(default_factory=dict)
     warnings: list[tuple[str, str]] = field(default_factory=list)
-    loss: Failed | None = None
+    misses: list[Miss] = field(default_factory=list)
+    inputs: list[Response] = field(default_factory=list)  # its source, then the data that it got
     nofollow: set[str] = field(default_factory=set)  # those of the links that are marked so wherever they occur
+    actions: dict[str, Action] = field(default_factory=dict)  # those that its markup shows to be no plain links
     robots: list[str] = field(default_factory=list)  # from its meta tags and headers
     guessed: list[str] = field(default_factory=list)  # those of the links that only a script names
+
+    @property
+    def loss(self) -> Failed | None:
+        """The site's own script or data that failed."""
+        return next(filter(None, (miss.loss for miss in self.misses)), None)
 
     def add_guesses(self, links: dict[str, str]) -> None:
         for key, url in links.items():
@@ -41,7 +53,8 @@ class Outcome:
                 self.links[key] = url
                 self.guessed.append(key)
 
-    def add_links(self, found: Found) -> None:
+    def add_links(self, found: Found, actions: dict[str, Action]) -> None:
+        self.actions |= actions
         self.nofollow -= found.links.keys() - found.nofollow
         self.nofollow |= found.nofollow - self.links.keys()
         self.links |= found.links
@@ -68,6 +81,22 @@ def _says_more(html: str, target: str, url: str) -> bool:
     """Whether the page at `url` is more than a stub that leads to `target`."""
     other_links = discover_html(html, url, "utf-8").links.keys() - {urls.crawl_key(target)}
     return bool(other_links) or len(outline(html).text) >= _STUB_LENGTH
+
+
+def _onward(outcome: Outcome, response: Response) -> str | None:
+    """Where a refresh leads, if the page is only a way there. One that a reader gets to read is a page with a link."""
+    found = outcome.contents[0].found
+    target, delay = parse_refresh(response.headers.get("refresh"), response.url)
+    target, delay = (found.redirect, found.redirect_delay) if found.redirect else (target, delay)
+    if not target or not delay:
+        return target
+    if delay > _PROMPT_REFRESH:
+        return None  # such as the end of a session
+    page = outline(_html(outcome))
+    if page.is_empty or (_SAYS_MOVED.search(page.text) and not _says_more(_html(outcome), target, outcome.url)):
+        return target
+    outcome.links[urls.crawl_key(target)] = target
+    return None
 
 
 class Visit:
@@ -102,7 +131,7 @@ class Visit:
         await self._add_frames(outcome)
         for content in outcome.contents:
             if content.resource.mime == "text/html":
-                outcome.add_links(content.found)
+                outcome.add_links(content.found, self._site.gate.note_actions(content.found))
         if self._site.options.script_links != "none" and self._trail.last and self._trail.last.ok:
             outcome.add_guesses(await script_links(self._site, self._trail.last))
         outcome.robots += outcome.contents[0].found.robots
@@ -112,7 +141,7 @@ class Visit:
         """What is at `url`, and where a refresh would take the reader from there."""
         response = await self._trail.follow(url)
         url = self._trail.urls[-1]
-        outcome = Outcome(url, [], robots=response.headers.all("x-robots-tag"))
+        outcome = Outcome(url, [], inputs=[response], robots=response.headers.all("x-robots-tag"))
         if not response.is_html:
             if contents.was_unpacked(response):
                 response = await self._trail.fetch_undecoded(url)
@@ -128,11 +157,11 @@ class Visit:
             outcome.warnings += capture.warnings
             key, censoring = urls.crawl_key(outcome.url), self._censoring(response, data)
             outcome.contents = await offload.run(contents.from_capture, Kind.PAGE, key, capture, bodies, censoring)
-            if outcome.warnings or outcome.loss:  # they name the URLs that its scripts asked for
+            if outcome.warnings or outcome.misses:  # they name the URLs that its scripts asked for
                 hide = (await offload.run(censoring.for_page, capture.html, outcome.url)).hide
                 outcome.warnings = [(reason, hide(detail)) for reason, detail in outcome.warnings]
-                outcome.loss = outcome.loss and Failed(outcome.loss.reason, hide(outcome.loss.detail))
-        return outcome, outcome.contents[0].found.redirect or refresh_target(response.headers.get("refresh"), url)
+                outcome.misses = [replace(miss, url=hide(miss.url)) for miss in outcome.misses]
+        return outcome, _onward(outcome, response)
 
     async def _render(self, response: Response, outcome: Outcome) -> tuple[Capture, tuple[Body, ...]]:
         attempts: list[_Requests] = []
@@ -153,9 +182,11 @@ class Visit:
             outcome.links = {urls.crawl_key(url): url for url in requests.downloads}
         elif requests.refused:
             self._stay_or_raise(outcome, capture.html, requests.refused)
+        awaits_content = cache(lambda: outline(capture.html).awaits_content)
+        outcome.misses = requests.finish(is_cut_short=capture.is_cut_short, awaits_content=awaits_content)
         if capture.is_cut_short and outline(capture.html).is_empty:
-            raise requests.loss or Failed("the page showed nothing in time")
-        outcome.url, outcome.warnings, outcome.loss = requests.shown, requests.warnings, requests.loss
+            raise outcome.loss or Failed("the page showed nothing in time")
+        outcome.url, outcome.warnings, outcome.inputs = requests.shown, requests.warnings, requests.inputs
         return capture, requests.data
 
     def _stay_or_raise(self, outcome: Outcome, html: str, refusal: UrlError) -> None:

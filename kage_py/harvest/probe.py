@@ -13,8 +13,9 @@ from kage_py.harvest.anchor import PROGRAM, Anchor, base_name, has_file_ending, 
 from kage_py.harvest.orders import MB, Link
 from kage_py.harvest.transfer import follow
 from kage_py.net.client import Answer, Peek
-from kage_py.policy.actions import harm
+from kage_py.policy.actions import verb_in
 from kage_py.records import HTML_TYPES, Headers, Request, Response
+from kage_py.records.reasons import Action
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +34,11 @@ class Finding:
 
 async def admit(site: Site, url: str) -> None:
     """A page's files are often on another host. There only robots.txt counts, as it does for a seed."""
-    if url not in site.seeds and not url.startswith("ftp:") and (reason := harm(url)):
-        raise Skipped(reason)  # logged in or not, no file lies behind it
+    if url not in site.seeds and url.startswith("http"):
+        site.gate.refuse_actions(url, is_link=True)
+        verb = None if site.gate.allows_action(url) else verb_in(url)
+        if verb in (Action.LOGOUT, Action.DELETE, Action.EDIT):
+            raise Skipped(verb)  # logged in or not, no file lies behind it
     try:
         await site.gate.admit(url, is_seed=url in site.seeds or not site.scope.has_host(url))
     except UrlError as error:

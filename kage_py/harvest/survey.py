@@ -1,7 +1,7 @@
 """Finds the links of a page, and which of them are files."""
 
 import logging
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,9 +13,11 @@ from kage_py.harvest.anchor import Anchor
 from kage_py.harvest.orders import Link, Orders
 from kage_py.harvest.pages import read_page
 from kage_py.harvest.probe import Finding, probe
+from kage_py.policy.actions import without_tokens
 from kage_py.policy.scope import is_twin
 from kage_py.quantities import count
 from kage_py.records import Problem
+from kage_py.records.reasons import is_action
 from kage_py.tasks import in_parallel
 
 log = logging.getLogger(__name__)
@@ -28,7 +30,7 @@ class Survey:
         self._site = site
         self._orders = orders
         self._seen: set[str] = set()
-        self._unasked: Counter[str] = Counter()
+        self._unasked: defaultdict[str, list[str]] = defaultdict(list)  # URLs, by reason
 
     @property
     def censor(self) -> Censor:
@@ -75,8 +77,9 @@ class Survey:
             pages.pop(urls.crawl_key(self._site.seeds[0]), None)
             linked = await in_parallel(self._read_linked, pages.values(), self._orders.processes)
             findings += await self._examine(self._new(anchor for anchors in linked for anchor in anchors))
-        for reason, number in self._unasked.items():
-            log.warning("%s not checked for a file: %s", count(number, "link"), reason)
+        for reason, unasked in self._unasked.items():
+            example = without_tokens(urls.without_secrets(min(unasked)))
+            log.warning("%s not checked for a file: %s, such as %s", count(len(unasked), "link"), reason, example)
         files: dict[str, Finding] = {}
         for each in findings:
             if not each.is_page and self._orders.wants(each.name):
@@ -143,7 +146,7 @@ class Survey:
             finding = await probe(self._site, anchor)
         except UrlError as error:
             if isinstance(error, Skipped) and not anchor.names_file:
-                self._unasked[str(error)] += 1
+                self._unasked[error.reason if is_action(error.reason) else str(error)].append(anchor.url)
             elif anchor.names_file or self._is_ours(anchor.url):
                 self.note(anchor, error)
             else:  # most likely a page of another site, and no fault of this trawl

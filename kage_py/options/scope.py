@@ -43,6 +43,14 @@ class ScopeOptions:
     max_depth: int = option("Go at most this many links from a seed; 0 is unlimited.", 0, whole(0), "N", short="d")
     no_follow: bool = option("Save only the given URLs and their assets.")
     follow_nofollow: bool = option("Follow links marked rel=nofollow too.", shapes_crawl=True)
+    allow_action: tuple[str, ...] = option(
+        "Request this URL or path although it seems to change the site; * is any text.",
+        (),
+        one_line,
+        "PATTERN",
+        shapes_crawl=True,
+    )
+    keep_walls: bool = option("Save login and challenge pages as they are, and do not fail them.", shapes_crawl=True)
     meta_robots: bool = option("Obey noindex and nofollow in robots meta tags and X-Robots-Tag.", shapes_crawl=True)
     no_robots: bool = option("Ignore robots.txt.", shapes_crawl=True)
     no_sitemap: bool = option("Do not look for pages in sitemaps.", shapes_crawl=True)

@@ -1,11 +1,13 @@
 """What a run tells its caller."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from kage_py import urls
+from kage_py.records import reasons
 from kage_py.records.crawl import State
 
 
@@ -19,6 +21,16 @@ class Problem:
     @classmethod
     def public(cls, *fields: str) -> "Problem":
         return cls(*map(urls.scrubbed, fields))
+
+
+def login_advice(failures: Iterable[Problem]) -> str:
+    """How to log in, if that is what any of these needs."""
+    for problem in failures:
+        if problem.reason.endswith((reasons.ASKS_FOR_LOGIN, reasons.LOGIN_EXPIRED)):
+            again = " again" * problem.reason.endswith(reasons.LOGIN_EXPIRED)
+            command = shlex.join(("kage", "login", urls.origin(problem.url) + "/", "-o", "login.json"))
+            return f"to log in{again}, run `{command}` and add --storage-state login.json, or give --cookies or --auth"
+    return ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +80,7 @@ class Result:
     unpruned: str = ""  # why pages that are gone or no longer linked were kept
     unmet: tuple[str, ...] = ()  # of --fail-on and --expect-text
     altered: tuple[Problem, ...] = ()  # what rules removed or changed on purpose
+    actions: tuple[Problem, ...] = ()  # examples of what was skipped since a request could change the site
 
     @property
     def exit_code(self) -> int:

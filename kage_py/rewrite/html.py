@@ -22,18 +22,22 @@ class Document:
         assert self.tree.root and self.tree.head
         self.root: LexborNode = self.tree.root
         self.head: LexborNode = self.tree.head
-        self._encoding = encoding
+        self.encoding = encoding
         # The parser forgets public and system ids, and they decide quirks mode.
         self._doctype = match[1] if (match := _DOCTYPE.match(html)) else ""
         base = next((each for each in self.tree.tags("base") if "href" in each.attrs), None)
         self.base = (base and urls.absolute(base.attrs.sget("href"), url)) or url
+        self.find_scopes()
+
+    def find_scopes(self) -> None:
+        """Call after removing elements, which may have held shadow roots."""
         self.scopes = list(_scopes(self.root))
 
     def drop_recording(self) -> None:
         if len(self.scopes) > 1:
             for template in reversed(list(self.select(f"template[{_PART}]"))):
                 del template.attrs[_PART]
-            self.scopes = list(_scopes(self.root))
+            self.find_scopes()
 
     def select(self, selector: str) -> Iterator[LexborNode]:
         """Matches in the document, in every shadow root and in every recorded part."""
@@ -42,7 +46,7 @@ class Document:
 
     def walk(self, scope: LexborNode, visitor: Visitor) -> Iterator[tuple[LexborNode, Edit]]:
         """Visit each URL in one scope and yield the resulting edits. That of a <style>'s text has no name."""
-        current = Walk(self.base, visitor, self._encoding)
+        current = Walk(self.base, visitor, self.encoding)
         for element in scope.css(CANDIDATES):
             tag, attributes = (element.tag or "").lower(), element.attributes
             if tag == "a" and (href := attributes.get("href")) and _is_plain_link(attributes):

@@ -1,8 +1,12 @@
 """What a document offers a reader, in brief."""
 
+import re
 from dataclasses import dataclass
 
 from kage_py.rewrite.html import Document
+
+_BRIEF_TEXT = 500
+_WAITS = re.compile(r"\b(?:loading|please wait)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +19,11 @@ class Outline:
     def is_empty(self) -> bool:
         """True for an empty shell, or the stub of a redirect."""
         return not self.text and not self.has_pictures
+
+    @property
+    def awaits_content(self) -> bool:
+        """A guess, which only decides whether a request that hung is reported as a failure or as a warning."""
+        return not self.text or (len(self.text) < _BRIEF_TEXT and bool(_WAITS.search(self.text)))
 
 
 def outline(html: str) -> Outline:

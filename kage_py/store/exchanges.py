@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from kage_py.credentials import is_credential_header
-from kage_py.records import Headers, Request, Response
+from kage_py.records import Body, Headers, Request, Response
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
 
@@ -83,6 +83,23 @@ class Exchanges:
             return None
         status, headers, digest, size = row
         return Response(url, status, _loaded(headers), self._bodies.get(digest, size))
+
+    def earlier_bodies(self, url: str, crawl: int) -> list[Body]:
+        """Of the good answers to a GET that crawls before this one got."""
+        sql = (
+            "SELECT DISTINCT body, size FROM exchanges WHERE url = ? AND crawl < ? AND method = 'GET' AND status = 200"
+        )
+        return [self._bodies.get(*row) for row in self._database.rows(f"{sql} LIMIT 4", url, crawl)]
+
+    def largest_earlier(self, url: str, crawl: int) -> int | None:
+        """The size of the largest good answer at this path, whatever the query, in the crawls before this one."""
+        size: int | None = self._database.value(
+            """SELECT max(size) FROM exchanges WHERE (url = ?1 OR (url >= ?1 || '?' AND url < ?1 || '@'))
+            AND first_crawl < ?2 AND status < 300""",
+            url.partition("?")[0],
+            crawl,
+        )
+        return size
 
     def drop_superseded(self) -> None:
         """Keep, for each URL, the exchanges of the last crawl with a useful answer, and those of a kept page."""

@@ -7,6 +7,8 @@ from kage_py.records import Entry, Need, Problem, Role, State
 from kage_py.store.database import Database
 
 _UNLIMITED = 2**31
+_SKIPPED = """SELECT key AS url, reason FROM frontier WHERE state = 'skipped'
+    UNION SELECT url, reason FROM wanted WHERE state = 'skipped'"""
 _ENTRY = "key, url, depth, rank, referrer, seed"
 
 
@@ -120,11 +122,12 @@ class Frontier:
         return saved
 
     def skipped(self) -> dict[str, int]:
-        rows = self._database.rows(
-            """SELECT reason, count(*) FROM (SELECT key, reason FROM frontier WHERE state = 'skipped'
-            UNION SELECT url, reason FROM wanted WHERE state = 'skipped') GROUP BY reason"""
-        )
-        return dict(rows)
+        return dict(self._database.rows(f"SELECT reason, count(*) FROM ({_SKIPPED}) GROUP BY reason"))
+
+    def examples(self, reason: str, most: int) -> list[str]:
+        """Of the URLs that were skipped for it."""
+        sql = f"SELECT url FROM ({_SKIPPED}) WHERE reason = ? ORDER BY length(url), url LIMIT ?"
+        return [url for (url,) in self._database.rows(sql, reason, most)]
 
     def skipped_for(self, reasons: Sequence[str]) -> Iterator[tuple[str, str, str]]:
         """The key, URL and referrer of each."""

@@ -88,6 +88,7 @@ class Store:
             for key in keys:
                 if self.database.run("UPDATE frontier SET state = 'queued' WHERE key = ? AND state = 'saved'", key):
                     self.updates.take_back(key, was_saved=True)
+                    self.database.run("DELETE FROM warnings WHERE url = ?", key)
         self.frontier.recount()
 
     def has_reason(self, reason: str) -> bool:

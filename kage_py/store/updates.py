@@ -2,7 +2,7 @@
 
 from kage_py.records.reasons import GONE
 from kage_py.store.database import Database
-from kage_py.store.library import HAS_COPY, LONGEST_ALIAS_CHAIN, Library
+from kage_py.store.library import HAS_COPY, LONGEST_ALIAS_CHAIN, THIS_CRAWL, Library
 
 _UNSTYLED = "a new stylesheet of it is missing; the earlier copy is kept"
 _REDIRECTS = "now redirects; the earlier copy is kept, unless you give --prune"
@@ -50,7 +50,8 @@ class Updates:
     def take_back(self, key: str, was_saved: bool) -> None:
         """What this crawl found at `key` has turned out to be a wall. Part of the caller's transaction."""
         self._database.run("DELETE FROM aliases WHERE key = ?", key)
-        if was_saved:
+        is_fresh = f"SELECT 1 FROM resources WHERE is_asset = 0 AND key = ? AND crawl = {THIS_CRAWL}"
+        if was_saved and self._database.row(is_fresh, key):  # or it is the earlier copy, which was never replaced
             self._restore(False, key)
 
     def _restore(self, is_asset: bool, key: str) -> None:

@@ -64,13 +64,14 @@ class Barriers:
         ) or (0, 0)
         return barrier if met > pages and not later else None
 
-    def warn_of_saved(self, sign: str, reason: str) -> None:
-        """Note a warning for each entry that was kept although it had this sign."""
+    def warn(self, sign: str, reason: str, states: tuple[str, ...]) -> None:
+        """Note a warning for each entry that had this sign, and ended in one of these states."""
         self._database.run(
             """INSERT OR IGNORE INTO warnings SELECT key, ?, '' FROM frontier
-            WHERE state IN ('saved', 'alias') AND barrier LIKE ? || ' %'""",
+            WHERE barrier LIKE ? || ' %' AND state IN (SELECT value FROM json_each(?))""",
             reason,
             sign,
+            json.dumps(states),
         )
 
     def behind(self, barrier: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from tests.crawl.support import hrefs, reasons
-from tests.support.server import html, links, png, redirect, reply
+from tests.support.server import html, links, png, redirect, reply, slowly
 
 
 def test_links_follow_redirects_to_one_copy(serve, clone):
@@ -169,3 +169,20 @@ def test_an_asset_that_redirects_to_a_failing_third_party_is_only_a_warning(serv
     server.routes["/proxy"] = redirect(server.other + "/down.png")
     result = clone(server.url, retries=0).result
     assert (reasons(result.warnings), result.exit_code) == ({"/proxy": "HTTP 500"}, 0)
+
+
+@pytest.mark.parametrize("render", ["never", "always"])
+def test_a_page_with_a_refresh_keeps_its_text(serve, clone, render):
+    def refreshing(seconds, body):
+        return html(body, f'<meta http-equiv="refresh" content="{seconds};url=/new">')
+
+    pages = {
+        "/thanks": refreshing(3, "Thank you for your order"),
+        "/slow": refreshing(1, "Thank you<script>setInterval(() => fetch('/wait'), 10)</script>"),
+        "/header": reply(html("Thank you"), Refresh="2;url=/new"),
+    }
+    stubs = {"/moved": refreshing(2, "This page has <a href=/new>moved</a>"), "/now": refreshing(0, "Never seen")}
+    server = serve({"/": links(*pages, *stubs), "/new": html("New"), "/wait": slowly(1.5, reply())} | pages | stubs)
+    mirror = clone(server.url, render=render, render_timeout=4)
+    assert mirror.saved() == sorted(["/", "/new", *pages])
+    assert all("Thank you" in mirror.text(path) for path in pages)

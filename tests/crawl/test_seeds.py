@@ -141,13 +141,13 @@ def test_the_first_of_several_seeds_names_the_mirror(serve, clone):
         ({"/": redirect("http://elsewhere.test/x")}, "another site.*http://elsewhere.test/x"),
         ({"/": html(head='<meta http-equiv="refresh" content="0;url={other}/x">')}, "another site.*127.0.0.2"),
         ({"/": redirect("/")}, "too many redirects"),
-        ({"/": redirect("/login"), "/login": html()}, "--exclude.*/login"),
+        ({"/": redirect("/old"), "/old": html()}, "--exclude.*/old"),
     ],
 )
 def test_a_seed_that_gives_nothing_names_the_cause_and_leaves_no_mirror(serve, clone, tmp_path, routes, cause):
     server = serve(routes)
     with pytest.raises(kage_py.SeedError, match=cause):
-        clone(server.url, out=tmp_path / "new/out", retries=0, exclude="/login")
+        clone(server.url, out=tmp_path / "new/out", retries=0, exclude="/old")
     assert [each.name for each in tmp_path.glob("new/out/.kage/*/*")] == ["report.json"]
     assert [each.name for each in tmp_path.glob("new/out/*")] == [".kage"]
     assert "/login" not in server.paths

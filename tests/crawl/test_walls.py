@@ -77,7 +77,7 @@ def test_a_wall_fails_its_urls_and_keeps_their_earlier_copies(serve, clone, tmp_
     assert tree(tmp_path / mirror.folder.name)["index.html"] == before["index.html"]
 
 
-@pytest.mark.parametrize("name", ["challenge-200", "captcha", "bare-403", "login-200", "login-long", "to-login"])
+@pytest.mark.parametrize("name", ["challenge-200", "challenge-403", "captcha"])
 def test_a_wall_that_spares_the_first_urls_for_good(serve, clone, name):
     server = serve(site(None) | dict.fromkeys(PATHS[4:], WALLS[name]))
     mirror = clone(server.url)
@@ -97,6 +97,10 @@ HONEST = {
     "long-with-login-box": {
         path: html(FORM + " ".join(WORDS * 2) + " ".join(path + c for c in "xyz").replace("/", "")) for path in PATHS
     },
+    "contact-forms": {path: html(f"Our {path[1:]} office <textarea></textarea> Are you human?") for path in PATHS},
+    "same-contact-form": dict.fromkeys(PATHS, html("Ask us <textarea></textarea> Are you human? <input>")),
+    "quizzes": {path: html(f"The {path[1:]} quiz: are you a robot? Find out now, with us") for path in PATHS},
+    "members-area": dict.fromkeys(PATHS[1:], reply("Members only", status=403)),
     "forbidden": dict.fromkeys(PATHS[-6:], reply("Forbidden", status=403)),
     "members": dict.fromkeys(PATHS[::2], WALLS["to-login"]),
     "duplicates": dict.fromkeys(PATHS, html("The same words on every page")),
@@ -132,7 +136,7 @@ def test_a_lost_login_is_noticed(serve, clone, afterwards):
     clone(with_login(server))
     server.routes = site(afterwards, after=20, around='<a href="/logout">Leave</a>')
     mirror = clone(with_login(server))
-    assert list(reasons(mirror.result.failures).values()) == ["blocked: the login was lost"]
+    assert list(reasons(mirror.result.failures).values()) == ["blocked: the login has expired, or is not accepted"]
     assert mirror.result.exit_code == 3
     assert all(article(path) in mirror.text(path) for path in PATHS)
 
@@ -207,3 +211,25 @@ def test_a_catalogue_of_pages_that_look_alike_costs_no_second_visit(serve, clone
     server = serve({"/": links(*paths)} | kinds)
     assert clone(server.url, workers=1).result.pages == 31
     assert len(server.paths) == len(set(server.paths))
+
+
+def test_a_public_site_that_is_mostly_for_members_gets_warnings(serve, clone):
+    result = clone(serve(site(None) | dict.fromkeys(PATHS[1:], WALLS["to-login"])).url).result
+    assert (result.exit_code, sorted(reasons(result.warnings))) == (0, sorted(PATHS[1:]))
+
+
+def test_words_alone_give_a_warning_and_an_address_that_cannot_exist_gives_proof(serve, clone, tmp_path):
+    server = serve(site(None) | dict.fromkeys(PATHS[:3], WALLS["challenge-200"]))
+    result = clone(server.url).result
+    assert (result.exit_code, sorted(reasons(result.warnings))) == (0, sorted(PATHS[:3]))
+    server.routes["*"] = WALLS["challenge-200"]
+    result = clone(server.url, out=tmp_path / "again").result
+    assert (result.exit_code, sorted(reasons(result.failures))) == (3, sorted(PATHS[:3]))
+    assert clone(server.url, out=tmp_path / "kept", keep_walls=True).result.exit_code == 0
+
+
+def test_a_page_that_gains_a_question_is_no_wall(serve, clone):
+    server = serve({"/": html(article("/"))})
+    clone(server.url)
+    server.routes["/"] = html(article("/") + " Are you human? <input>")
+    assert "human" in clone(server.url).text("/")

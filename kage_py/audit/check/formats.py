@@ -28,7 +28,9 @@ def as_text(report: LinkReport) -> Iterator[str]:
     """What matters most comes last, where the end of a log shows it."""
     if report.skipped:
         yield "Not checked"
-        yield from (printable(f"  {number:>5}  {reason}") for reason, number in report.skipped.items())
+    for reason, number in report.skipped.items():
+        yield printable(f"  {number:>5}  {reason}")
+        yield from (printable(f"{'':11}{each.url[:300]}") for each in report.actions if each.reason == reason)
     titles = ("Could not be verified", "Could not be read, so the check is incomplete", "Broken")
     for title, findings in zip(titles, (report.unverified, report.failed, report.broken), strict=True):
         if findings:

@@ -31,6 +31,7 @@ class LinkReport:
     unverified: tuple[Finding, ...] = ()  # tried, but it may well work for a visitor
     skipped: Mapping[str, int] = field(default_factory=dict)  # never tried, by reason
     unread: int = 0  # URLs that a limit kept the crawl from
+    actions: tuple[Finding, ...] = ()  # examples of what was skipped since a request could change the site
 
     @property
     def exit_code(self) -> int:

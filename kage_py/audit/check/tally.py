@@ -2,29 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from fnmatch import fnmatchcase
-from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.audit.check.results import Finding, LinkReport, Subject
+from kage_py.policy.actions import without_tokens
+from kage_py.policy.patterns import UrlPatterns
 from kage_py.policy.rulings import Ruling, Standing
+from kage_py.records.reasons import is_action
 
+_EXAMPLES = 3
 IGNORED = Ruling(Standing.SKIPPED, "matches --ignore")
 
 
 class Tally:
     def __init__(self, ignore: Sequence[str]) -> None:
-        self._ignore = [pattern.replace("[", "[[]").replace("?", "[?]") for pattern in ignore]  # only * is special
+        self.ignores = UrlPatterns(ignore).match
         self._working = 0
+        self._actions: list[Finding] = []
         self._skipped: Counter[str] = Counter()
         self._found: dict[Standing, dict[tuple[Subject, str], Finding]] = {standing: {} for standing in Standing}
-
-    def ignores(self, url: str) -> bool:
-        """A pattern may give the whole URL, or leave out the scheme, or the origin."""
-        if not self._ignore:
-            return False
-        forms = [url, url.partition("://")[2], url.removeprefix(urls.origin(url))]
-        return any(fnmatchcase(each, pattern) for pattern in self._ignore for each in (*forms, *map(unquote, forms)))
 
     def add(self, kind: Subject, url: str, ruling: Ruling, holders: Callable[[], Iterable[str]]) -> None:
         standing, reason, detail = IGNORED if ruling.standing != Standing.WORKING and self.ignores(url) else ruling
@@ -32,6 +28,8 @@ class Tally:
             self._working += 1
         elif standing == Standing.SKIPPED:
             self._skipped[reason] += 1
+            if is_action(reason) and self._skipped[reason] <= _EXAMPLES:
+                self._actions.append(Finding(kind, without_tokens(urls.without_secrets(url)), reason))
         else:
             found, url = self._found[Standing(standing)], urls.without_secrets(url)
             earlier = found[kind, url].pages if (kind, url) in found else ()  # under another token
@@ -43,4 +41,13 @@ class Tally:
             tuple(sorted(self._found[standing].values(), key=lambda each: (list(Subject).index(each.kind), each.url)))
             for standing in (Standing.BROKEN, Standing.FAILED, Standing.UNVERIFIED)
         )
-        return LinkReport(pages, self._working, broken, failed, unverified, dict(sorted(self._skipped.items())), unread)
+        return LinkReport(
+            pages,
+            self._working,
+            broken,
+            failed,
+            unverified,
+            dict(sorted(self._skipped.items())),
+            unread,
+            tuple(self._actions),
+        )
