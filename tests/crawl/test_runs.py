@@ -3,6 +3,8 @@
 import asyncio
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 from aiohttp import web
@@ -70,6 +72,14 @@ def test_a_raised_limit_continues_and_the_same_limit_does_not(serve, clone, limi
     server.hits.clear()
     assert hrefs(clone(server.url), "/1") == ["../2/index.html"]
     assert [path for path in server.paths if path != "/sitemap.xml"] == ["/2", "/3"]
+
+
+def test_a_crawl_from_before_an_option_existed_continues(serve, clone, tmp_path):
+    server = serve(chain(4))
+    clone(server.url, max_pages=2)
+    with closing(sqlite3.connect(next(tmp_path.glob(".kage/*/store.sqlite")))) as state, state:
+        state.execute("UPDATE facts SET value = json_remove(value, '$.allow_action') WHERE name = 'settings'")
+    assert clone(server.url).result.continued
 
 
 def test_an_incomplete_page_behind_the_seeds_redirect_is_retried_as_the_seed(serve, clone):
