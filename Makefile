@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OXLINT := npx --yes oxlint@1.100.0
+REPLAYWEB := replaywebpage@2.5.3
 
-.PHONY: setup browser demo test lint docs
+.PHONY: setup browser demo replayweb test lint docs
 
 setup: .venv/installed browser
 
@@ -17,7 +18,15 @@ browser: .venv/installed
 demo: setup
 	@$(BIN)/python scripts/demo.py "$$URL"
 
-test: setup
+# One test replays a WACZ in it, and is skipped without npm. Its two bundles need none of its dependencies.
+build/$(REPLAYWEB):
+	rm -rf build/replaywebpage* && mkdir -p build/replaywebpage
+	cd build/replaywebpage && npm pack --loglevel=error $(REPLAYWEB) && tar -xzf *.tgz --strip-components=1
+	touch $@
+
+replayweb: build/$(REPLAYWEB)
+
+test: setup $(if $(shell command -v npm),replayweb)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed

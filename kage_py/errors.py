@@ -25,6 +25,10 @@ class StoreError(KageError):
     """The mirror or its state cannot be read or written."""
 
 
+class DamagedState(StoreError):
+    """A stored body is missing, or is not what was stored."""
+
+
 class UrlError(Exception):
     """One URL yields nothing. `reason` groups URLs in the summary; `detail` is about this one."""
 

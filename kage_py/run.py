@@ -17,6 +17,7 @@ from kage_py.export.expectations import absent_texts, unmet
 from kage_py.export.manifest import claim_mirror
 from kage_py.export.names import host_folder
 from kage_py.export.rebuild import Tree, write_and_compare
+from kage_py.export.repair import Repair
 from kage_py.export.report import Reporter
 from kage_py.offload import Offload
 from kage_py.options import Options
@@ -53,6 +54,7 @@ class Run:
         public = [seed.url if seed.login else address for seed, address in zip(self._seeds, addresses, strict=True)]
         self._recipe = recipe_of(public, any(seed.login for seed in self._seeds), given or {}, options)
         self._offload = Offload()
+        self._repair = Repair(self._mirror)
         self._began = time.monotonic()
         self._continued: bool | None = None  # until the crawl begins
         self._reporter = Reporter([seed.url for seed in self._seeds], options.report)
@@ -102,7 +104,9 @@ class Run:
         async with open_site(self._seeds, store, self._options, self._offload) as site:
             if self._options.needs_browser:
                 await site.renderer.check_options()
-            self._continued = resume.begin(site, draft)
+            continued = resume.begin(site, draft)
+            await self._repair.before_crawl(store, draft.accepted if draft else None)
+            self._continued = continued  # not earlier: an interruption would write a state that was not checked
             store.deleted.take_stock(self._mirror, self._options.keep_deleted)
             if not draft:
                 self._keep_recipe()
@@ -149,9 +153,11 @@ class Run:
             if not store.library.is_empty():
                 with store.database.transaction():
                     store.updates.settle()
+                self._repair.before_writing(store)
                 tree = write_and_compare(store, self._mirror, self._offload, self._options, self._options.each_file)
             if decision:
                 store.drop_old_exchanges()
+                self._repair.after_pruning(store)
                 resume.end(store, resume.is_limited(store, self._options))
         if not (decision and decision.refusal):
             self._keep_recipe()

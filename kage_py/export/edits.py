@@ -3,22 +3,29 @@
 import shutil
 from hashlib import sha256
 from pathlib import Path
+from uuid import uuid4
 
 from kage_py.export.manifest import digest_of
 from kage_py.records import Problem
 from kage_py.store.locate import EDITED
+from kage_py.store.store import Store
 
 _LARGEST_TEXT = 2**25
 
 
-def rescue(mirror: Path, file: str, last_digest: str | None, state: Path) -> list[Problem]:
-    """Call before replacing or removing the file. Returns a warning if it had to be moved."""
+def is_as_written(path: Path, digest: str | None) -> bool:
+    return digest_of(path) == digest or _unix_digest(path) == digest
+
+
+def rescue(mirror: Path, file: str, last_digest: str | None, store: Store) -> list[Problem]:
+    """Call before replacing or removing the file, which is left in place. Returns a warning if it had to be copied."""
     path = mirror / file
-    if not path.is_file() or (digest := digest_of(path)) == last_digest or _unix_digest(path) == last_digest:
+    if not path.is_file() or is_as_written(path, last_digest):
         return []
-    shelter = state / EDITED / digest[:12] / file
+    shelter = store.folder / EDITED / digest_of(path)[:12] / file
+    shutil.copy2(path, partial := store.spool / uuid4().hex)
     shelter.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(path, shelter)
+    partial.replace(shelter)
     return [Problem(str(path), "changed since kage wrote it; your version was moved", f"to {shelter}")]
 
 

@@ -61,7 +61,12 @@ def listed_files(mirror: Path, store: Store) -> Iterator[ManifestEntry]:
     if not last.is_file() or (digest_of(last) != digest_of(path) and not _is_garbled(path)):
         yield from read_manifest(mirror)["files"]
         return
-    with last.open("rb") as lines:
+    yield from entries_in(last)
+
+
+def entries_in(manifest: Path) -> Iterator[ManifestEntry]:
+    """Of a manifest that is as we wrote it."""
+    with manifest.open("rb") as lines:
         yield from (json.loads(line.rstrip(b",\n")) for line in islice(lines, 1, None) if line.startswith(b"{"))
 
 

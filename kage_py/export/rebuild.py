@@ -14,6 +14,7 @@ from kage_py.offload import Offload
 from kage_py.options.layout import LayoutOptions
 from kage_py.records import Problem, Rebuilt, State
 from kage_py.store.locate import mirror_with_state, open_state, state_folder
+from kage_py.store.losses import check_library
 from kage_py.store.outcomes import Comparison
 from kage_py.store.store import Store, cannot_write
 
@@ -32,7 +33,6 @@ def write_and_compare(
     comparison.add(listed_files(mirror, store), is_new=False)
     store.database.set_fact("layout", {each.name: getattr(layout, each.name) for each in fields(LayoutOptions)})
     index, failures = write_tree(store, mirror, offload, layout, each_file, comparison)
-    comparison.add(listed_files(mirror, store), is_new=True)
     return Tree(index, failures, comparison)
 
 
@@ -50,6 +50,7 @@ def rebuild(folder: Path, changed_layout: Mapping[str, Any]) -> Rebuilt:
         with open_state(state_folder(mirror)) as store, closing(Offload()) as offload:
             if not store.crawl or store.library.is_empty():
                 raise StoreError(f"the state of {mirror} holds no pages; run kage clone to fill it")
+            check_library(store)  # even where the mirror's file is right: the user is relying on the state
             claim_mirror(mirror, store)
             layout = replace(LayoutOptions(**store.database.fact("layout", {})), **changed_layout)
             known = set(store.problems(State.UNAVAILABLE))

@@ -1,28 +1,38 @@
-"""Writes the mirror from the store."""
+"""Writes the mirror from the store.
 
+All that needs room on the disk or reads the state is done aside. Only then are the mirror's files replaced and removed.
+"""
+
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from kage_py import urls
 from kage_py.export import support
 from kage_py.export.batches import in_batches
+from kage_py.export.documents import is_inside
 from kage_py.export.each_file import run_for_file
 from kage_py.export.edits import rescue
-from kage_py.export.manifest import DOT_FILES, MANIFEST, ManifestEntry, digest_of, manifest_text
+from kage_py.export.manifest import DOT_FILES, MANIFEST, ManifestEntry, entries_in, manifest_text
 from kage_py.export.names import OWN_FOLDER, host_folder, page_name, url_parts, variants
 from kage_py.export.neighbours import Atlas
 from kage_py.export.plan import INDEX, Planner
 from kage_py.export.search.build import build_search
 from kage_py.export.search.link import SEARCH_PAGE
-from kage_py.export.writer import Orders, Written, put_file, write_batch
+from kage_py.export.staging import Stage, file_body, holding_room, staging
+from kage_py.export.writer import Change, Orders, write_batch
 from kage_py.offload import Offload
 from kage_py.options.layout import LayoutOptions
-from kage_py.records import Body, Problem
+from kage_py.records import Problem
 from kage_py.store.outcomes import Comparison
 from kage_py.store.store import Store
+
+_BATCH = 48
+_LEAST_ROOM = 2**17
 
 
 def write_tree(
@@ -54,26 +64,25 @@ class _Tree:
         self._traits = frozenset[str]()
         self._support = store.spool / "support"  # our own files, laid out as in the mirror
         self._has_search = False
+        self._manifest = store.spool / "manifest"
+        self._journal = store.spool / "changes"  # a line each, as they need not fit in memory
 
     def write(self) -> Path:
         store = self._store
         with store.database.transaction():
             start = self._plan()
             store.files.own_plan()
-        store.files.disown_leftovers(self._remove)
-        manifest = store.spool / "manifest"
-        crawl = self._settings | {"seeds": [urls.without_secrets(seed) for seed in self._settings["seeds"]]}
-        head: dict[str, object] = {"crawl": crawl}
-        head |= {} if self._layout.links == "relative" else {"links": self._layout.links}
-        head |= {"sitemaps": sitemaps} if (sitemaps := store.database.fact("sitemaps")) else {}
-        with manifest.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(manifest_text(head, self._write_files()))
-        digest = digest_of(manifest)
-        # The one before is remembered too, in case we are killed before it is replaced.
-        store.database.set_fact("manifests", [*store.database.fact("manifests", [])[-1:], digest])
-        put_file(self._mirror / MANIFEST, Body(digest, manifest.stat().st_size, manifest), store.spool)
-        manifest.replace(store.last_manifest)
-        store.database.set_fact("manifests", [digest])
+        with staging(self._mirror, store.spool) as (files, manifest):
+            self._stage_files(files)
+            digest, _ = manifest.put(MANIFEST, file_body(self._manifest))
+            # The one before is remembered too, in case we are killed before it is replaced.
+            known = store.database.fact("manifests", [])
+            store.database.set_fact("manifests", [*known, digest] if digest not in known else known)
+            with store.database.transaction():
+                self._swap(files, manifest)
+                store.database.set_fact("manifests", [digest])
+        self._manifest.replace(store.last_manifest)
+        self._record_changes()
         return self._mirror / start
 
     def _plan(self) -> str:
@@ -142,34 +151,64 @@ class _Tree:
         (path := self._support / file).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
 
-    def _write_files(self) -> Iterator[ManifestEntry]:
-        orders = Orders(self._store.folder, self._mirror, self._traits, self._support, self._has_search, self._layout)
-        for written in in_batches(self._offload, partial(write_batch, orders), self._store.files.planned()):
-            yield from self._record(written)
+    def _stage_files(self, stage: Stage) -> None:
+        crawl = self._settings | {"seeds": [urls.without_secrets(seed) for seed in self._settings["seeds"]]}
+        head: dict[str, object] = {"crawl": crawl}
+        head |= {} if self._layout.links == "relative" else {"links": self._layout.links}
+        head |= {"sitemaps": sitemaps} if (sitemaps := self._store.database.fact("sitemaps")) else {}
+        with self._manifest.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(manifest_text(head, self._entries(stage)))
         shutil.rmtree(self._support)
+        self._comparison.add(entries_in(self._manifest), is_new=True)
 
-    def _record(self, written: Written) -> list[ManifestEntry]:
-        with self._store.database.transaction():
-            self._store.files.own(written.entries)
-            self._comparison.touch(written.touched)
-            self._warn(written.warnings)
-        if self._each_file:
-            for file in written.fresh:
-                self._warn(run_for_file(self._each_file, self._mirror / file))
-        self.failures += written.failures
-        return written.entries
+    def _entries(self, stage: Stage) -> Iterator[ManifestEntry]:
+        orders = Orders(self._store.folder, stage, self._traits, self._support, self._has_search, self._layout)
+        with self._journal.open("w") as journal:
+            for written in in_batches(self._offload, partial(write_batch, orders), self._store.files.planned()):
+                journal.writelines(json.dumps(change) + "\n" for change in written.changes)
+                if written.warnings:
+                    with self._store.database.transaction():
+                        self._warn(written.warnings)
+                self.failures += written.failures
+                yield from written.entries
+
+    def _changes(self) -> Iterator[Change]:
+        with self._journal.open() as journal:
+            yield from (Change(*json.loads(line)) for line in journal)
+
+    def _swap(self, files: Stage, manifest: Stage) -> None:
+        """Part of the caller's transaction, so that the leftovers stay ours until they are gone."""
+        store = self._store
+        # Some are gone already, or behind a link of the user's.
+        leftovers = {file: digest for file, digest in store.files.disown_leftovers() if is_inside(self._mirror, file)}
+        replaced = ((change.file, change.last_digest) for change in self._changes() if change.is_staged)
+        for file, last_digest in chain(leftovers.items(), replaced):
+            self._warn(rescue(self._mirror, file, last_digest, store))
+            self._comparison.touch([file])
+        # The rest of the run writes to the database and the report, and should not fail once the mirror has changed.
+        with holding_room(store.spool, _LEAST_ROOM + store.database_size()):
+            files.add_new()
+        for file in leftovers:
+            self._remove(file)
+        files.move_in()
+        manifest.move_in()
+
+    def _record_changes(self) -> None:
+        """After --each-file, so that a run that is killed leaves the remaining files to the next one."""
+        changes = self._changes()
+        while batch := list(islice(changes, _BATCH)):
+            for change in batch:
+                if self._each_file and change.is_fresh:
+                    self._warn(run_for_file(self._each_file, self._mirror / change.file))
+            with self._store.database.transaction():
+                self._store.files.own({"file": change.file, "sha256": change.digest} for change in batch)
 
     def _warn(self, warnings: list[Problem]) -> None:
         for warning in warnings:
             self._store.warn(warning.url, warning.reason, warning.detail)
 
-    def _remove(self, file: str, last_digest: str | None) -> None:
-        path = self._mirror / file
-        if not path.is_file() or path.resolve() != self._mirror.resolve() / file:
-            return  # gone, or behind a link of the user's
-        self._warn(rescue(self._mirror, file, last_digest, self._store.folder))
-        path.unlink(missing_ok=True)
-        self._comparison.touch([file])
+    def _remove(self, file: str) -> None:
+        (self._mirror / file).unlink(missing_ok=True)
         with suppress(OSError):
             for folder in Path(file).parents[:-1]:
                 (self._mirror / folder).rmdir()

@@ -1,24 +1,23 @@
-"""Writes planned files. A batch stands alone, so that several processes can share the work."""
+"""Writes planned files to the stage. A batch stands alone, so that several processes can share the work."""
 
 import logging
-import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from uuid import uuid4
+from typing import NamedTuple
 
 from kage_py.censor import REPLACED, alters_text
 from kage_py.errors import KageError
 from kage_py.export import support
 from kage_py.export.documents import is_inside
-from kage_py.export.edits import rescue
 from kage_py.export.footer import with_footer
-from kage_py.export.manifest import SUPPORT, ManifestEntry, digest_of
+from kage_py.export.manifest import SUPPORT, ManifestEntry
 from kage_py.export.neighbours import Atlas, Surroundings
 from kage_py.export.search.link import with_link, without_link
+from kage_py.export.staging import Stage, file_body
 from kage_py.options.layout import LayoutOptions
 from kage_py.records import HTML_TYPES, Body, Kind, Problem, Resource
 from kage_py.records.reasons import ALTERED
@@ -31,11 +30,20 @@ log = logging.getLogger(__name__)
 _STAND_IN = support.page("Not copied", "<p>kage could not write this page.")
 
 
+class Change(NamedTuple):
+    """A file that is staged, or that a killed run put in place and did not record."""
+
+    file: str
+    digest: str
+    last_digest: str | None  # anything else in the mirror is the user's
+    is_staged: bool
+    is_fresh: bool  # a file of the site's, which --each-file is to see
+
+
 @dataclass
 class Written:
     entries: list[ManifestEntry] = field(default_factory=list)
-    fresh: list[str] = field(default_factory=list)  # the site's files that were not yet there as they are now
-    touched: list[str] = field(default_factory=list)  # the same, with our own
+    changes: list[Change] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     failures: list[Problem] = field(default_factory=list)
 
@@ -43,7 +51,7 @@ class Written:
 @dataclass(frozen=True)
 class Orders:
     state: Path
-    mirror: Path
+    stage: Stage
     traits: frozenset[str]
     support: Path  # holds the files that are kage's own
     has_search: bool
@@ -58,32 +66,12 @@ def write_batch(orders: Orders, batch: Sequence[Planned]) -> Written:
         return writer.written
 
 
-def put_file(
-    path: Path, content: bytes | Body, spool: Path, before_writing: Callable[[], object] = lambda: None
-) -> str:
-    """Replace the file in one step, unless it is right already. Returns its SHA-256."""
-    digest, size = (
-        (content.digest, content.size) if isinstance(content, Body) else (sha256(content).hexdigest(), len(content))
-    )
-    if path.is_file() and path.stat().st_size == size and digest_of(path) == digest:
-        return digest
-    before_writing()
-    partial = spool / uuid4().hex
-    if isinstance(content, Body):
-        shutil.copyfile(content.path, partial)
-    else:
-        partial.write_bytes(content)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(partial, path)
-    return digest
-
-
 class _Writer:
     def __init__(self, store: Store, orders: Orders) -> None:
         self.written = Written()
         self._orders = orders
         self._store = store
-        self._mirror = orders.mirror
+        self._mirror = orders.stage.mirror
         self._atlas = Atlas(store, orders.traits)
         self._needs_of_asset = lru_cache(maxsize=4096)(lambda key: store.library.needs(key, is_asset=True))
 
@@ -92,8 +80,7 @@ class _Writer:
         if planned.entry:
             return self._keep(planned, planned.entry)
         if key.startswith("support:"):
-            path = self._orders.support / file
-            digest = self._put(planned, Body(digest_of(path), path.stat().st_size, path))
+            digest = self._put(planned, file_body(self._orders.support / file))
             return {"file": file, "kind": SUPPORT, "sha256": digest}
         resource = self._store.library.get(key, is_asset=planned.is_asset)
         assert resource
@@ -112,10 +99,10 @@ class _Writer:
         if entry["kind"] != Kind.PAGE or not is_inside(self._mirror, planned.file):
             return entry
         data = (self._mirror / planned.file).read_bytes()
-        if sha256(data).hexdigest() not in (entry.get("sha256"), planned.last_digest):
+        if (digest := sha256(data).hexdigest()) not in (entry.get("sha256"), planned.last_digest):
             return entry
         page = self._linked(without_link(data), planned.file)
-        return entry | {"sha256": put_file(self._mirror / planned.file, page, self._store.spool)}
+        return entry | {"sha256": self._put(planned, page, present=digest)}
 
     def _linked(self, page: bytes, file: str) -> bytes:
         return with_link(page, file) if self._orders.has_search else page
@@ -136,21 +123,22 @@ class _Writer:
             if footer := self._orders.layout.footer:
                 data = with_footer(data, footer, resource, self._store.database)
             data = self._linked(data, planned.file)
-        hidden = self._atlas.publisher.censor.hide_file(resource.body.path if data is None else data)
+        censor = self._atlas.publisher.censor
+        hidden = None if censor.is_idle else censor.hide_file(resource.body.checked_path() if data is None else data)
         if hidden is None:
             return self._put(planned, resource.body if data is None else data)
         if resource.mime not in HTML_TYPES or alters_text(data or b"", hidden):
             self.written.warnings.append(Problem(resource.key, ALTERED + REPLACED))
         return self._put(planned, hidden)
 
-    def _put(self, planned: Planned, content: bytes | Body) -> str:
-        def before_writing() -> None:
-            self.written.warnings += rescue(self._mirror, planned.file, planned.last_digest, self._store.folder)
-            self.written.touched.append(planned.file)
-            if not planned.key.startswith("support:"):
-                self.written.fresh.append(planned.file)
-
-        return put_file(self._mirror / planned.file, content, self._store.spool, before_writing)
+    def _put(self, planned: Planned, content: bytes | Body, present: str | None = None) -> str:
+        """`present` is the digest of the mirror's file, if that is known to be ours."""
+        digest, is_staged = self._orders.stage.put(planned.file, content)
+        if is_staged or digest != planned.last_digest:
+            is_fresh = not (planned.entry or planned.key.startswith("support:"))
+            change = Change(planned.file, digest, present or planned.last_digest, is_staged, is_fresh)
+            self.written.changes.append(change)
+        return digest
 
     def _assets_of(self, key: str) -> list[str]:
         """The files that a page needs, itself or through its stylesheets and frames."""

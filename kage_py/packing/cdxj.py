@@ -1,5 +1,6 @@
 """The index of a WACZ. Replay tools look a request up by a key that they derive from it, so ours must equal theirs."""
 
+import gzip
 import json
 import re
 from base64 import b64encode
@@ -7,18 +8,36 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from email import message_from_bytes
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
 from string import punctuation
 from urllib.parse import quote_from_bytes, unquote_plus, unquote_to_bytes, urlencode, urlsplit
+
+from ada_url import URL
 
 from kage_py import urls
 from kage_py.packing.warc import Capture
 
+_BLOCK_LINES = 3000
 _LONGEST_QUERY = 4096
 _UNESCAPED = punctuation.replace("#", "").replace("%", "")
 _SESSION = re.compile(r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24})(?:&|$)")
 
 
-def index_line(capture: Capture, filename: str) -> str:
+def write_blocks(lines: Iterator[bytes], index: Path, blocks: Path) -> None:
+    """Compress the sorted lines a block at a time, and list the blocks, so that a reader loads only those it needs."""
+    with index.open("wb") as compressed, blocks.open("wb") as listed:
+        listed.write(f"!meta 0 {json.dumps({'format': 'cdxj-gzip-1.0', 'filename': index.name})}\n".encode())
+        while block := list(islice(lines, _BLOCK_LINES)):
+            data = gzip.compress(b"".join(block), mtime=0)
+            place = {"offset": compressed.tell(), "length": len(data), "digest": f"sha256:{sha256(data).hexdigest()}"}
+            listed.write(block[0].partition(b" {")[0] + f" {json.dumps(place)}\n".encode())
+            compressed.write(data)
+
+
+def index_lines(capture: Capture, filename: str) -> set[str]:
+    """Two where pywb and ReplayWeb.page derive different keys, as for a closing slash: each looks only near its own."""
     exchange, answer = capture.exchange, capture.exchange.response
     fields: dict[str, object] = {"url": answer.url, "mime": answer.headers.mime or "unk", "status": str(answer.status)}
     fields |= {"digest": capture.digest, "length": str(capture.length), "offset": str(capture.offset)}
@@ -28,11 +47,21 @@ def index_line(capture: Capture, filename: str) -> str:
         query = _as_query(capture.payload, exchange.request_headers.get("content-type"))[:_LONGEST_QUERY]
         fields |= {"method": exchange.method, "requestBody": query}
         url += ("&" if "?" in url else "?") + f"__wb_method={exchange.method}" + (query and f"&{query}")
-    return f"{surt(url, answer.url)} {re.sub('[^0-9]', '', exchange.date)[:14]} {json.dumps(fields)}\n"
+    rest = f"{re.sub('[^0-9]', '', exchange.date)[:14]} {json.dumps(fields)}\n"
+    return {f"{key} {rest}" for key in (surt(url, answer.url), replayweb_surt(url)) if key}
+
+
+def replayweb_surt(url: str) -> str:
+    """It leaves the path and the escapes as they are. Empty for a URL that it cannot look up."""
+    with suppress(ValueError):
+        if (parts := URL(re.sub(r"^(https?://)www\d*\.", r"\1", url).lower())).protocol in ("http:", "https:"):
+            host = ",".join(reversed(parts.hostname.split("."))) + (parts.port and f":{parts.port}")
+            return f"{host}){parts.pathname}" + (parts.search and "?" + "&".join(sorted(parts.search[1:].split("&"))))
+    return ""
 
 
 def surt(url: str, plain: str) -> str:
-    """`com,example)/path?a=1&b=2`. `plain` is `url` without what a request body added."""
+    """pywb's key, `com,example)/path?a=1&b=2`. `plain` is `url` without what a request body added."""
     parts = urlsplit(plain)
     host = ",".join(reversed(re.sub(r"^www\d*\.", "", (parts.hostname or "").strip(".")).split(".")))
     path = re.sub("//+", "/", _escaped_once(parts.path)).removesuffix("/") or "/"

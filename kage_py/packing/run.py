@@ -8,11 +8,14 @@ from pathlib import Path
 
 from kage_py.audit.listing import Listing
 from kage_py.errors import StoreError
+from kage_py.export.documents import is_inside
+from kage_py.export.edits import is_as_written
 from kage_py.extras import require
 from kage_py.options.packing import PackOptions
 from kage_py.packing.job import Job
 from kage_py.packing.result import Pack
 from kage_py.packing.target import choose_target, replacing
+from kage_py.quantities import count
 from kage_py.store.locate import open_state, state_folder
 from kage_py.store.store import DATABASE, Store
 
@@ -37,10 +40,26 @@ def pack_mirror(mirror: Path, options: PackOptions, names_folder: bool) -> Pack:
             with replacing(target) as draft:
                 # Each format is a module with this function, which returns the number of pages.
                 pages: int = import_module(f"{__package__}.{format}").write(job, draft)
+            if format != "warc":
+                _note_changed(job)
         return Pack(target, format, pages, target.stat().st_size)
     except OSError as error:
         cause = f"{error.filename}: " if error.filename and ".kage-pack-" not in str(error.filename) else ""
         raise StoreError(f"cannot write {target}: {cause}{error.strerror or error}") from error
+
+
+def _note_changed(job: Job) -> None:
+    """An edit cannot be told from damage, and edits are meant to be packed."""
+    present = (entry for entry in job.listing if is_inside(job.mirror, entry["file"]))
+    if changed := [
+        each["file"] for each in present if not is_as_written(job.mirror / each["file"], each.get("sha256"))
+    ]:
+        log.warning(
+            "%s changed since kage wrote the mirror, such as %s; unless that is your edit, "
+            "run kage rebuild and pack again",
+            count(len(changed), "file"),
+            changed[0],
+        )
 
 
 def _state(mirror: Path) -> AbstractContextManager[Store | None]:

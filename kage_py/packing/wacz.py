@@ -1,6 +1,5 @@
 """WACZ 1.1.1: the WARC, its index and a list of pages, in a zip file."""
 
-import gzip
 import json
 from pathlib import Path
 from zipfile import ZipFile
@@ -9,7 +8,7 @@ from kage_py import urls
 from kage_py.export.documents import documents_of
 from kage_py.export.manifest import digest_of
 from kage_py.export.names import short_hash
-from kage_py.packing.cdxj import index_line
+from kage_py.packing.cdxj import index_lines, write_blocks
 from kage_py.packing.job import Job
 from kage_py.packing.lines import json_line
 from kage_py.packing.warc import SOFTWARE, note_unarchived, state_of, write_records
@@ -18,15 +17,17 @@ from kage_py.rewrite.reading import read_page
 from kage_py.store.archive import page_visit
 from kage_py.store.sorter import sorting
 
-_WARC, _INDEX, _PAGES = "archive/data.warc.gz", "indexes/index.cdx.gz", "pages/pages.jsonl"
+_WARC, _PAGES = "archive/data.warc.gz", "pages/pages.jsonl"
+_INDEX, _BLOCKS = "indexes/index.cdx.gz", "indexes/index.idx"
+_RESOURCES = (_WARC, _INDEX, _BLOCKS, _PAGES)
 _PACKAGE, _DIGEST = "datapackage.json", "datapackage-digest.json"
 
 
 def write(job: Job, path: Path) -> int:
-    parts = {name: path.with_name(Path(name).name) for name in (_WARC, _INDEX, _PAGES, _PACKAGE, _DIGEST)}
-    _write_indexed(job, parts[_WARC], parts[_INDEX])
+    parts = {name: path.with_name(Path(name).name) for name in (*_RESOURCES, _PACKAGE, _DIGEST)}
+    _write_indexed(job, parts[_WARC], parts[_INDEX], parts[_BLOCKS])
     pages = _write_pages(job, parts[_PAGES])
-    _write_json(parts[_PACKAGE], _package(job, {name: parts[name] for name in (_WARC, _INDEX, _PAGES)}))
+    _write_json(parts[_PACKAGE], _package(job, {name: parts[name] for name in _RESOURCES}))
     _write_json(parts[_DIGEST], {"path": _PACKAGE, "hash": f"sha256:{digest_of(parts[_PACKAGE])}"})
     with ZipFile(path, "w") as archive:
         for name, part in parts.items():
@@ -35,14 +36,12 @@ def write(job: Job, path: Path) -> int:
     return pages
 
 
-def _write_indexed(job: Job, warc: Path, index: Path) -> None:
+def _write_indexed(job: Job, warc: Path, index: Path, blocks: Path) -> None:
     with sorting(warc.parent) as lines:
         # The answer to a HEAD would be replayed as an empty one to a GET.
-        lines.add(
-            (index_line(each, warc.name), "") for each in write_records(job, warc) if each.exchange.method != "HEAD"
-        )
-        with gzip.GzipFile(index, "wb", mtime=0) as file:
-            file.writelines(line for line, _ in lines)
+        captures = (each for each in write_records(job, warc) if each.exchange.method != "HEAD")
+        lines.add((line, "") for capture in captures for line in index_lines(capture, warc.name))
+        write_blocks((line for line, _ in lines), index, blocks)
 
 
 def _write_pages(job: Job, path: Path) -> int:

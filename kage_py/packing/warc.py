@@ -57,7 +57,7 @@ def note_unarchived(job: Job) -> int:
     """Returns how many pages only a manifest told the state of."""
     missing = sum(not is_asset and file.endswith(".html") for file, is_asset, _ in state_of(job).files.inherited())
     if missing:
-        log.warning("left out %d of the pages, which were cloned elsewhere; clone again to capture them", missing)
+        log.warning("left out %d of the pages, which only the mirror has; clone again to capture them", missing)
     return missing
 
 
@@ -93,7 +93,7 @@ class _Records:
 
     def write_exchange(self, exchange: Exchange, payload: bytes) -> Capture:
         url, body, offset = exchange.response.url, exchange.response.body, self._file.tell()
-        with body.path.open("rb") as stream:
+        with body.checked_path().open("rb") as stream:
             response = self._write("response", url, exchange.date, stream, body.size, _response_head(exchange))
         capture = Capture(
             exchange, payload, response.get_header("WARC-Payload-Digest"), offset, self._file.tell() - offset
@@ -108,7 +108,7 @@ class _Records:
         """FTP has no headers, and the page for a folder is kage's version of its listing."""
         answer, offset = exchange.response, self._file.tell()
         kind = "conversion" if answer.url.endswith("/") else "resource"
-        with answer.body.path.open("rb") as stream:
+        with answer.body.checked_path().open("rb") as stream:
             typed = {"Content-Type": answer.headers.get("content-type")}
             record = self._write(kind, answer.url, exchange.date, stream, answer.body.size, None, typed)
         return Capture(exchange, b"", record.get_header("WARC-Payload-Digest"), offset, self._file.tell() - offset)

@@ -28,9 +28,8 @@ def exchanges(store: Store, *, only_with_request_body: bool = False) -> Iterator
     for row in store.database.rows(f"SELECT {_COLUMNS} FROM exchanges {condition} ORDER BY id"):
         date, method, url, sent, payload, status, status_line, headers, digest, size = row
         response = Response(url, status, _headers(headers), store.bodies.get(digest, size))
-        yield Exchange(
-            date, method, _headers(sent), payload and store.bodies.get(payload, 0).path, status_line, response
-        )
+        request_body = store.bodies.get(payload).checked_path() if payload else None
+        yield Exchange(date, method, _headers(sent), request_body, status_line, response)
 
 
 def last_date(store: Store) -> str | None:

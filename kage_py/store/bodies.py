@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -18,8 +19,11 @@ class Bodies:
         self._folder = folder
         self._spool = spool
 
-    def get(self, digest: str, size: int) -> Body:
+    def get(self, digest: str, size: int = 0) -> Body:
         return Body(digest, size, self._folder.joinpath(digest[:2], digest))
+
+    def has(self, digest: str) -> bool:
+        return self.get(digest).path.exists()
 
     def put(self, data: bytes) -> Body:
         return self.put_stream(BytesIO(data))
@@ -30,14 +34,22 @@ class Bodies:
         while chunk := stream.read(2**20):
             digest.update(chunk)
         body = self.get(digest.hexdigest(), stream.tell())
-        # The size is checked because a power cut can leave a renamed file empty.
-        if not body.path.exists() or body.path.stat().st_size != body.size:
+        if not (body.path.exists() and body.is_intact()):
             body.path.parent.mkdir(parents=True, exist_ok=True)
             stream.seek(0)
             with NamedTemporaryFile(dir=self._spool, delete=False) as partial:
                 shutil.copyfileobj(stream, partial)
             Path(partial.name).replace(body.path)
-        return body
+        return replace(body, is_fresh=True)
+
+    def prefixes(self) -> list[str]:
+        """Each stands for a 256th of the bodies."""
+        return [folder.name for folder in self._folder.glob("[0-9a-f][0-9a-f]")]
+
+    def drop_damaged(self, prefix: str) -> None:
+        for path in self._folder.glob(f"{prefix}/*"):
+            if not self.get(path.name).is_intact():
+                path.unlink(missing_ok=True)
 
     def drop_unless(self, is_used: Callable[[str], bool]) -> None:
         for path in self._folder.glob("*/*"):

@@ -1,7 +1,7 @@
 """Which file of the mirror holds what, and which files are ours."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kage_py.store.database import Database
@@ -87,11 +87,12 @@ class Files:
         """Called before the first write, so that no kill leaves a file of ours unclaimed."""
         self._database.run("INSERT OR IGNORE INTO owned SELECT file, NULL FROM plan")
 
-    def disown_leftovers(self, remove: Callable[[str, str | None], None]) -> None:
+    def disown_leftovers(self) -> list[tuple[str, str | None]]:
+        """Returns the files that are no longer planned, each with the digest that we last wrote."""
         leftovers = "FROM owned WHERE file NOT IN (SELECT file FROM plan)"
-        for file, digest in list(self._database.rows(f"SELECT file, sha256 {leftovers}")):
-            remove(file, digest)
+        disowned = list(self._database.rows(f"SELECT file, sha256 {leftovers}"))
         self._database.run(f"DELETE {leftovers}")
+        return disowned
 
     def inherit(self, is_asset: bool, key: str, entry: dict[str, Any]) -> None:
         """Its key loses every token, since the crawl may meet the same file with another."""

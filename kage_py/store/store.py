@@ -1,5 +1,6 @@
 """The state of one mirror, held under a lock."""
 
+import errno
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -28,6 +29,8 @@ STATE_FOLDER = ".kage"
 IN_PLACE = "_here"  # in place of the name of a mirror, for one that holds its own state
 DRAFT = "draft.sqlite"
 DATABASE, _REPORT = "store.sqlite", "report.json"
+USED_BODIES = """SELECT body FROM resources UNION SELECT body FROM earlier
+    UNION SELECT body FROM exchanges UNION SELECT request_body FROM exchanges WHERE request_body NOT NULL"""
 
 
 class Store:
@@ -55,6 +58,9 @@ class Store:
         self.database.copy_from(other.database)
         self.crawl = other.crawl
         self.frontier.recount()
+
+    def database_size(self) -> int:
+        return int(self.database.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))
 
     def drop_draft(self) -> None:
         for suffix in ("", "-wal", "-shm"):
@@ -132,10 +138,7 @@ class Store:
     def drop_unused_bodies(self) -> None:
         """Not while there is a draft, which may use them."""
         self.database.run("CREATE TEMP TABLE used (body TEXT PRIMARY KEY) WITHOUT ROWID")
-        self.database.run(
-            """INSERT OR IGNORE INTO used SELECT body FROM resources UNION ALL SELECT body FROM earlier
-            UNION ALL SELECT body FROM exchanges UNION ALL SELECT request_body FROM exchanges"""
-        )
+        self.database.run(f"INSERT INTO used {USED_BODIES}")
         self.bodies.drop_unless(lambda digest: bool(self.database.row("SELECT 1 FROM used WHERE body = ?", digest)))
         self.database.run("DROP TABLE used")
 
@@ -146,11 +149,9 @@ def read_store(folder: Path) -> Store:
 
 
 def cannot_write(error: OSError, mirror: Path) -> StoreError:
-    folders = Path(str(error.filename)).parents
-    if isinstance(error, FileNotFoundError) and len(folders) > 2 and folders[1].name == "bodies":
-        return StoreError(
-            f"the state has lost {error.filename}; delete {folders[2]} and run kage clone, which keeps the mirror"
-        )
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        advice = "the disk is full: make room and run again to continue"
+        return StoreError(f"cannot write {mirror} or its state: {error.strerror}; {advice}")
     return StoreError(f"cannot write {error.filename or mirror}: {error.strerror or error}")
 
 
@@ -186,7 +187,7 @@ def _locked_store(folder: Path, mirror: Path) -> Iterator[Store]:
     folder.parent.parent.mkdir(parents=True, exist_ok=True)
     for private in (folder.parent, folder):
         private.mkdir(mode=0o700, exist_ok=True)
-    if not (ignore := folder.parent / ".gitignore").exists():
+    if not (ignore := folder.parent / ".gitignore").exists() or not ignore.stat().st_size:  # as a full disk leaves it
         ignore.write_text("*\n")
     with ExitStack() as stack:
         try:

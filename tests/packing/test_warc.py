@@ -52,7 +52,8 @@ def test_a_wacz_describes_and_indexes_its_records(packable, tmp_path):
     for listed in (*package["resources"], json.loads(parts["datapackage-digest.json"])):
         assert listed["hash"] == f"sha256:{sha256(parts[listed['path']]).hexdigest()}"
     lines = gzip.decompress(parts["indexes/index.cdx.gz"]).decode().splitlines()
-    assert lines == sorted(lines) and len(lines) == sum(each.rec_type == "response" for each, _ in records(warc))
+    captures = {line.split(" ", 1)[1] for line in lines}  # some have two keys
+    assert lines == sorted(lines) and len(captures) == sum(each.rec_type == "response" for each, _ in records(warc))
     index = {key: json.loads(fields) for key, _, fields in (line.split(" ", 2) for line in lines)}
     for fields in index.values():
         ((record, _),) = records(warc[int(fields["offset"]) :][: int(fields["length"])])

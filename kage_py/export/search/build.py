@@ -49,7 +49,7 @@ def _sources(store: Store, mirror: Path) -> Iterator[Source]:
             yield Source(next(numbers), planned.file, documents)
 
 
-def _documents(store: Store, mirror: Path, planned: Planned) -> tuple[Path, ...]:
+def _documents(store: Store, mirror: Path, planned: Planned) -> tuple[Body | Path, ...]:
     if planned.entry:  # the store has no copy, as in a fresh checkout
         return documents_of(mirror, planned.entry) if planned.entry["kind"] == Kind.PAGE else ()
     page = store.library.get(planned.key, is_asset=False)
@@ -57,9 +57,10 @@ def _documents(store: Store, mirror: Path, planned: Planned) -> tuple[Path, ...]
         return ()
     needs = (store.library.get(key, is_asset=True) for key in store.library.needs(planned.key, is_asset=False))
     frames = (asset.body for asset in needs if asset and asset.mime in HTML_TYPES)
-    return tuple(_without_tokens(store, body).path for body in (page.body, *islice(frames, MOST_FRAMES)))
+    return tuple(_without_tokens(store, body) for body in (page.body, *islice(frames, MOST_FRAMES)))
 
 
 def _without_tokens(store: Store, body: Body) -> Body:
-    hidden = store.database.publisher.censor.hide_file(body.path)
+    censor = store.database.publisher.censor
+    hidden = None if censor.is_idle else censor.hide_file(body.checked_path())
     return body if hidden is None else store.bodies.put(hidden)

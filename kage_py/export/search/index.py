@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.export.search.terms import count_terms
+from kage_py.records import Body
 from kage_py.rewrite.reading import Reading, read_page
 
 PIECE = 100_000  # characters
@@ -21,7 +22,7 @@ _ORDER = "utf-16-be"  # as JavaScript compares strings
 class Source(NamedTuple):
     number: int
     file: str
-    documents: tuple[Path, ...]  # the page, then its frames
+    documents: tuple[Body | Path, ...]  # the page, then its frames
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Batch:
 def read_batch(sources: Sequence[Source]) -> Batch:
     batch, postings = Batch(), defaultdict[str, list[str]](list)
     for number, file, documents in sources:
-        reading = read_page(*documents)
+        reading = read_page(*(each.checked_path() if isinstance(each, Body) else each for each in documents))
         batch.pages.append((file, reading.title or file, reading.text))
         for term, score in _scores(reading):
             postings[term].append(f"{number} {score}")
