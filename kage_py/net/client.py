@@ -1,18 +1,22 @@
-"""One HTTP transfer through libcurl: no redirects, no retries, no cookies."""
+"""One HTTP transfer: no redirects, no cookies, and a second try only if libcurl will not read the answer."""
 
 import asyncio
 import math
 import re
+from contextlib import aclosing
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlOpt
+from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlOpt
 from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 
+from kage_py import urls
 from kage_py.errors import Failed, NoTls, TooLarge, TooSlow, UrlError
-from kage_py.net.connections import PROXY_LOGIN, Connections, Route, UnknownEncoding, perform, translate
+from kage_py.net import lenient
+from kage_py.net.connections import PROXY_LOGIN, Connections, Route, perform, translate
 from kage_py.quantities import format_size
 from kage_py.records import HTML_TYPES, Headers, Request, reasons
 from kage_py.records.http import DOCUMENT_LIMIT
@@ -87,7 +91,7 @@ class _Receiver:
 
     def header(self, raw: bytes) -> int:
         line = raw.decode(errors="surrogateescape").rstrip("\r\n")
-        if match := re.match(r"HTTP/[\d.]+ +(\d{3})", line):
+        if match := re.match(r"HTTP/[\d.]+ +(\d{3})", line, re.IGNORECASE):
             self.answer.status, self.answer.status_line, self._fields = int(match[1]), line.strip(), []
         elif ":" in line:
             name, _, value = line.partition(":")
@@ -110,7 +114,7 @@ class _Receiver:
             self._wait_until(self._began + _STREAM_SPAN / 2)
         elif headers.get("icy-name") or headers.get("icy-br"):
             self.refusal = TooLarge(reasons.ENDLESS)
-        elif length.isdecimal():
+        elif length.isdecimal() and len(length) < 19:
             self._check_size(int(length))
             self.is_sized, self._headway = True, min(_SIZED_HEADWAY, self._allowance or _SIZED_HEADWAY)
             self._wait_until(self._began + self._timeout * _UNSIZED_TIMEOUTS)
@@ -134,6 +138,16 @@ class _Receiver:
             self._wait_until(self._clock() + self._timeout * _UNSIZED_TIMEOUTS)
         return self.answer.body.write(data)
 
+    def has_all(self, error: CurlError) -> bool:
+        """Whether libcurl objects only to what came, or did not come, after the body."""
+        headers = self.answer.headers
+        if self.refusal or not headers:
+            return False
+        if error.code == CurlECode.WRITE_ERROR:  # bytes after a compressed stream, unless they are another stream
+            return bool(headers.get("content-encoding")) and "Failed writing received data" in str(error)
+        is_unframed = not self.is_sized and not headers.get("transfer-encoding")
+        return is_unframed and self.answer.status_line.startswith("HTTP/1") and "closed abruptly" in str(error)
+
     def _check_size(self, size: int) -> None:
         if self._limit and size > self._limit:
             self.refusal = TooLarge(reasons.TOO_LARGE, f"over {format_size(self._limit)}")
@@ -143,22 +157,52 @@ class _Receiver:
             self._deadline.reschedule(moment)
 
 
+class _Way(IntEnum):
+    """How a server is spoken to. The later ones ask less of it."""
+
+    USUAL = 0
+    HTTP1 = 1  # its HTTP/2 is broken, most often by a header that a proxy should have dropped
+    LENIENT = 2
+
+
+class _Refused(Exception):
+    """The answer cannot be read as it was asked for, and may be in another `way`."""
+
+    def __init__(self, way: _Way, error: UrlError) -> None:
+        self.way, self.error = way, error
+
+
 class Client:
     def __init__(self, connections: Connections, spool: Path) -> None:
         self._connections = connections
         self._spool = spool
         self._multi = AsyncCurl()
+        # By origin, so that a server is not asked for everything twice, and by whether the method is safe.
+        self._ways: dict[tuple[str, bool], _Way] = {}
 
     async def close(self) -> None:
         await self._multi.close()  # type: ignore[no-untyped-call]
 
     async def send(self, request: Request, route: Route, limit: int) -> Answer:
         """Transfer `request`. `limit` caps the decoded size of a body other than HTML; 0 is no cap."""
-        try:
-            return await self._transfer(request, route, limit, decode=request.decode)
-        except UnknownEncoding:
-            # Servers put junk such as "utf-8" in Content-Encoding, and browsers ignore it.
-            return await self._transfer(request, route, limit, decode=False)
+        origin = urls.origin(request.url)
+        way = max(self._ways.get((origin, is_safe), _Way.USUAL) for is_safe in (True, request.is_safe))
+        tried = set()
+        while True:
+            tried.add(way)
+            try:
+                answer = await self._transfer(request, route, limit, way)
+            except _Refused as refusal:
+                if refusal.way in tried or (refusal.way is _Way.LENIENT and not route.takes_streams):
+                    raise refusal.error from None
+                way = refusal.way
+                if not request.is_safe:
+                    self._ways[origin, False] = way  # for the next one, since this one has been sent
+                    raise refusal.error from None
+            else:
+                if way:
+                    self._ways[origin, request.is_safe] = way
+                return answer
 
     async def shake_hands(self, url: str, route: Route, timeout: float) -> None:
         """Connect and negotiate TLS without sending a request."""
@@ -171,18 +215,16 @@ class Client:
             silent = error.code == CurlECode.OPERATION_TIMEDOUT
             raise NoTls("timed out") if silent else translate(error) from None
 
-    async def _transfer(self, request: Request, route: Route, limit: int, decode: bool) -> Answer:
+    async def _transfer(self, request: Request, route: Route, limit: int, way: _Way) -> Answer:
         answer = new_answer(request, self._spool)
         deadline = asyncio.timeout(None)
         receiver = _Receiver(request, answer, limit, self._connections, deadline)
-        curl = self._connections.handle(request.url, route)
-        _describe(curl, request)
-        curl.setopt(CurlOpt.HTTP_CONTENT_DECODING, int(decode))
-        curl.setopt(CurlOpt.HEADERFUNCTION, receiver.header)
-        curl.setopt(CurlOpt.WRITEFUNCTION, receiver.chunk)
         try:
             async with deadline:
-                await perform(self._multi, curl)
+                if way is _Way.LENIENT:
+                    await self._read_leniently(request, route, receiver)
+                else:
+                    await self._read(request, route, receiver, way)
         except BaseException as error:
             if (
                 receiver.is_event_stream
@@ -194,14 +236,45 @@ class Client:
             if isinstance(error, TimeoutError):
                 raise (TooSlow("timed out") if receiver.is_sized else TooLarge(reasons.ENDLESS)) from None
             if isinstance(error, CurlError):
-                if error.code == CurlECode.OPERATION_TIMEDOUT and answer.size:
-                    raise TooSlow("timed out") from None
-                raise receiver.refusal or translate(error) from None
+                raise receiver.refusal or _explained(error, answer) from None
+            if isinstance(error, lenient.Undecodable):
+                raise _Refused(_Way.USUAL, error) from None
             raise
         if answer.status == 407 and route.proxy:
             answer.body.close()
             raise Failed(PROXY_LOGIN)
         return answer
+
+    async def _read(self, request: Request, route: Route, receiver: _Receiver, way: _Way) -> None:
+        curl = self._connections.handle(request.url, route)
+        _describe(curl, request)
+        if way is _Way.HTTP1:
+            curl.setopt(CurlOpt.HTTP_VERSION, CurlHttpVersion.V1_1)
+        curl.setopt(CurlOpt.HTTP_CONTENT_DECODING, int(request.decode))
+        curl.setopt(CurlOpt.HEADERFUNCTION, receiver.header)
+        curl.setopt(CurlOpt.WRITEFUNCTION, receiver.chunk)
+        try:
+            await perform(self._multi, curl)
+        except CurlError as error:
+            if not receiver.has_all(error):
+                raise
+
+    async def _read_leniently(self, request: Request, route: Route, receiver: _Receiver) -> None:
+        async with aclosing(lenient.exchange(self._connections, request, route)) as pieces:
+            for line in (*(await anext(pieces)).split(b"\n"), b""):
+                receiver.header(line)
+            while not (receiver.refusal or receiver.is_cut) and (piece := await anext(pieces, None)) is not None:
+                receiver.chunk(piece)
+        if receiver.refusal:
+            raise receiver.refusal
+
+
+def _explained(error: CurlError, answer: Answer) -> Exception:
+    if error.code == CurlECode.OPERATION_TIMEDOUT and answer.size:
+        return TooSlow("timed out")
+    if error.code in (CurlECode.HTTP2, CurlECode.HTTP2_STREAM):
+        return _Refused(_Way.HTTP1, translate(error))
+    return _Refused(_Way.LENIENT, translate(error)) if error.code in lenient.REFUSALS else translate(error)
 
 
 def _describe(curl: Curl, request: Request) -> None:
@@ -212,6 +285,9 @@ def _describe(curl: Curl, request: Request) -> None:
         if request.body or request.method in ("POST", "PUT"):
             curl.setopt(CurlOpt.POSTFIELDS, request.body or b"")
             curl.setopt(CurlOpt.POSTFIELDSIZE, len(request.body or b""))
+    if not request.is_safe:  # libcurl sends a request again if a reused connection closes without an answer
+        curl.setopt(CurlOpt.FRESH_CONNECT, 1)
+        curl.setopt(CurlOpt.FORBID_REUSE, 1)
     curl.setopt(CurlOpt.ACCEPT_ENCODING, "" if request.decode else "identity")
     lines = [f"{name}: {value}" if value else f"{name};" for name, value in request.headers]
     lines += [f"{name}:" for name in ("Expect", "Content-Type") if not request.headers.all(name.lower())]  # curl's own

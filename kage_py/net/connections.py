@@ -1,12 +1,19 @@
 """How libcurl connects, whatever it then speaks: addresses, the proxy, certificates, and what its errors mean."""
 
+import asyncio
 import os
 import re
+import socket
+import ssl
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlOpt
+from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlInfo, CurlOpt
 from curl_cffi.curl import DEFAULT_CACERT
 
 from kage_py import urls
@@ -16,6 +23,8 @@ from kage_py.options.network import Proxy
 from kage_py.records import reasons
 
 PROXY_LOGIN = "the proxy refuses our login; put USER:PASSWORD@ before its host"
+LONGEST_HEAD = 2**18  # Chromium's
+_NATIVE_CA = 16  # CURLSSLOPT_NATIVE_CA
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +34,14 @@ class Route:
     addresses: tuple[str, ...] = ()
     proxy: Proxy | None = None
 
+    @property
+    def takes_streams(self) -> bool:
+        """libcurl cannot hand over its TLS session with a proxy."""
+        return not (self.proxy and self.proxy.server.startswith("https:"))
 
-class UnknownEncoding(Failed):
-    pass
+
+class UnknownIssuer(Failed):
+    """A certificate leads to no authority that we know."""
 
 
 class NoTunnel(NoTls):
@@ -45,14 +59,30 @@ class Connections:
         self._flow |= {CurlOpt.MAX_RECV_SPEED_LARGE: options.max_rate} if options.max_rate else {}
         self._flow |= {CurlOpt.HTTP_VERSION: CurlHttpVersion.V1_0} if options.http10 else {}
         self._verifies = not options.insecure
-        self._authorities = os.environ.get("SSL_CERT_FILE") or DEFAULT_CACERT  # curl_cffi reads it only on import
+        self._spool = spool
+        self.trusts_system = not os.environ.get("SSL_CERT_FILE")
+        self.authorities = os.environ.get("SSL_CERT_FILE") or DEFAULT_CACERT  # curl_cffi reads it only on import
+        self._tls_options = _NATIVE_CA if self.trusts_system and sys.platform in ("win32", "darwin") else 0
+        self._by_host: dict[str, str] = {}  # files that hold a host's own certificate besides the authorities
+        self._contexts: dict[str, ssl.SSLContext] = {}
         if options.cacert:
-            try:
-                usual = Path(self._authorities).read_bytes()
-            except OSError as error:
-                raise UsageError(f"cannot read {self._authorities}: {error.strerror}; check SSL_CERT_FILE") from None
-            self._authorities = str(both := spool / "authorities.pem")
-            both.write_bytes(usual + b"\n" + options.cacert.pem.encode())
+            self.add_authorities(options.cacert.pem.encode())
+
+    def add_authorities(self, pem: bytes) -> None:
+        self.authorities = self._joined(self.authorities, pem)
+
+    def accept(self, host: str, certificate: bytes) -> None:
+        self._by_host[host] = self._joined(self._by_host.get(host, self.authorities), certificate)
+
+    def _joined(self, earlier: str, pem: bytes) -> str:
+        """A new file, since libcurl remembers what it has read from each."""
+        try:
+            both = Path(earlier).read_bytes() + b"\n" + pem
+        except OSError as error:
+            raise UsageError(f"cannot read {earlier}: {error.strerror}; check SSL_CERT_FILE") from None
+        if not (file := self._spool / f"authorities-{sha256(both).hexdigest()[:16]}.pem").exists():
+            file.write_bytes(both)
+        return str(file)
 
     def settings(self, url: str, route: Route) -> dict[CurlOpt, Any]:
         settings: dict[CurlOpt, Any] = {
@@ -60,7 +90,8 @@ class Connections:
             CurlOpt.NOPROXY: "",  # or curl reads no_proxy itself, and may connect where nothing was checked
             CurlOpt.SUPPRESS_CONNECT_HEADERS: 1,
             CurlOpt.CONNECTTIMEOUT_MS: max(1, int(self.timeout * 1000)),
-            CurlOpt.CAINFO: self._authorities,
+            CurlOpt.CAINFO: self._by_host.get(urls.host(url), self.authorities),
+            CurlOpt.SSL_OPTIONS: self._tls_options,
         }
         name, port = urls.hostname(url), urls.port(url)
         listed = [f"[{address}]" if ":" in address else address for address in route.addresses]
@@ -68,7 +99,7 @@ class Connections:
             # Without the plus, a name that begins with a sign would be read as an order, and looked up again.
             settings[CurlOpt.RESOLVE] = [f"+{name}:{port}:{','.join(listed)}"]
         if route.proxy:
-            settings[CurlOpt.PROXY_CAINFO] = self._authorities
+            settings |= {CurlOpt.PROXY_CAINFO: self.authorities, CurlOpt.PROXY_SSL_OPTIONS: self._tls_options}
             if login := route.proxy.login:
                 settings |= {CurlOpt.PROXYUSERNAME: login.user, CurlOpt.PROXYPASSWORD: login.password}
         if not self._verifies:
@@ -77,12 +108,60 @@ class Connections:
         return settings
 
     def handle(self, url: str, route: Route) -> Curl:
-        curl = Curl(cacert=self._authorities)
+        curl = Curl(cacert=self.authorities)
         curl.setopt(CurlOpt.URL, urls.without_fragment(url))
         curl.setopt(CurlOpt.PROTOCOLS_STR, "http,https,ftp")
         for setting, value in (self._flow | self.settings(url, route)).items():
             curl.setopt(setting, value)
         return curl
+
+    async def open_stream(
+        self, url: str, route: Route, tls: ssl.SSLContext | None = None
+    ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """A connection to the host of `url` that libcurl has no part in once it is open."""
+        name = urls.hostname(url) if tls else None
+        connect = partial(asyncio.open_connection, ssl=tls, server_hostname=name, limit=LONGEST_HEAD)
+        if not route.takes_streams:
+            raise Failed("cannot use an https proxy for this")
+        if route.proxy:
+            return await connect(sock=await asyncio.to_thread(self._through_proxy, url, route))
+        *others, last = route.addresses
+        for address in others:
+            with suppress(OSError):
+                return await connect(address, urls.port(url))
+        return await connect(last, urls.port(url))
+
+    def _through_proxy(self, url: str, route: Route) -> socket.socket:
+        """libcurl talks the proxy into connecting, and we take over its socket."""
+        name = urls.hostname(url)
+        curl = self.handle(f"http://{f'[{name}]' if ':' in name else name}:{urls.port(url)}/", route)
+        try:
+            curl.setopt(CurlOpt.HTTPPROXYTUNNEL, 1)
+            curl.setopt(CurlOpt.CONNECT_ONLY, 1)
+            curl.perform()
+            return socket.socket(fileno=socket.dup(cast(int, curl.getinfo(CurlInfo.ACTIVESOCKET))))
+        finally:
+            curl.close()
+
+    def tls_context(self, url: str) -> ssl.SSLContext:
+        """For `open_stream`, with the trust that libcurl has."""
+        file = self._by_host.get(urls.host(url), self.authorities)
+        if file not in self._contexts:
+            self._contexts[file] = client_context(file if self._verifies else None)
+            if self._tls_options & _NATIVE_CA:
+                self._contexts[file].load_default_certs()
+        return self._contexts[file]
+
+
+def client_context(authorities: str | None) -> ssl.SSLContext:
+    """Without a file of authorities, it accepts any certificate."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if authorities:
+        context.load_verify_locations(authorities)
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # as libcurl does
+    else:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 async def perform(multi: AsyncCurl, curl: Curl) -> None:
@@ -103,7 +182,8 @@ def translate(error: CurlError) -> UrlError:
         return Transient("cannot use the proxy", detail)
     match error.code:
         case CurlECode.PEER_FAILED_VERIFICATION:
-            return Failed(reasons.BAD_CERTIFICATE, f"{detail}; --cacert adds an authority")
+            kind = UnknownIssuer if re.search("issuer|self.signed|first certificate", detail) else Failed
+            return kind(reasons.BAD_CERTIFICATE, f"{detail}; --cacert adds an authority")
         case CurlECode.SSL_CACERT_BADFILE:
             return Failed("cannot read the trusted certificates; check SSL_CERT_FILE", detail)
         case CurlECode.SSL_CONNECT_ERROR:
@@ -113,8 +193,6 @@ def translate(error: CurlError) -> UrlError:
             return NoTls(reasons.CANNOT_CONNECT, detail)
         case CurlECode.OPERATION_TIMEDOUT:
             return TimedOut("timed out")
-        case CurlECode.BAD_CONTENT_ENCODING if "Unrecognized" in detail:
-            return UnknownEncoding("unknown content encoding")
         case CurlECode.GOT_NOTHING | CurlECode.RECV_ERROR | CurlECode.SEND_ERROR | CurlECode.PARTIAL_FILE:
             return Transient("connection dropped", detail)
         case CurlECode.URL_MALFORMAT | CurlECode.UNSUPPORTED_PROTOCOL:

@@ -3,8 +3,12 @@
 import logging
 import re
 import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, retry_if_result, wait_random_exponential
 
@@ -12,7 +16,7 @@ from kage_py import urls
 from kage_py.errors import NoTls, TimedOut, TooSlow, Transient, UnknownHost, UrlError
 from kage_py.net.addresses import Addresses
 from kage_py.net.client import Answer, Client
-from kage_py.net.connections import Connections, Route
+from kage_py.net.connections import Connections, Route, UnknownIssuer
 from kage_py.net.ftp import FTP_CONNECTIONS, Ftp
 from kage_py.net.hosts import Host
 from kage_py.net.logins import Logins
@@ -22,14 +26,17 @@ from kage_py.net.throttle import Throttle
 from kage_py.options import Options
 from kage_py.records import Headers, Lane, Request
 
+if TYPE_CHECKING:
+    from kage_py.net.certificates import Certificates
+
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 # Many sites serve a browser and nothing else. The last word says who we are.
 USER_AGENT = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/156.0.0.0 Safari/537.36 kage"
 )
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-_IDEMPOTENT = ("GET", "HEAD", "OPTIONS")
 _THROTTLED_RETRIES = 8  # being told to wait is not the server failing
 _HANDSHAKE_SECONDS = 5.0
 _HOSTS_KEPT = 1000
@@ -66,7 +73,8 @@ class Fetcher:
         """False only if nothing at `url` speaks TLS; a bad certificate raises."""
         try:
             route = await self.addresses.route(url)
-            await self._client.shake_hands(url, route, min(self._options.timeout, _HANDSHAKE_SECONDS))
+            seconds = min(self._options.timeout, _HANDSHAKE_SECONDS)
+            await self._with_trust(url, route, partial(self._client.shake_hands, url, route, seconds))
         except (NoTls, UnknownHost):
             return False
         return True
@@ -86,7 +94,7 @@ class Fetcher:
 
     async def fetch(self, request: Request, limit: int, *, lane: Lane = Lane.AWAITED, persist: bool = True) -> Answer:
         """One hop, retried if that is safe. Without `persist`, there is one more try, and little waiting."""
-        retries = self._options.retries if request.method in _IDEMPOTENT else 0
+        retries = self._options.retries if request.is_safe else 0
 
         def give_up(state: RetryCallState) -> bool:
             assert state.outcome
@@ -134,7 +142,23 @@ class Fetcher:
     async def _send(self, request: Request, route: Route, limit: int) -> Answer:
         if request.url.startswith("ftp:"):
             return await self._ftp.send(request, route, limit, self.logins.password(request.url))
-        return await self._client.send(request, route, limit)
+        return await self._with_trust(request.url, route, partial(self._client.send, request, route, limit))
+
+    async def _with_trust(self, url: str, route: Route, connect: Callable[[], Awaitable[T]]) -> T:
+        """Nothing is sent before the certificate is accepted, so any request may be tried again."""
+        with suppress(UnknownIssuer):
+            return await connect()
+        certificates = self._certificates  # its first use adds this machine's authorities
+        with suppress(UnknownIssuer):
+            return await connect()
+        await certificates.complete_chain(url, route)
+        return await connect()
+
+    @cached_property
+    def _certificates(self) -> "Certificates":
+        from kage_py.net.certificates import Certificates  # slow to import, and seldom needed
+
+        return Certificates(self.connections, self._client, self.addresses)
 
     def _note_failure(self, host: Host, error: UrlError, persist: bool) -> None:
         if isinstance(error, Transient) and not persist:

@@ -2,15 +2,11 @@
 
 import asyncio
 import re
-import socket
-from contextlib import suppress
-from typing import cast
 
-from curl_cffi import CurlError, CurlInfo, CurlOpt
+from curl_cffi import CurlError
 
 from kage_py import urls
 from kage_py.errors import Failed, UrlError
-from kage_py.net.connections import Route
 from kage_py.net.fetcher import Fetcher
 
 
@@ -56,25 +52,7 @@ class Tunnel:
     async def _connect(self, host: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         if not (url := urls.absolute(f"https://{host}/", "https://-/")):
             raise Failed("not a host")
-        route, port = await self._fetcher.addresses.route(url), urls.port(url)
-        if route.proxy:
-            return await asyncio.open_connection(sock=await asyncio.to_thread(self._through_proxy, host, route))
-        *others, last = route.addresses
-        for address in others:
-            with suppress(OSError):
-                return await asyncio.open_connection(address, port)
-        return await asyncio.open_connection(last, port)
-
-    def _through_proxy(self, host: str, route: Route) -> socket.socket:
-        """libcurl talks the proxy into connecting, and we take over its socket."""
-        curl = self._fetcher.connections.handle(f"http://{host}/", route)
-        try:
-            curl.setopt(CurlOpt.HTTPPROXYTUNNEL, 1)
-            curl.setopt(CurlOpt.CONNECT_ONLY, 1)
-            curl.perform()
-            return socket.socket(fileno=socket.dup(cast(int, curl.getinfo(CurlInfo.ACTIVESOCKET))))
-        finally:
-            curl.close()
+        return await self._fetcher.connections.open_stream(url, await self._fetcher.addresses.route(url))
 
 
 async def _pipe(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -61,6 +61,11 @@ class Request:
     decode: bool = True  # undo the Content-Encoding of the answer
     context: Context = field(default_factory=Context)
 
+    @property
+    def is_safe(self) -> bool:
+        """Whether it may be sent again."""
+        return self.method in ("GET", "HEAD", "OPTIONS")
+
     def redirected(self, url: str) -> "Request":
         """The next hop. Another origin is told only the origin of the referrer."""
         referrer, headers = self.headers.get("referer"), self.headers.without("referer")
