@@ -83,7 +83,8 @@ def both(tmp_path_factory):
     (login := folder / "login.json").write_text(json.dumps({"cookies": COOKIES}))
     with serving(site()) as server:
         with hits_meanwhile(server) as ours:
-            mirror = Mirror(kage_py.clone(server.url, out=folder, storage_state=login, no_robots=True))
+            options = {"storage_state": login, "no_robots": True, "allow_action": "*"}  # or PUT and DELETE are withheld
+            mirror = Mirror(kage_py.clone(server.url, out=folder, **options))
         ours = {name: each for name, each in ours.items() if "sitemap" not in name and "robots" not in name}
 
         async def visit(page):
