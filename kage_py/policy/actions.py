@@ -131,7 +131,7 @@ def _suspects(address: _Address, tokens: Mapping[str, bool]) -> list[bool]:
     found = []
     for name, value in address.pairs:
         is_named = bool(_MAY_BE_TOKEN.fullmatch(name.lower()))
-        if value and is_opaque(name):  # Joomla's token is the name
+        if value and is_opaque(name) and re.search(r"\d", name):  # Joomla's token is the name
             found.append(True)
         elif _SELECTS.fullmatch(name.lower()) and name.lower() != "securityid":
             continue
@@ -168,6 +168,8 @@ def _verb(address: _Address, url: str) -> Action | None:
 
 def _verb_of(phrase: str) -> Action | None:
     """By its first or last word, as in remove-item and post-new."""
+    if re.fullmatch(r"new-\w*[^s]s", phrase):  # a list, such as new-pages
+        return None
     words = (glued.groups() if (glued := _GLUED.fullmatch(phrase)) else None) or phrase.split("-")
     return _VERBS.get(words[0]) or _VERBS.get(words[-1])
 

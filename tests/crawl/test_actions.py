@@ -48,6 +48,8 @@ READ = [
     "/security/csrf/explained",
     "/search?q=csrf&token=ethereum",
     "/block?nonce=5",
+    "/index.php?title=Special:Upload&wpDestFile=Boat.jpg&wpForReUpload=1",
+    "/index.php?title=Special:NewPages&hidebots=1",
     "/doku.php?id=start&sectok=",
     f"/page/7?PHPSESSID={HEX}",
 ]
