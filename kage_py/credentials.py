@@ -26,6 +26,7 @@ _PLACEHOLDER = r"your[a-z_-]*|(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|HERE))|<[a-z_
 # Wider than `is_opaque`, since the name of its parameter has already raised the doubt.
 _LONG_ID = rf"(?:.*(?!(?-i:[a-z]{{16}}))[a-z\d]{{16}}.*|{UUID})"
 _ADDRESS = re.compile(r"https?(:|%3A)|(/|%2F)[a-z\d/%_.-]*$", re.IGNORECASE)
+_DATE_OR_KEY = re.compile(r"\d{4}-\d\d-\d\d[T\d:.+Z-]*|[a-z_]+\d?(?:\.[a-zA-Z_]+\d?){2,}")  # as in form.password.hint2
 _SHORTEST_TOKEN = 12
 
 # Names.
@@ -82,6 +83,8 @@ _SIGNATURE_NAME = re.compile(rf"{_SIGNATURE}|sig", re.IGNORECASE)
 _SIGNING_NAME = re.compile(rf"{_SIGNATURE}|sig|expires|x-(?:amz|goog)-.*", re.IGNORECASE)
 _EXPIRY = re.compile(r"[?&](?:x-(?:amz|goog)-expires=|expires=(\d{10})\b)", re.IGNORECASE)
 _WEEK = 7 * 86_400  # the longest that S3 and its like sign for
+# A bare `key` may as well be an id, but in a feed's address it stands in for the login.
+FEED_KEY = re.compile(r"\b(?:rss|atom|feeds?|ics|ical)\b[^\s\"'<>]{0,200}?[?&]key=([\w-]{16,})", re.IGNORECASE)
 PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 # A form, JSON or a multipart body that gives one.
 SENT_PASSWORD = re.compile(
@@ -175,7 +178,9 @@ def is_issued_token(name: str, value: str, *, is_own: bool = True) -> bool:
     if len(value) < _SHORTEST_TOKEN or re.fullmatch(rf"{_PLACEHOLDER}|0x[\da-f]{{40}}", value, re.IGNORECASE):
         return is_forgery_token(name, value)
     # A bare `token` is as likely a design token or a coin, so its value must show more.
-    is_named = name.lower() not in ("token", "tokens", "auth") and not _is_prose(value)
+    is_named = name.lower() not in ("token", "tokens", "auth") and not (
+        _is_prose(value) or _DATE_OR_KEY.fullmatch(value)
+    )
     return may_be_token(value) or (is_named and is_distinctive(value) and any(map(str.isdigit, value)))
 
 

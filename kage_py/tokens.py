@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from kage_py.credentials import FORGERY_HINTS, is_forgery_token, is_issued_token, may_be_token
+from kage_py.credentials import FEED_KEY, FORGERY_HINTS, is_forgery_token, is_issued_token, may_be_token
 from kage_py.escapes import encoded, levels
 
 _SCRIPT_START, _SCRIPT_END = re.compile(r"<script\b", re.IGNORECASE), re.compile("</script[^<>]*>", re.IGNORECASE)
@@ -100,6 +100,8 @@ def _issued_in_code(code: str, is_own: Callable[[str], bool]) -> set[str]:
             is_variable = not quote and text[pair.start() - 1] not in "?&;#" and _CODE.fullmatch(value)
             if is_issued_token(name, value, is_own=is_own) and not is_variable:
                 found.add(value.rstrip("+=.:"))  # padding, or the end of a sentence
+        if is_own and "key=" in text:
+            found.update(filter(may_be_token, FEED_KEY.findall(text)))
         return " "
 
     plain = levels(encoded(code))[-1].decode(errors="replace")

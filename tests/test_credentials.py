@@ -73,6 +73,7 @@ def test_a_link_loses_only_what_is_the_members_or_one_visits(url, public, member
         f'<link rel=alternate href="/api.php?a=1&amp;wltoken={KEY}&amp;b=2">',
         f'<a href="https://other.test/?access_token={KEY}">',
         f'<a href="https://other.test/?u=https%3A%2F%2Fsite.test%2F%3Ftoken%3D{KEY}">',
+        f'<link rel=alternate href="/issues.atom?open=1&amp;key={KEY}">',
         f'<input readonly value="{KEY}" name="api_key">',
         f'<div data-state="{{&quot;refreshToken&quot;:&quot;{KEY}&quot;}}">',
         f"<script>app({{watchToken: '{KEY}'}})</script>",
@@ -95,6 +96,8 @@ def test_ordinary_values_are_no_tokens():
     data = dict.fromkeys(["id", "key", "sha", "nextPageToken", "continuation_token", "author", "token_id"], KEY)
     data |= {"session_id": uuid, "token_type": "Bearer", "api_key": "YOUR_API_KEY", "password": "Enter password 2"}
     data |= {"tokens": ["color-primary-500", "0x" + "3fa9" * 10], "link": f"https://other.test/?token={KEY}"}
+    data |= {"refresh_token": "2024-01-15T10:00:00Z", "newPassword": "settings.password.label2"}
+    data |= {"picture": f"/feedback/show?key={KEY}", "feed": f"https://other.test/rss?key={KEY}"}
     assert issued_in_data(json.dumps(data), OWN) == set()
     page = f'<p>api_key={KEY}</p><a href="https://meet.test/?pwd={KEY}&token={KEY}" data-token="blue500x2y">'
     assert issued_in_page(page + "<script>a = {token: state.oauth2Token1x}</script>", OWN) == set()

@@ -31,8 +31,8 @@ def explain(folder: Path, address: str) -> Explanation:
         records = tuple(_with_pattern(record, store) for record in outcomes.of(key))
         referrers = {*_linkers(store, mirror, {key, *store.catalogue.aliases_of(key)}), *store.catalogue.users(key)}
         referrers |= {record.referrer for record in records if record.referrer}  # such as a sitemap
-        linked_from = tuple(sorted(set(map(urls.without_secrets, referrers))))
-        return Explanation(urls.without_secrets(key), key in seeds, records, linked_from)
+        name = store.database.publisher.name
+        return Explanation(name(key), key in seeds, records, tuple(sorted(set(map(name, referrers)))))
 
 
 def _with_pattern(record: UrlRecord, store: Store) -> UrlRecord:

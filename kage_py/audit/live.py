@@ -1,7 +1,7 @@
 """The live site, seen as the crawl saw it but with more patience."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from kage_py.audit.listing import Listing
 from kage_py.crawl.page_requests import PageRequests
 from kage_py.crawl.site import Site, open_site
 from kage_py.crawl.trail import Trail
-from kage_py.errors import Failed, StoreError, UsageError
+from kage_py.errors import Failed, StoreError, UrlError, UsageError
 from kage_py.export.manifest import MANIFEST
 from kage_py.offload import Offload
 from kage_py.options import DECLARATIONS, Options, parse_options
@@ -18,7 +18,8 @@ from kage_py.policy.seeds import Seed
 from kage_py.records import Entry
 from kage_py.render.hiding import take_censored_sight
 from kage_py.render.sight import Sight
-from kage_py.store.store import open_store
+from kage_py.store.locate import state_folder
+from kage_py.store.store import DATABASE, open_store, read_store
 
 _QUIET_SECONDS = 1.0
 
@@ -49,6 +50,14 @@ class Live:
 
     async def see(self, url: str) -> tuple[Sight, list[str]]:
         """The page, and what the reader of a report should know about this visit. Raises UrlError."""
+        hide = self._site.hide
+        try:
+            sight, notes = await self._see(url)
+        except UrlError as error:
+            raise Failed(hide(error.reason), hide(urls.scrubbed(error.detail))) from None
+        return sight, list(map(hide, notes))
+
+    async def _see(self, url: str) -> tuple[Sight, list[str]]:
         site = self._site
         if urls.absolute(url, url) != url or not urls.is_web(url):
             raise Failed("not a web address")
@@ -79,8 +88,17 @@ class Live:
         return seen.result, notes
 
 
+def _known_tokens(mirror: Path) -> list[str]:
+    """Those that the crawl found: a live page may show one that only another page names."""
+    if (state_folder(mirror) / DATABASE).is_file():
+        with suppress(StoreError), closing(read_store(state_folder(mirror)).database) as database:
+            return database.tokens()
+    return []
+
+
 @asynccontextmanager
-async def open_live(seeds: list[Seed], options: Options, scratch: Path) -> AsyncIterator[Live]:
+async def open_live(seeds: list[Seed], options: Options, mirror: Path, scratch: Path) -> AsyncIterator[Live]:
     with open_store(scratch, "live") as store, closing(Offload()) as offload:
         async with open_site(seeds, store, options, offload) as site:
+            site.learn(_known_tokens(mirror))
             yield Live(site)

@@ -76,6 +76,10 @@ class Site:
         hide = self.fetcher.secrets.censor.for_crawl.hide
         self.store.database.add_tokens([each for each in tokens if hide(each) == each], self.store.crawl)
 
+    def hide(self, text: str) -> str:
+        """For a message or a report."""
+        return self.fetcher.secrets.censor.hide(text)
+
     def censor_for(self, page: str) -> Censor:
         """Hides in a live page all that is hidden in its copy."""
         if self.options.keep_secrets:

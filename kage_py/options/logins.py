@@ -79,7 +79,9 @@ class LoginOptions:
     header: tuple[Header, ...] = option(
         "Send this header to the site's own hosts. Or set KAGE_HEADER.", (), _header, "'NAME: VALUE'"
     )
-    keep_secrets: bool = option("Leave secrets in the text and files that show them, in place of REDACTED.")
+    keep_secrets: bool = option(
+        "Leave secrets in the text and files that show them, in place of REDACTED.", shapes_crawl=True
+    )
 
     @property
     def has_login(self) -> bool:

@@ -60,7 +60,7 @@ class Database:
         """Replace all of this database, in one transaction."""
         with self._translated():
             source._connection.backup(self._connection)
-        self.issued.add(self._tokens())
+        self.issued.add(self.tokens())
         vars(self).pop("publisher", None)
 
     def run(self, sql: str, *values: object) -> int:
@@ -107,9 +107,9 @@ class Database:
 
     @cached_property
     def issued(self) -> Finder:
-        return Finder(self._tokens())
+        return Finder(self.tokens())
 
-    def _tokens(self) -> list[str]:
+    def tokens(self) -> list[str]:
         return [name.removeprefix(_TOKEN) for (name,) in self.rows(f"SELECT name FROM facts WHERE {_TOKENS}")]
 
     def add_tokens(self, tokens: Iterable[str], crawl: int) -> None:

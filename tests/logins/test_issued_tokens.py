@@ -4,6 +4,8 @@ import json
 import shutil
 from itertools import count
 
+import pytest
+
 import kage_py
 from kage_py.censor import REPLACED
 from tests.crawl.support import hrefs, reasons
@@ -64,10 +66,41 @@ def test_an_update_over_a_bare_mirror_knows_a_file_by_its_hidden_address(serve, 
     assert before["get/REDACTED.txt"] == b"mine"
 
 
-def test_secrets_can_be_kept(serve, clone):
-    mirror = clone(serve(members_site()).url, header=LOGIN, keep_secrets=True, render="never")
-    assert mirror.text("/blob") == f"{FEED} {SESSION}"
+def test_check_verify_and_explain_show_no_token(serve, clone, tmp_path):
+    routes = {"/": html(f"<p>Key {KEY}</p>" + links("/a", f"/in/{KEY}", f"/gone/{KEY}")), f"/in/{KEY}": links("/no")}
+    routes |= {
+        "/a": html("<p>A", script=f"fetch('/me').then(() => fetch('/data/{KEY}'))"),
+        "/me": members_site()["/me"],
+    }
+    server = serve(routes | {f"/data/{KEY}": reply("{}", "application/json")})
+    folder = clone(server.url, header=LOGIN).folder
+    assert not kage_py.verify(folder, header=LOGIN, sample=1).exit_code  # the home page does not name its key
+    server.routes[f"/data/{KEY}"] = reply(status=500)
+    for command, shown in (
+        (("check", server.url, "--header", LOGIN, "--retries", "0"), "/gone/REDACTED"),
+        (("verify", folder, "--header", LOGIN, "--retries", "0", "--report", tmp_path / "v.html"), "/data/REDACTED"),
+        (("explain", folder, "/no"), "/in/REDACTED"),
+    ):
+        done = kage(*command)
+        assert shown in done.stdout + done.stderr
+        assert KEY not in done.stdout + done.stderr
+    assert KEY not in (tmp_path / "v.html").read_text()
+
+
+@pytest.mark.parametrize("limit", [0, 1])
+def test_secrets_are_kept_only_while_that_is_asked_for(serve, clone, limit):
+    def unchanging(body, mime):
+        fresh = reply(body, mime, ETag='"1"')
+        return lambda request: (reply(status=304) if "If-None-Match" in request.headers else fresh)(request)
+
+    home = html(f"<meta name=api-token content={KEY}><p>{SESSION} {KEY}</p><img src=/a.svg>" + links("/blob", "/a"))
+    routes = {"/": unchanging(home, "text/html"), "/a": "A", "/blob": unchanging(f"{KEY} {SESSION}", "text/plain")}
+    server = serve(routes | {"/a.svg": unchanging(f"<svg><text>{SESSION}</text></svg>", "image/svg+xml")})
+    mirror = clone(server.url, header=LOGIN, keep_secrets=True, max_pages=limit)
+    assert f"{SESSION} {KEY}" in mirror.text("/")
     assert REPLACED not in reasons(mirror.result.altered).values()
+    files = tree(clone(server.url, header=LOGIN).folder)
+    assert [name for name, data in files.items() if SESSION.encode() in data or KEY.encode() in data] == []
 
 
 def test_with_no_login_text_and_links_are_public_and_copies_repeat(serve, clone, tmp_path):

@@ -49,7 +49,7 @@ class _Inspection:
         self._site = site
         self._store = site.store
         self._external = external
-        self._tally = Tally(ignore)
+        self._tally = Tally(ignore, site.hide)
         self._mentions = Mentions(site.store.database)
         self._crawled = Crawled(site.store.database)
         self._endings = Endings(site, self._crawled, self._mentions)
@@ -76,7 +76,7 @@ class _Inspection:
         is_ours = self._site.scope.is_first_party(url)
         is_fault = status in (404, 410) or (status == 500 and is_ours)
         if kind and is_fault and request.method == "GET" and (is_ours or kind is Subject.SCRIPT):
-            url = self._site.fetcher.secrets.censor.hide(url)
+            url = self._site.hide(url)
             self._mentions.add(urls.crawl_key(page), {(kind, url): url})
             self._mentions.rule(kind, url, Ruling(Standing.BROKEN, f"HTTP {status}"))
 

@@ -15,7 +15,8 @@ IGNORED = Ruling(Standing.SKIPPED, "matches --ignore")
 
 
 class Tally:
-    def __init__(self, ignore: Sequence[str]) -> None:
+    def __init__(self, ignore: Sequence[str], hide: Callable[[str], str]) -> None:
+        self._hide = hide
         self.ignores = UrlPatterns(ignore).match
         self._working = 0
         self._actions: list[Finding] = []
@@ -29,12 +30,15 @@ class Tally:
         elif standing == Standing.SKIPPED:
             self._skipped[reason] += 1
             if is_action(reason) and self._skipped[reason] <= _EXAMPLES:
-                self._actions.append(Finding(kind, without_tokens(urls.without_secrets(url)), reason))
+                self._actions.append(Finding(kind, without_tokens(self._shown(url)), reason))
         else:
-            found, url = self._found[Standing(standing)], urls.without_secrets(url)
+            found, url = self._found[Standing(standing)], self._shown(url)
             earlier = found[kind, url].pages if (kind, url) in found else ()  # under another token
-            pages = tuple(sorted({*earlier, *map(urls.without_secrets, holders())}))
-            found[kind, url] = Finding(kind, url, reason, urls.scrubbed(detail), pages)
+            pages = tuple(sorted({*earlier, *map(self._shown, holders())}))
+            found[kind, url] = Finding(kind, url, reason, self._hide(urls.scrubbed(detail)), pages)
+
+    def _shown(self, url: str) -> str:
+        return self._hide(urls.without_secrets(url))
 
     def report(self, pages: int, unread: int) -> LinkReport:
         broken, failed, unverified = (

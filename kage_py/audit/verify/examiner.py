@@ -71,5 +71,5 @@ async def open_examiner(
 ) -> AsyncIterator[Examiner]:
     options = live_options(listing, given)
     seeds = [parse_seed(seed) for seed in listing.seeds]
-    async with open_live(seeds, options, scratch) as live, aclosing(Viewer(options)) as viewer:
+    async with open_live(seeds, options, disk.mirror, scratch) as live, aclosing(Viewer(options)) as viewer:
         yield Examiner(disk, viewer, live, options.tabs)
