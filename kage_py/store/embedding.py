@@ -36,14 +36,15 @@ class Guests:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        database.run("CREATE TEMP TABLE IF NOT EXISTS guests (key TEXT PRIMARY KEY)")
+        database.run("CREATE TEMP TABLE IF NOT EXISTS strangers_assets (key TEXT PRIMARY KEY)")
 
     def add(self, key: str) -> None:
-        self._database.run("INSERT OR IGNORE INTO guests VALUES (?)", key)
+        self._database.run("INSERT OR IGNORE INTO strangers_assets VALUES (?)", key)
 
     def take_named_by(self, resource: Resource) -> list[str]:
         rows = self._database.rows(
-            """DELETE FROM guests WHERE EXISTS (SELECT 1 FROM needs WHERE is_asset = ? AND owner = ? AND asset = key)
+            """DELETE FROM strangers_assets
+            WHERE EXISTS (SELECT 1 FROM needs WHERE is_asset = ? AND owner = ? AND asset = key)
             RETURNING key""",
             resource.kind is Kind.ASSET,
             resource.key,
