@@ -168,7 +168,9 @@ def is_stored_secret(name: str, value: str, *, http_only: bool) -> bool:
 
 
 def is_forgery_token(name: str, value: str) -> bool:
-    return names_forgery_token(name) and may_be_token(value)
+    # One in a hundred of WordPress's has no letter. A bare `nonce` of digits is more often a counter or a time.
+    is_hex = len(value) >= 10 and bool(_HEX.fullmatch(value)) and name.lower() != "nonce"
+    return names_forgery_token(name) and (is_hex or may_be_token(value))
 
 
 def is_issued_token(name: str, value: str, *, is_own: bool = True) -> bool:

@@ -91,6 +91,11 @@ def test_json_hands_a_member_a_token(data):
     assert issued_in_data(json.dumps(data), OWN) == {KEY}
 
 
+def test_a_nonce_may_be_all_digits():
+    assert issued_in_page('<a href="/c.php?c=1234567890&amp;_wpnonce=2181616034">', OWN) == {"2181616034"}
+    assert issued_in_data('{"nonce": "1700000000", "csrf_expires": 3600}', OWN) == set()
+
+
 def test_ordinary_values_are_no_tokens():
     uuid = "123e4567-e89b-12d3-a456-426614174000"
     data = dict.fromkeys(["id", "key", "sha", "nextPageToken", "continuation_token", "author", "token_id"], KEY)
