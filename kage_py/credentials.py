@@ -37,6 +37,9 @@ _FORGERY_NAME = re.compile(
     r"|.*(?<!an)(?<!re)(?<!pro)(?<![\W_]e)(?<!^e)nonce|sesskey|sectok|_token|form[_-]?(?:key|hash)|security[_-]?token",
     re.IGNORECASE,
 )
+_DOUBTFUL_FORGERY_NAME = re.compile(
+    r"(?!access|api).*token|.*crumb|_authenticator|p_auth|security(?:id)?|.*post_?key", re.IGNORECASE
+)
 FORGERY_HINTS = ("srf", "tok", "nonce", "sesskey", "form_key")  # finding these is far faster than matching names
 _SESSION_NAME = re.compile(r"(?<!as)sess|sid\b", re.IGNORECASE)
 _CREDENTIAL_NAME = re.compile(
@@ -148,6 +151,16 @@ def is_credential_header(name: str) -> bool:
 def names_forgery_token(name: str) -> bool:
     """Whether a parameter or a field of this name can only hold an anti-forgery token, unlike a bare `token`."""
     return bool(_FORGERY_NAME.fullmatch(name))
+
+
+def may_name_forgery_token(name: str) -> bool:
+    """Whether some frameworks use this name for one, and others for something else."""
+    return bool(_DOUBTFUL_FORGERY_NAME.fullmatch(name))
+
+
+def names_signature(name: str) -> bool:
+    """Whether a parameter of this name marks a link as a signed download."""
+    return bool(_SIGNING_NAME.fullmatch(name)) or name.lower() in ("expire", "expiry", "exp", "download", "dl")
 
 
 def names_visit(name: str) -> bool:

@@ -18,6 +18,8 @@ _QUOTE = r"""(?:\\?["'`]|&quot;)?"""
 _VALUE = r"(?=[\w+/=%.:~|-]{8})[\w+/%.~|-]++(?::[\w+/%.~|-]++){0,3}=*"
 # As an attribute, in a query, or in JSON or a script. The value is looked ahead at, since it may hold the next pair.
 _PAIR = re.compile(rf"(?<![\w-])([\w-]{{3,60}}+){_QUOTE}\s?[:=]\s?({_QUOTE})(?=({_VALUE}))", re.ASCII)
+# As <api_key>…</api_key> in XML, or /token/… in a path.
+_NESTED = re.compile(rf"<([\w-]{{3,60}})>\s*({_VALUE})\s*</|/(\w*token)/([\w-]{{16,}})", re.ASCII | re.IGNORECASE)
 _CODE = re.compile(r"[a-zA-Z_]\w*(?:\.[a-zA-Z_]\w*)*")
 _LINK = re.compile(r"""(?:https?:)?//([\w.:\[\]-]+)(?:(?!https?://)[^\s"'<>])*""")
 _LONGEST_TAG, _LONGEST_NAME = 100_000, 60
@@ -100,6 +102,10 @@ def _issued_in_code(code: str, is_own: Callable[[str], bool]) -> set[str]:
             is_variable = not quote and text[pair.start() - 1] not in "?&;#" and _CODE.fullmatch(value)
             if is_issued_token(name, value, is_own=is_own) and not is_variable:
                 found.add(value.rstrip("+=.:"))  # padding, or the end of a sentence
+        for nested in _NESTED.finditer(text) if is_own else ():
+            name, value = filter(None, nested.groups())
+            if is_issued_token(name, value) and not value.startswith("0x"):
+                found.add(value)
         if is_own and "key=" in text:
             found.update(filter(may_be_token, FEED_KEY.findall(text)))
         return " "

@@ -66,11 +66,11 @@ class Censoring:
 
 
 def issued_in_file(path: Path, is_own: Callable[[str], bool]) -> set[str]:
-    """The tokens in it, if it is JSON, whatever its type says."""
+    """The tokens in it, if it is JSON or XML, whatever its type says."""
     if not (codec := codec_of(path)):
         return set()
     with path.open(encoding=codec, errors="replace") as file:
-        if not (start := file.read(256)).lstrip("\ufeff \t\r\n)]}',").startswith(("{", "[")):
+        if not (start := file.read(256)).lstrip("\ufeff \t\r\n)]}',").startswith(("{", "[", "<")):
             return set()
         text = start + file.read(DOCUMENT_LIMIT)
     return tokens.issued_in_data(text.lstrip("\ufeff"), is_own)

@@ -13,7 +13,7 @@ from kage_py.rewrite.passages import read_lines, title_of
 _AROUND = "body :is(nav,header,footer,aside,[role=navigation],[role=banner],[role=contentinfo],[hidden],select)"
 _CONTROLS = ":is(a[href],button,label,[role=button],input)"
 _OF_ACCOUNTS = re.compile(
-    r"passw|account|e-?mail|user ?name|member|private|permission|session|\bsso\b|©", re.IGNORECASE
+    r"passw|regist|account|e-?mail|user ?name|member|private|permission|session|\bsso\b|©", re.IGNORECASE
 )
 _WAY_IN = "\ue000"  # stands in the text for a link or button that leads to the login
 # The most other words, other links and words in all, for a page that is titled as a login, and for one that is not.
@@ -26,6 +26,8 @@ def only_asks_to_log_in(html: str, url: str) -> bool:
     headings = [title_of(document), *(each.text() for each in document.select("h1"))]
     is_titled = is_login(url) or any(SAYS_LOG_IN.search(each) and len(each.split()) <= 8 for each in headings)
     _keep_only_content(document)
+    # A box at the side is headed "Log in" too, but not with a whole sentence.
+    is_titled |= any(_says_so_at_length(each.text()) for each in document.select("h2"))
     has_field = any(document.select('input[type="password" i]'))
     other_links, has_way_in = 0, False
     for control in reversed(list(document.select(_CONTROLS))):
@@ -47,6 +49,10 @@ def only_asks_to_log_in(html: str, url: str) -> bool:
         return False
     is_all_there_is = has_way_in and (is_titled or not (other_links or other_words))
     return words <= (most_words if has_field else most_words // 3) and (has_field or asks or is_all_there_is)
+
+
+def _says_so_at_length(heading: str) -> bool:
+    return len(heading.split()) > 8 and bool(SAYS_LOG_IN.search(heading))
 
 
 def _keep_only_content(document: Document) -> None:

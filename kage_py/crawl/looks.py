@@ -25,6 +25,10 @@ def _read(body: Body, url: str) -> Found:
     return discover_html(html, url, "utf-8")
 
 
+def offers_logout(page: Found) -> bool:
+    return page.has_logout_button or any(map(is_logout, page.links))
+
+
 def _only_asks(body: Body, url: str) -> bool:
     return only_asks_to_log_in(body.read().decode(errors="replace"), url)
 
@@ -83,8 +87,9 @@ class Looks:
         return await self.again(Entry(url, url, 1, 0))
 
     async def only_asks_to_log_in(self, found: Found, body: Body) -> bool:
-        may_ask = found.has_password_field or SAYS_LOG_IN.search(found.text or "") or any(map(is_login, found.links))
-        if not may_ask or found.text is None or body.size > _LARGEST_WALL or any(map(is_logout, found.links)):
+        says_so = SAYS_LOG_IN.search(found.text or "") or "ontinue with " in (found.text or "")
+        may_ask = found.has_password_field or says_so or any(map(is_login, found.links))
+        if not may_ask or found.text is None or body.size > _LARGEST_WALL or offers_logout(found):
             return False
         return await self._site.offload.run(_only_asks, body, found.referrer)
 
@@ -114,7 +119,7 @@ class Looks:
 
     async def _look(self, url: str, found: Found, body: Body, *, is_refusal: bool = False) -> Look:
         is_logged_in = self._site.fetcher.is_logged_in
-        leads_out = is_logged_in and any(map(is_logout, found.links))
+        leads_out = is_logged_in and offers_logout(found)
         has_form = found.has_password_field
         if is_logged_in and not (has_form or leads_out) and SAYS_LOG_IN.search(found.text or ""):
             has_form = await self.only_asks_to_log_in(found, body)

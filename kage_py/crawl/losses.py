@@ -10,14 +10,24 @@ from kage_py.rewrite.html import Document
 from kage_py.rewrite.outline import take_text
 
 _WORD = re.compile(r"\w+")
+_NUMBER = re.compile(r"\d+")
 _DRAWN = ":is(img,video,audio,iframe,:is(path,rect,circle,line,polygon,polyline):not(defs *))"
 _MADE_PICTURE = re.compile(r"(?:kage:|_made/)([\da-f]{16})")
 
 
-def shows_less(new: Iterable[bytes], old: Iterable[bytes], edits: Callable[[], set[str]]) -> bool:
-    """Each is a page with its frames. `edits` gives the words that the site itself has taken out."""
+def shows_less(
+    new: Iterable[bytes], old: Iterable[bytes], edits: Callable[[], set[str]], *, any_number: bool = False
+) -> bool:
+    """Each is a page with its frames. `edits` gives the words that the site itself has taken out.
+
+    With `any_number`, a number may give way to another, as on a clock.
+    """
     (words, drawn), (old_words, old_drawn) = _shown(new), _shown(old)
-    return bool(old_drawn - drawn) or (not old_words <= words and not old_words - words <= edits())
+    lost = old_words - words
+    if any_number:
+        patterns = {_NUMBER.sub("0", word) for word in words}
+        lost = {word for word in lost if _NUMBER.sub("0", word) not in patterns}
+    return bool(old_drawn - drawn) or (bool(lost) and not lost <= edits())
 
 
 def edited_away(earlier: Iterable[Body], now: Body) -> set[str]:

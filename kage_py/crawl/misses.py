@@ -11,10 +11,13 @@ from kage_py.crawl.hangs import operation
 from kage_py.errors import Failed
 from kage_py.records import Request, Response, Use, reasons
 
-NO_ANSWER = "no answer"
+NO_ANSWER, NO_JSON = "no answer", "broken JSON"
+_NO_LOGIN = "a GraphQL error that asks for a login"
+LOGIN_ENDED = (*map(reasons.http, (401, 419, 440)), _NO_LOGIN)  # the last two statuses are Laravel's and IIS's
 _NOT_FOR_PAGES = re.compile(r"/(?:api|graphql)\b|\.(?:json|md|txt|csv|xml)$")
 _SERIAL = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]+")  # an id, a version or a token
 _LONGEST_ERROR = 10_000
+_TAIL = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ class Miss:
 
     def warning(self, is_logged_in: bool) -> tuple[str, str] | None:
         """None for how sites commonly learn that a file is not there, or that nobody is logged in."""
-        is_expected = self.cause in reasons.GONE or (self.cause == reasons.http(401) and not is_logged_in)
+        is_expected = self.cause in reasons.GONE or (self.cause in LOGIN_ENDED and not is_logged_in)
         if self.use is Use.FRAME and not self.is_outage:
             return None  # the copy shows the same refusal as the live page
         if not self.is_own:
@@ -78,7 +81,9 @@ def fault_of(request: Request, use: Use, response: Response, was_redirected: boo
     wants_data = "json" in request.headers.get("accept") or _NOT_FOR_PAGES.search(urlsplit(request.url).path)
     if (wants_data or was_redirected) and _is_document(response):
         return "an HTML page"
-    return "a GraphQL error" if _is_graphql_error(response) else None
+    if "json" not in response.headers.mime or response.status != 200:
+        return None
+    return NO_JSON if _is_cut_off(request, response) else _graphql_error(response)
 
 
 def is_no_script(response: Response) -> bool:
@@ -89,10 +94,21 @@ def _is_document(response: Response) -> bool:
     return response.body.read(0, 256).lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html"))
 
 
-def _is_graphql_error(response: Response) -> bool:
-    """It comes with status 200."""
-    if "json" not in response.headers.mime or response.body.size > _LONGEST_ERROR:
-        return False
+def _is_cut_off(request: Request, response: Response) -> bool:
+    """A POST may rightly get an empty answer."""
+    if not response.body.size:
+        return request.method == "GET"
+    first, last = response.body.read(0, 1), response.body.read(max(response.body.size - _TAIL, 0)).rstrip()[-1:]
+    return first in (b"{", b"[") and last not in (b"}", b"]", b"")
+
+
+def _graphql_error(response: Response) -> str | None:
+    """It comes with status 200, alone or in a batch."""
+    if response.body.size > _LONGEST_ERROR or b'"errors"' not in (data := response.body.read()):
+        return None
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        return b'"errors"' in (data := response.body.read()) and "message" in json.loads(data)["errors"][0]
-    return False
+        answer = json.loads(data)
+        errors = [each["errors"][0] for each in (answer if isinstance(answer, list) else [answer]) if "errors" in each]
+        if any("message" in error for error in errors):
+            return _NO_LOGIN if b'"UNAUTHENTICATED"' in data else "a GraphQL error"
+    return None

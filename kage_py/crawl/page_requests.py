@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from kage_py import urls
 from kage_py.crawl.hangs import Endpoint
-from kage_py.crawl.misses import NO_ANSWER, Miss, fault_of, is_no_script, is_outage
+from kage_py.crawl.misses import NO_ANSWER, NO_JSON, Miss, fault_of, is_no_script, is_outage
 from kage_py.crawl.site import Site
 from kage_py.crawl.source import check_status, is_live_script
 from kage_py.crawl.trail import Trail
@@ -18,7 +18,7 @@ from kage_py.credentials import is_credential_name
 from kage_py.errors import Failed, Skipped, Stalled, TimedOut, Unavailable, UrlError
 from kage_py.net.websocket import WebSocket, open_websocket
 from kage_py.policy.actions import verb_in, without_tokens
-from kage_py.records import Headers, Lane, Request, Response, Use, reasons
+from kage_py.records import Capture, Headers, Lane, Request, Response, Use, reasons
 from kage_py.records.http import DOCUMENT_LIMIT
 from kage_py.records.reasons import Action
 from kage_py.rewrite.discover import Found, discover_html
@@ -75,6 +75,15 @@ class PageRequests:
         elif use is Use.DATA and request.method == "GET" and response.ok and len(self.inputs) < _MOST_NOTED:
             self.inputs.append(response)
         return response
+
+    def note_failures(self, capture: Capture, awaits_content: Callable[[], bool]) -> None:
+        """Those that only the page saw. A socket may be refused to every visitor, so it is judged like a long poll."""
+        known = {miss.url for miss in self._misses.values()}
+        for url in _web_addresses(capture.unparsed):
+            if url not in known:
+                self._note(Request(url), Use.DATA, NO_JSON, is_outage=False)
+        for url in _web_addresses("http" + each.removeprefix("ws") for each in capture.unopened):
+            self._note(Request(url), Use.DATA, NO_ANSWER, is_outage=awaits_content())
 
     def finish(self, *, is_cut_short: bool, awaits_content: Callable[[], bool]) -> list[Miss]:
         """All that the page had to do without. Call once, when it has been read."""
@@ -218,6 +227,10 @@ class PageRequests:
 
     def _miss(self, request: Request, use: Use, cause: str, *, is_outage: bool) -> Miss:
         return Miss.of(request, use, cause, is_own=self._site.scope.is_first_party(request.url), is_outage=is_outage)
+
+
+def _web_addresses(texts: Iterable[str]) -> Iterator[str]:
+    return (url for text in texts if (url := urls.absolute(text, "about:blank")) and urls.is_web(url))
 
 
 def _links_of(page: Response) -> Found:

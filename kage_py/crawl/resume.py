@@ -8,7 +8,8 @@ from kage_py import urls
 from kage_py.crawl.site import Site
 from kage_py.errors import UsageError
 from kage_py.options import DECLARATIONS, Options, parse_options
-from kage_py.records import Entry, reasons
+from kage_py.records import Entry, State, reasons
+from kage_py.rewrite.discover import discover_html
 from kage_py.store.drafts import Draft
 from kage_py.store.fates import spelling
 from kage_py.store.store import Store
@@ -74,7 +75,21 @@ def begin(site: Site, draft: Draft | None = None) -> bool:
     for twin, seed in site.twins.items():
         site.adopt_twin(f"{seed}/", f"{twin}/")
     site.detours.restore()
+    if continues and "allow_action" not in facts.fact("settings"):
+        _skip_queued_actions(site)
     return continues
+
+
+def _skip_queued_actions(site: Site) -> None:
+    """A crawl from before that option queued its links without looking at their markup."""
+    store = site.store
+    for key in list(store.catalogue.fresh_pages()):
+        page = store.library.get(key, is_asset=False)
+        for each in store.catalogue.with_frames(page) if page else ():
+            found = discover_html(each.body.read().decode(errors="replace"), each.base, each.encoding)
+            for link, action in site.gate.note_actions(found).items():
+                if store.frontier.is_unvisited(link):
+                    store.frontier.mark(Entry(link, link, 0, 0), State.SKIPPED, action)
 
 
 def _start(site: Site, settings: dict[str, Any]) -> None:

@@ -11,13 +11,13 @@ from kage_py.crawl.renames import find_renamed
 from kage_py.crawl.site import Site
 from kage_py.crawl.stand_ins import StandIns
 from kage_py.errors import UrlError
-from kage_py.records import State
+from kage_py.records import Entry, State, reasons
 from kage_py.store.fates import Fate
 from kage_py.store.store import Store
 
 _SAVED_ELSEWHERE = (Fate.RESPELLED, Fate.RENAMED)
 _OBSOLETE = (Fate.GONE, Fate.UNLINKED, *_SAVED_ELSEWHERE)
-_WITHHELD = (Fate.REDIRECTS, Fate.DENIED, Fate.WORSE, Fate.BEHIND)
+_WITHHELD = (Fate.REDIRECTS, Fate.DENIED, Fate.WORSE, Fate.BEHIND, Fate.REPLACED)
 _OUT_OF_REACH = (Fate.OUTSIDE, Fate.UNVISITED, Fate.LINKED)
 
 
@@ -40,15 +40,23 @@ class Review:
     async def decide(self) -> Decision:
         """Unless it is a refusal, the store is then ready for the tree to be written."""
         store, options = self._store, self._options
+        is_guarded = self._before and not options.prune and not store.database.fact("forced")
+        stand_ins = StandIns(self._site, self._before, self._mirror) if self._before and is_guarded else None
+        replaced = list(await stand_ins.lookalikes()) if stand_ins else []
         with store.database.transaction():
+            for key in replaced:
+                store.updates.take_back(key, was_saved=True)
+                store.frontier.mark(Entry(key, key, 0, 0), State.SAVED, reasons.WORSE, Fate.REPLACED)
             store.updates.settle_sheets()
             self._copies.adopt_assets()
             self._fates.classify()
+            for key in replaced:
+                self._fates.set(key, Fate.REPLACED)
         obstacle = "a limit cut the crawl" if resume.is_limited(store, options) else store.pruning.obstacle()
         obstacle = "--keep-old" if options.keep_old else obstacle
         doomed = () if obstacle else (*_OBSOLETE, *([Fate.REDIRECTS] if options.prune else []))
         await self._spare(doomed)
-        if refusal := await self._refusal(doomed):
+        if stand_ins and (refusal := await self._refusal(stand_ins, doomed)):
             return Decision(refusal)
         with store.database.transaction():
             self._prune(doomed)
@@ -84,14 +92,9 @@ class Review:
                     waiting -= 1
             await asyncio.sleep(0)  # for Ctrl-C
 
-    async def _refusal(self, doomed: tuple[Fate, ...]) -> str:
-        before, fates = self._before, self._fates
-        if not before or self._options.prune or self._store.database.fact("forced"):
-            return ""
-        stand_ins = StandIns(self._site, before, self._mirror)
-        for key in await stand_ins.lookalikes():
-            fates.set(key, Fate.REPLACED)
-        lost = (*_WITHHELD, Fate.MERGED, Fate.REPLACED, *(fate for fate in doomed if fate not in _SAVED_ELSEWHERE))
+    async def _refusal(self, stand_ins: StandIns, doomed: tuple[Fate, ...]) -> str:
+        before = stand_ins.before
+        lost = (*_WITHHELD, Fate.MERGED, *(fate for fate in doomed if fate not in _SAVED_ELSEWHERE))
         if doomed and self._excess(before, lost, stand_ins.earlier_start):
             await find_renamed(self._site)
         if excess := self._excess(before, lost, stand_ins.earlier_start):

@@ -7,7 +7,7 @@ from pathlib import Path
 from kage_py.crawl.contents import Content
 from kage_py.crawl.copies import Copies
 from kage_py.crawl.losses import edited_away, shows_less
-from kage_py.crawl.misses import NO_ANSWER, Miss
+from kage_py.crawl.misses import LOGIN_ENDED, NO_ANSWER, Miss
 from kage_py.errors import Failed, Walled
 from kage_py.options import Options
 from kage_py.records import Body, Kind, Resource, Response, Use, reasons
@@ -98,8 +98,8 @@ class Setbacks:
         own = [miss for miss in fresh if miss.is_own]
         if outage := next((miss for miss in own if miss.is_outage or miss.cause == NO_ANSWER), None):
             return Failed(reasons.DATA_FAILED + reasons.KEPT, outage.detail)
-        denied = next((miss for miss in own if miss.cause in reasons.NEEDS_LOGIN), None)
-        if denied and self._is_logged_in and (denied.cause == reasons.http(401) or not self._accepts_worse):
+        denied = next((miss for miss in own if miss.cause in (*reasons.NEEDS_LOGIN, *LOGIN_ENDED)), None)
+        if denied and self._is_logged_in and (denied.cause in LOGIN_ENDED or not self._accepts_worse):
             return Walled(Walled.PREFIX + reasons.LOGIN_EXPIRED, denied.detail)
         first = min((*flaws, *(miss.flaw for miss in own or fresh)), default=None)
         return Failed(reasons.WORSE, first) if first and was_whole and not self._accepts_worse else None
@@ -121,7 +121,9 @@ class Setbacks:
         is_bystander = bool(fresh) and not attempt.flaws and all(map(self._brought_no_content, fresh))
         earlier_answers = self._store.exchanges.earlier_bodies
         edits = ((earlier_answers(each.url, self._store.crawl), each.body) for each in attempt.inputs if is_bystander)
-        return shows_less(new, old, lambda: {word for was, now in edits for word in edited_away(was, now)})
+        return shows_less(
+            new, old, lambda: {word for was, now in edits for word in edited_away(was, now)}, any_number=is_bystander
+        )
 
     def _brought_no_content(self, miss: Miss) -> bool:
         if miss.use is Use.SCRIPT:

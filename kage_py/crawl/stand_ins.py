@@ -25,7 +25,7 @@ class StandIns:
     def __init__(self, site: Site, before: Store, mirror: Path) -> None:
         self._site = site
         self._store = site.store
-        self._before = before
+        self.before = before
         self._new, self._old = Copies(site.store, mirror), Copies(before, mirror)
         seed = urls.crawl_key(site.seeds[0])
         self.start = site.store.updates.destination(seed)
@@ -60,7 +60,7 @@ class StandIns:
         is_same = self.start == self.earlier_start and not self._has_changed(self.start)
         if is_same or self._store.frontier.state(self.start) is not State.SAVED:
             return []
-        links = {self._before.library.follow(key)[0] for key in self._old.links(self.earlier_start)}
+        links = {self.before.library.follow(key)[0] for key in self._old.links(self.earlier_start)}
         pages = [key for key in links - {self.earlier_start} if self._old.page(key)]
         pages = [key for key in pages if not self._site.gate.objection(key)]
         dropped = sorted(key for key in pages if not self._store.frontier.state(key))

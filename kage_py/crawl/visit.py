@@ -183,6 +183,7 @@ class Visit:
         elif requests.refused:
             self._stay_or_raise(outcome, capture.html, requests.refused)
         awaits_content = cache(lambda: outline(capture.html).awaits_content)
+        requests.note_failures(capture, awaits_content)
         outcome.misses = requests.finish(is_cut_short=capture.is_cut_short, awaits_content=awaits_content)
         if capture.is_cut_short and outline(capture.html).is_empty:
             raise outcome.loss or Failed("the page showed nothing in time")

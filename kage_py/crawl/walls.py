@@ -13,14 +13,15 @@ from pathlib import Path
 from kage_py import urls
 from kage_py.crawl.copies import Copies
 from kage_py.crawl.ledger import Ending, Ledger
-from kage_py.crawl.looks import Looks
+from kage_py.crawl.looks import Looks, offers_logout
 from kage_py.crawl.site import Site
 from kage_py.crawl.trail import Trail
 from kage_py.crawl.visit import Outcome
 from kage_py.errors import UrlError, Walled
-from kage_py.policy.actions import is_login, is_logout
+from kage_py.policy.actions import is_login
 from kage_py.policy.walls import Look, Sign
 from kage_py.records import Entry, Kind, reasons
+from kage_py.rewrite.discover import discover_html
 from kage_py.store.watch import Barriers
 
 _REMEMBERED = 16
@@ -112,7 +113,7 @@ class Walls:
             is_login_page = last and last.status == 403 and await self._looks.is_login_page(last)
             return reasons.http(last.status) if last and (last.status == 401 or is_login_page) else ""
         page = ending.contents[0]
-        if page.resource.kind is not Kind.PAGE or any(map(is_logout, ending.links)):
+        if page.resource.kind is not Kind.PAGE or any(offers_logout(each.found) for each in ending.contents):
             return ""
         if await self._looks.only_asks_to_log_in(page.found, page.resource.body):
             return "the page has nothing else; --keep-walls saves it as it is"
@@ -120,8 +121,10 @@ class Walls:
             return ""
         self._offers_login = page.resource.key
         is_meant = self._site.options.force or (self._site.options.prune and not self._site.fetcher.is_logged_in)
-        was_signed_in = self._copies and not is_meant and any(map(is_logout, self._copies.links(page.resource.key)))
-        return "the earlier copy had a logout link, and the page now offers to log in" if was_signed_in else ""
+        earlier = self._copies.documents(page.resource.key) if self._copies and not is_meant else []
+        if any(offers_logout(discover_html(each.decode(errors="replace"), goal, "utf-8")) for each in earlier):
+            return "the earlier copy offered to log out, and the page now offers to log in"
+        return ""
 
     def _is_demand(self, sign: Sign) -> bool:
         """One that we should not meet: without a login of our own, a login form is an ordinary page."""

@@ -6,12 +6,13 @@ that have no tokens. They count only with a login, since without one `/sql/delet
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from kage_py import urls
 from kage_py.censor import HIDDEN
-from kage_py.credentials import UUID, is_opaque, names_forgery_token
+from kage_py.credentials import UUID, is_opaque, may_name_forgery_token, names_forgery_token, names_signature
 from kage_py.policy.extensions import PAGE_SUFFIX, is_named_as_file
 from kage_py.records.reasons import Action
 
@@ -22,7 +23,8 @@ _VERBS = {
         Action.CREATE: "new create add duplicate",
         Action.EDIT: "edit lock",
         Action.CHANGE: """approve unapprove reject publish unpublish activate deactivate enable disable cancel revoke
-            revert rollback restore purge reset empty clear toggle subscribe follow unfollow like unlike vote""",
+            revert rollback restore purge reset empty clear toggle subscribe follow unfollow like unlike vote
+            upvote downvote ban unban impersonate""",
     }.items()
     for verb in verbs.split()
 }
@@ -34,7 +36,7 @@ _LOGOUT = re.compile(
 )
 _LOGIN = re.compile(r"(?:(?:user|wp|service)-?)?(?:log|sign)[- ]?(?:in|on)|sso|authorize|authenticate|anmelden")
 _DOWNLOAD = re.compile(r"(?:.*-)?(?:downloads?|dl|files?|attachments?|export|raw)(?:-.*)?")
-_READS = re.compile(rf"view|show|list|read|get|display|history|diff|print|search|{_DOWNLOAD.pattern}")
+_READS = re.compile(rf"view.*|show|list|read|get|display|history|diff|print|search|{_DOWNLOAD.pattern}")
 
 # Where a verb can stand.
 _COMMAND_PARAMETER = re.compile(r"\w*action|act|a|do|op|operation|cmd|command|task|mode|_?method|func(?:tion)?|event")
@@ -43,13 +45,11 @@ _SUFFIX = re.compile(rf"(?:{PAGE_SUFFIX.pattern}|\.(?:ashx|jspa|jsf|json))?(?:;.
 _MANUAL = re.compile(r"docs?|documentation|manual|man|reference|api|guides?|help|wiki|cli|tutorials?|tags?")
 
 # What the name of a parameter says of its made-up value.
-_MAY_BE_TOKEN = re.compile(r"(?!access|api).*token|.*crumb|_authenticator|p_auth|security(?:id)?|.+hash|.*post_?key")
 _SELECTS = re.compile(
     r".*(?:ids?|cursor|version|commit|sha\d*|name)|.*(?:page|paging|next|prev|continu).*"
-    r"|v|ver|rev|ref|after|before|since|q|query|search|file|path|slug|tag|state|code|utm_.*"
+    r"|v|ver|rev|ref|after|before|since|q|query|search|file|path|slug|tag|state|code|chash|txhash|utm_.*"
 )
 _SIZES = re.compile(r".*page.*|limit|offset|start|size|count|w|h|width|height|v|ver|version|year|month|day")
-_SIGNS = re.compile(r"(?:x-\w+-)?(?:expires?|expiry|exp|signature|sig)|download|dl")
 
 
 class _Address(NamedTuple):
@@ -87,6 +87,8 @@ def is_logout(url: str) -> bool:
 def is_login(url: str) -> bool:
     """Whether the address is that of a login page."""
     address = _parse(url)
+    if address.words[-2:] in (["session", "new"], ["sessions", "new"]):  # Rails
+        return True
     return any(map(_LOGIN.fullmatch, (address.step, *address.commands, urlsplit(url).netloc.partition(".")[0])))
 
 
@@ -101,11 +103,12 @@ def _has_token(
     names = [name.lower() for name, _ in address.pairs]
     commands = has_verb or not all(map(_READS.fullmatch, address.commands))
     is_file = not commands and is_named_as_file(url)
-    if "client_id" in names or (is_embedded and is_file):  # the nonce of OpenID Connect, or one that defeats a cache
+    is_openid = "client_id" in names and not {"redirect_uri", "response_type", "state"}.isdisjoint(names)
+    if is_openid or (is_embedded and is_file):  # these have a nonce of another kind
         return False
-    if _has_certain_token(address, tokens):
+    if _has_certain_token(address, tokens) or (is_member and _has_members_token(address, commands)):
         return True
-    is_signed = any(map(_SIGNS.fullmatch, names)) or any(map(_DOWNLOAD.fullmatch, (address.step, *address.commands)))
+    is_signed = any(map(names_signature, names)) or any(map(_DOWNLOAD.fullmatch, (address.step, *address.commands)))
     if is_file or (not commands and (is_signed or is_embedded)):
         return False
     # Otherwise any two of three decide: it seems a token, something else says what to act on, and we could do harm.
@@ -119,18 +122,21 @@ def _has_certain_token(address: _Address, tokens: Mapping[str, bool]) -> bool:
     return (
         any(map(tokens.get, values))
         or any(len(value) > 5 and names_forgery_token(name) for name, value in address.pairs)
-        or any(
-            names_forgery_token(name) and _is_made_up(value)
-            for name, value in zip(address.segments, address.segments[1:], strict=False)
-        )
+        or any(names_forgery_token(name) and _is_made_up(value) for name, value in pairwise(address.segments))
     )
+
+
+def _has_members_token(address: _Address, has_command: bool) -> bool:
+    """Magento's `/key/…/`, and the session id that phpBB adds to a command although there is a cookie."""
+    in_path = any(name == "key" and _is_made_up(value) for name, value in pairwise(address.segments))
+    return in_path or (has_command and any(name == "sid" and _is_made_up(value) for name, value in address.pairs))
 
 
 def _suspects(address: _Address, tokens: Mapping[str, bool]) -> list[bool]:
     """For each made-up value that may be a token, whether its name or the page's forms say so."""
     found = []
     for name, value in address.pairs:
-        is_named = bool(_MAY_BE_TOKEN.fullmatch(name.lower()))
+        is_named = may_name_forgery_token(name)
         if value and is_opaque(name) and re.search(r"\d", name):  # Joomla's token is the name
             found.append(True)
         elif _SELECTS.fullmatch(name.lower()) and name.lower() != "securityid":
@@ -160,6 +166,8 @@ def _verb(address: _Address, url: str) -> Action | None:
         return found if beside_id or takes_id or (is_app and len(words) > 2) else None
     if found:
         return found if found is Action.DELETE or beside_id or is_app else None
+    if is_app and re.fullmatch(r"mark-(?:.*-)?(?:read|unread|done)", step):
+        return Action.CHANGE
     is_program = is_app and re.search(r"\.(?:php|aspx?|jsp|cgi|do)(?:\?|$)", url)
     if (takes_id or is_program) and step.count("-") <= 1 and not re.fullmatch(r"whats-?new|(?:new|edit)-.*", step):
         return _verb_of(step)

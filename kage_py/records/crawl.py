@@ -64,6 +64,8 @@ class Capture:
     warnings: list[tuple[str, str]] = field(default_factory=list)  # reason and detail
     is_cut_short: bool = False
     has_controls: bool = False
+    unopened: list[str] = field(default_factory=list)  # the URLs of WebSockets that failed to connect
+    unparsed: list[str] = field(default_factory=list)  # and of answers that the page could not read as JSON
 
 
 class State(StrEnum):

@@ -5,6 +5,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -45,7 +46,9 @@ class Snapshot:
             raise Failed("the page did not finish loading")
         encoding = webencodings.lookup(document["encoding"]) or webencodings.UTF8
         name = codecs.lookup(encoding.codec_info.name).name if encoding.name != "x-user-defined" else "utf-8"
-        return Capture(document["text"], document["base"], name, self._made, self._warnings)
+        failed = {kind: list(map(str, document[kind])) for kind in ("unopened", "unparsed")}
+        capture = Capture(document["text"], document["base"], name, self._made, self._warnings)
+        return replace(capture, unopened=failed["unopened"], unparsed=failed["unparsed"])
 
     async def _read(self, frame: Frame, origins: tuple[str, ...]) -> dict[str, Any] | None:
         """`origins` are those of the frames below the page, down to this one."""

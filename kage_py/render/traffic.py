@@ -150,7 +150,7 @@ class Traffic:
     async def _answer(self, paused: Paused, use: Use, turn: Turn | None) -> None:
         if self._main_frame is None:
             return await paused.fail()  # the last page's; any answer might be cached for this one
-        if paused.resource_type in _UNSENT:
+        if paused.resource_type in _UNSENT or "prefetch" in paused.request.headers.get("sec-purpose"):
             return await paused.fulfil(204, Headers(), b"")
         if self.is_read_only and (use is Use.PAGE or paused.request.method != "GET"):
             return await paused.fail()

@@ -18,14 +18,28 @@ _WRITES = re.compile("post|put|patch|delete", re.IGNORECASE)
 _CONFIRMS = re.compile(r"(?:^|[-:_])confirm", re.IGNORECASE)  # data-confirm, hx-confirm, wire:confirm
 _CALLS_CONFIRM = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
 _CONFIRMING_CLASS = re.compile(r"(?:^|\s)(?:[\w-]+-)?confirm(?:-[\w-]+)?(?:\s|$)")
+_LOGOUT_LABEL = re.compile(r"(?:log|sign) ?o(?:ut|ff)(?: \(.{1,60}\))?|abmelden|déconnexion", re.IGNORECASE)
+_LOGOUT_HINTS = ("ogout", "og out", "og Out", "og off", "ign out", "ign Out", "Abmelden", "Déconnexion")
+_OTHER_METHOD = re.compile("payment|shipping|delivery|contact")  # for which "post" means the mail
 
 
 def sends_form(element: LexborNode) -> bool:
     """Whether a script turns a click on this link into a request that is no GET, as `data-method` and `hx-post` ask."""
-    return any(
-        _WRITES.fullmatch((value or "").strip() if name.endswith("method") else name.partition("hx-")[2])
-        for name, value in element.attributes.items()
-    )
+    return any(_names_a_write(name, value or "") for name, value in element.attributes.items())
+
+
+def _names_a_write(name: str, value: str) -> bool:
+    if name.endswith("method"):
+        return bool(_WRITES.fullmatch(value.strip())) and not _OTHER_METHOD.search(name)
+    return ".submit()" in value if name == "onclick" else bool(_WRITES.fullmatch(name.partition("hx-")[2]))
+
+
+def has_logout_button(document: Document, html: str) -> bool:
+    """Many frameworks log out by a form, so that no link's address tells that the visitor is logged in."""
+    if not any(hint in html for hint in _LOGOUT_HINTS):
+        return False
+    controls = document.select(':is(a,button,input[type="submit" i])')
+    return any(_LOGOUT_LABEL.fullmatch(each.text().strip() or each.attrs.sget("value")) for each in controls)
 
 
 def confirmed_links(document: Document, html: str) -> Iterator[str]:
@@ -43,7 +57,7 @@ def _asks_first(element: LexborNode) -> bool:
     return any(
         (_CONFIRMS.search(name) and value != "false")
         or ("click" in name and _CALLS_CONFIRM.search(value or ""))
-        or (name == "class" and _CONFIRMING_CLASS.search(value or ""))
+        or (name == "class" and element.tag == "a" and _CONFIRMING_CLASS.search(value or ""))
         for name, value in element.attributes.items()
     )
 

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from kage_py import urls
 from kage_py.records import Need, Role
 from kage_py.records.reasons import Action
-from kage_py.rewrite.actions import TOKEN_FIELDS, confirmed_links, form_tokens, sends_form
+from kage_py.rewrite.actions import TOKEN_FIELDS, confirmed_links, form_tokens, has_logout_button, sends_form
 from kage_py.rewrite.attributes import is_nofollow
 from kage_py.rewrite.bulk import check_css, check_xml
 from kage_py.rewrite.css import walk_css
@@ -42,6 +42,7 @@ class Found:
     tokens: dict[str, bool] = field(default_factory=dict)  # as `form_tokens` returns them
     robots: list[str] = field(default_factory=list)  # what its robots meta tags say
     has_password_field: bool = False
+    has_logout_button: bool = False
     takes_message: bool = False  # it has a field for writing one
     showed_secret: bool = False  # in its text, which the censor has therefore changed
     text: str | None = None  # only where the page could be a wall or part of a trap, since reading it takes time
@@ -75,6 +76,7 @@ def discover_html(html: str, base: str, encoding: str) -> Found:
     for scope in document.scopes:
         deque(document.walk(scope, found.note), 0)
     found.actions |= dict.fromkeys(map(urls.crawl_key, confirmed_links(document, html)), Action.CONFIRMED)
+    found.has_logout_button = has_logout_button(document, html)
     fields = []
     for element in reversed(list(document.select(_FIELDS_AND_UNSEEN))):
         if element.tag in _UNSEEN:

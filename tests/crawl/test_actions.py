@@ -23,12 +23,17 @@ ACT_FOR_ANYONE = [
     f"/files/report.pdf?action=share&token={HEX}",
     f"/go?csrfmiddlewaretoken={HEX}",
     f"/item/5/promote?SecurityID={HEX}",
+    f"/crm.php?action=spam&client_id=7&_wpnonce={SHORT}",
 ]
 ACT_FOR_A_MEMBER = [
     f"/confirm?token={HEX}",
     f"/orders/5/ship?k={SHORT}",
     f"/index.php?hash={SHORT[:8]}&mark=forums&mark_time=1700000000",
     f"/misc.php?do=markread&whatever={HEX}",
+    f"/admin/cache/flush/key/{HEX}/",
+    f"/modcp.php?mode=sticky&t=4&sid={HEX}",
+    "/users/5/ban",
+    "/notifications/mark-all-read",
 ]
 READ = [
     f"/report?id=7&Expires=1999999999&Signature={HEX}",
@@ -48,6 +53,10 @@ READ = [
     "/security/csrf/explained",
     "/search?q=csrf&token=ethereum",
     "/block?nonce=5",
+    f"/block/123?txhash={HEX}",
+    f"/news?tx_news%5Baction%5D=detail&tx_news%5Bnews%5D=7&cHash={HEX}",
+    f"/memberlist.php?mode=viewprofile&u=2&sid={HEX}",
+    "/people/mark-read-the-sailor",
     "/index.php?title=Special:Upload&wpDestFile=Boat.jpg&wpForReUpload=1",
     "/index.php?title=Special:NewPages&hidebots=1",
     "/doku.php?id=start&sectok=",
@@ -78,6 +87,7 @@ MARKED = [
     '<a href="/x" data-method="post">',
     '<a href="/x" data-turbo-method="DELETE">',
     '<a href="/x" hx-post="/x">',
+    """<a href="/x" onclick="event.preventDefault(); this.closest('form').submit();">""",
     '<a href="/x" data-confirm="Sure?">',
     '<a href="/x" hx-confirm="Sure?">',
     '<a href="/x" class="button js-confirm">',
@@ -89,6 +99,8 @@ UNMARKED = [
     '<a href="/x" data-method="get">',
     '<a href="/x" data-method="email">',
     '<a href="/x" hx-get="/x">',
+    '<a href="/x" data-payment-method="post">',
+    '<a href="/x"><i class="icon icon-confirm"></i>',
     '<a href="/x" class="order-confirmation" title="Confirm your order">Confirmed bookings',
     """<a href="/x" onclick="track('confirm')">""",
     '<a href="/x" data-method="delete" data-confirm="Sure?">Delete</a><a href="/x">Show',
@@ -110,7 +122,8 @@ def test_no_command_and_no_route_leads_to_an_action(serve, tmp_path, command, re
         <a class=warm href="/x/link?{nonce}">a</a><a class=warm href="/x/method" data-method=post>a</a>
         <a href="/x/sure" onclick="return confirm('Sure?')">a</a><a href="{{other}}/x/outside?{nonce}">a</a>
         <img src="/x/picture?{nonce}"><iframe src="/x/frame/5?token={HEX}"></iframe><img src="/hop">
-        <link rel=alternate href="/x/head?{nonce}"><link rel=stylesheet href="/x/sheet?{nonce}">"""
+        <link rel=alternate href="/x/head?{nonce}"><link rel=stylesheet href="/x/sheet?{nonce}">
+        <link rel=prefetch href="/x/prefetch?{nonce}">"""
     reads = ["/hop", "/to-sure", "/script", f"/report?id=7&Expires=1999999999&Signature={HEX}"]
     routes = {
         "/": html(home + links(*reads), script=prefetch),

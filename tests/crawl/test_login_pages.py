@@ -21,6 +21,7 @@ ASKING = [
     "<h1>Anmeldung erforderlich</h1>Du musst dich <a href=/Spezial:Anmelden>anmelden</a>. Zurück zur Hauptseite.",
     "<h1>Acme Portal</h1><a href=/auth/google>Continue with Google</a>",
     "<h1>Welcome</h1><p>Enter your email and we send you a link.</p><input type=email><button>Sign in</button>",
+    f"<h1>Staff</h1><h2>The board requires you to be registered and logged in to view it.</h2>{BOX}Read the rules.",
     "<h1>Private site</h1><p>You must be logged in to see this.</p>",
     f"<x-app><template shadowrootmode=open>{BOX}</template></x-app>",
 ]
@@ -45,6 +46,11 @@ def test_what_only_asks_to_log_in(markup):
 
 
 SEEDS = {
+    "single-sign-on": {"/": html(ASKING[4])},
+    "rails": {
+        "/": redirect("/session/new"),
+        "/session/new": html("<input type=email><button>Send a link</button>"),
+    },
     "form": {"/": html(BOX)},
     "link": {"/": html(ASKING[2])},
     "made-by-script": {"/": html(script=f"document.body.innerHTML = '{BOX}'")},
@@ -75,16 +81,19 @@ EXPIRIES = {
     "public-seed": ("/logout", {"/": PROSE + links("/login"), **dict.fromkeys(PAGES, reply(status=404))}),
     "refusals": ("", dict.fromkeys(PAGES, reply(status=403))),
     "redirects": ("", dict.fromkeys(PAGES, redirect("/login"))),
-    "requests": ("", dict.fromkeys(PAGES, html(ASKING[6]))),
+    "requests": ("", dict.fromkeys(PAGES, html(ASKING[7]))),
     "api": ("", {"/api": reply(status=401)}),
+    "api-419": ("", {"/api": reply(status=419)}),
+    "button": ("", {"/": PROSE + links(*PAGES, "/login"), **{path: html(f"Teaser {path[1] * 5}") for path in PAGES}}),
 }
 
 
 @pytest.mark.parametrize("name", EXPIRIES)
 def test_an_expired_login_is_named_and_prune_is_not_the_advice(serve, clone, tmp_path, name):
     logout, expiry = EXPIRIES[name]
-    pages = {path: html(f"Minutes of {path[1] * 5} ", script=APP * (name == "api")) for path in PAGES}
-    server = serve({"/": PROSE + links(*PAGES, logout), "/api": "Secret plans", "/login": html(BOX)} | pages)
+    pages = {path: html(f"Minutes of {path[1] * 5} ", script=APP * ("api" in name)) for path in PAGES}
+    home = PROSE + links(*PAGES, logout) + "<form method=post><button>Log out</button></form>" * (name == "button")
+    server = serve({"/": home, "/api": "Secret plans", "/login": html(BOX)} | pages)
     before = tree(folder := clone(server.url, header=[COOKIE]).folder)
     if name == "public-seed":
         shutil.rmtree(tmp_path / ".kage")

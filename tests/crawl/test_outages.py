@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from itertools import count
 
 import pytest
 from aiohttp import web
@@ -32,6 +33,10 @@ CALLS = {
     "huge": ("fetch('/api/huge')", reply(bytes(2_000_000), "application/json")),
     "refused": ("fetch('/api/refused', {method: 'POST'})", reply(status=422)),
     "graphql": ("fetch('/api/graphql', {method: 'POST'})", reply('{"errors": [{"message": "x"}]}', "application/json")),
+    "batch": ("fetch('/api/batch')", reply('[{"errors": [{"message": "x"}]}]', "application/json")),
+    "cut": ("fetch('/api/cut')", reply('{"text": "All ab', "application/json")),
+    "empty": ("fetch('/api/empty')", reply("", "application/json")),
+    "words": ("fetch('/api/words', {method: 'POST'})", reply("Down for maintenance", "text/plain")),
     "hosted": ("fetch('{other}/api/hosted')", DOWN),
     "hosted-hang": ("fetch('{other}/api/hosted-hang')", Hang()),
 }
@@ -76,8 +81,36 @@ def test_a_first_clone_fails_for_the_site_and_warns_for_a_third_party_until_they
     assert (mirror.result.exit_code, mirror.result.warnings, "Back" in mirror.text("/own")) == (0, (), True)
 
 
+def test_a_socket_that_does_not_open_replaces_no_copy(serve, clone):
+    async def greet(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        await socket.send_str("Live prices")
+        await socket.close()
+        return socket
+
+    script = "w = new WebSocket(`ws://${location.host}/ws`); w.onmessage = w.onerror = e => o.append(e.data ?? 'Off')"
+    server = serve({"/": html("<h1>Market</h1><p id=o>", script=script), "/ws": greet})
+    clone(server.url)
+    server.routes["/ws"] = DOWN
+    mirror = clone(server.url)
+    assert (mirror.result.exit_code, "Live prices" in (mirror.folder / "index.html").read_text()) == (3, True)
+
+
+def test_a_few_pages_that_turn_into_one_error_page_keep_their_copies(serve, clone):
+    pages = {f"/{name}": html(f"All about {name}") for name in ("apples", "pears", "plums", "figs", "dates", "nuts")}
+    server = serve({"/": links(*pages), "/deep": html("Deep")} | pages | {"/figs": html("Figs" + links("/deep"))})
+    before = tree(folder := clone(server.url).folder)
+    server.routes |= dict.fromkeys(("/figs", "/nuts"), html("Too many connections"))
+    result = clone(server.url).result
+    assert (set(reasons(result.failures)), result.refusal, tree(folder)) == ({"/figs", "/nuts"}, "", before)
+    assert "Too many" in clone(server.url, prune=True).text("/figs")
+
+
 def test_telemetry_that_fails_holds_nothing_back(serve, clone):
+    minutes = count(11)
+
     def home(text):
+        text += f"<p>It is 10:<script>document.write(10 + {next(minutes)})</script>"
         return html(text, script="fetch('/collect?at=' + Date.now(), {method: 'POST'}); fetch('{other}/track')")
 
     server = serve({"/": home("Open on Monday"), "/collect": "ok", "/track": data("")})

@@ -82,6 +82,14 @@ def test_a_crawl_from_before_an_option_existed_continues(serve, clone, tmp_path)
     assert clone(server.url).result.continued
 
 
+def test_a_queue_from_before_links_were_judged_by_their_markup_is_judged_again(serve, clone, tmp_path):
+    server = serve({"/": links("/a") + '<a href="/go" data-confirm="Sure?">x</a>', "*": html("words")})
+    clone(server.url, max_pages=1, allow_action="/go")
+    with closing(sqlite3.connect(next(tmp_path.glob(".kage/*/store.sqlite")))) as state, state:
+        state.execute("UPDATE facts SET value = json_remove(value, '$.allow_action') WHERE name = 'settings'")
+    assert (clone(server.url).saved(), "/go" in server.paths) == (["/", "/a"], False)
+
+
 def test_an_incomplete_page_behind_the_seeds_redirect_is_retried_as_the_seed(serve, clone):
     page = links("/docs/a") + "<script>fetch('/data').then(r => r.text()).then(t => document.body.append(t))</script>"
     routes = {"/": links("/en"), "/start": redirect("/en"), "/en": page, "/data": reply(status=500), "*": html()}

@@ -52,6 +52,13 @@ def test_a_token_is_hidden_in_what_was_saved_before_it_was_named(serve, tmp_path
     assert not kage_py.verify(folder, header=LOGIN).exit_code
 
 
+def test_a_token_is_found_in_xml_and_in_a_path(serve, clone):
+    xml = reply(f"<user><api_key>{KEY}</api_key></user>", "text/xml")
+    server = serve({"/": links("/me.xml", f"/rss/token/{FEED}"), "/me.xml": xml, "*": reply("feed", "text/plain")})
+    written = repr(tree(clone(server.url, header=[LOGIN]).folder))
+    assert (KEY in written, FEED in written, "<api_key>REDACTED" in written) == (False, False, True)
+
+
 def test_an_update_over_a_bare_mirror_knows_a_file_by_its_hidden_address(serve, clone, tmp_path):
     routes = {
         "/": links(f"/get/{KEY}", "/me"),

@@ -95,6 +95,18 @@ kage.afterNew("SharedWorker", (worker) => converse(worker.port));
 kage.after(Worker.prototype, "postMessage", (worker) => expectReply(worker, REPLY));
 kage.after(WebSocket.prototype, "send", (socket) => expectReply(socket, REPLY));
 
+// Failures that the crawler cannot see: a socket that never opens, and an answer that the page cannot read as JSON.
+kage.unopened = new Set();
+kage.unparsed = new Set();
+kage.afterNew("WebSocket", (socket) => {
+  let hasOpened = false;
+  kage.real.listen(socket, "open", () => (hasOpened = true));
+  kage.real.listen(socket, "error", () => hasOpened || kage.unopened.add(socket.url));
+});
+kage.after(Response.prototype, "json", (response, _args, value) => {
+  then.call(value, null, (error) => error instanceof SyntaxError && response.status === 200 && kage.unparsed.add(response.url));
+});
+
 // We hand over the start of an event stream and end it. The page must not take that for an outage.
 kage.afterNew("EventSource", (source) => {
   activity.requests++;

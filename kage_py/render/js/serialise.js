@@ -169,5 +169,7 @@ kage.serialise = async () => {
     isPlayer: Boolean(kage.hasStreamedMedia) && kage.embeds.isPlayer(),
     warnings: [...kage.warnings],
     details: kage.details,
+    unopened: [...kage.unopened].slice(0, 20),
+    unparsed: [...kage.unparsed].slice(0, 20),
   };
 };
