@@ -80,9 +80,12 @@ def staging(mirror: Path, spool: Path) -> Iterator[tuple[Stage, Stage]]:
     is_new, folder = not mirror.exists(), mirror / _IN_MIRROR
     shutil.rmtree(folder, ignore_errors=True)  # left by a kill
     try:
-        folder.mkdir(parents=True)
+        mirror.mkdir(parents=True, exist_ok=True)
+        before = mirror.stat()
+        folder.mkdir()
         with suppress(OSError):  # it stays where it is if the state is on another file system
             folder = folder.rename(spool / "new")
+            os.utime(mirror, ns=(before.st_atime_ns, before.st_mtime_ns))  # a run that changes nothing leaves no trace
         stages = Stage(mirror, folder / "0"), Stage(mirror, folder / "1")
         for stage in stages:
             stage.folder.mkdir()

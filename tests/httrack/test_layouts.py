@@ -15,14 +15,17 @@ from kage_py.api.explain import explain
 from kage_py.api.pack import pack
 from kage_py.api.rebuild import rebuild
 from kage_py.api.verify import verify
+from kage_py.censor import Censor
 from kage_py.export.names import folded, is_active
 from kage_py.export.structure import candidates
 from kage_py.options.layout import LayoutOptions
+from kage_py.publishing import OwnHosts, Publisher
 from kage_py.records import Body, Kind, Resource
 from kage_py.serve.preview import find_mirror
 from tests.httrack.support import httrack
 from tests.support.server import html, links, reply
 
+PUBLIC = Publisher(OwnHosts.of([]), False, Censor())
 PIECES = [
     "/",
     ".",
@@ -51,7 +54,7 @@ PIECES = [
 def test_names_are_safe(path, mime, structure, names):
     key = urls.crawl_key(urls.absolute(f"http://h/{path}", "http://h/"))
     resource = Resource(Kind.PAGE if mime == "text/html" else Kind.FILE, key, key, mime, Body("", 0, Path()))
-    paths = list(islice(candidates(resource, ["h"], LayoutOptions(structure=structure, names=names)), 4))
+    paths = list(islice(candidates(resource, ["h"], LayoutOptions(structure=structure, names=names), PUBLIC), 4))
     assert len({folded("/".join(parts)) for parts in paths}) == 4
     for parts in paths:
         assert is_active(Path(parts[-1]).suffix) == (mime == "text/html")
@@ -71,7 +74,7 @@ def test_names_are_safe(path, mime, structure, names):
 )
 def test_fields(template, file):
     page = Resource(Kind.PAGE, "https://example.com/a/b/list.php?id=7&e=", "", "text/html", Body("", 0, Path()))
-    assert "/".join(next(candidates(page, [], LayoutOptions(structure=template)))) == file
+    assert "/".join(next(candidates(page, [], LayoutOptions(structure=template), PUBLIC))) == file
 
 
 @pytest.mark.parametrize("words", ["", "-N1003 -x -%I", "-N199 -K3", "-L0 -K4", "-N same%%"])
