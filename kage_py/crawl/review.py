@@ -17,7 +17,7 @@ from kage_py.store.store import Store
 
 _SAVED_ELSEWHERE = (Fate.RESPELLED, Fate.RENAMED)
 _OBSOLETE = (Fate.GONE, Fate.UNLINKED, *_SAVED_ELSEWHERE)
-_WITHHELD = (Fate.REDIRECTS, Fate.DENIED, Fate.WORSE, Fate.BEHIND, Fate.REPLACED)
+_WITHHELD = (Fate.REDIRECTS, Fate.DENIED, Fate.WORSE, Fate.BEHIND)
 _OUT_OF_REACH = (Fate.OUTSIDE, Fate.UNVISITED, Fate.LINKED)
 
 
@@ -42,23 +42,26 @@ class Review:
         store, options = self._store, self._options
         is_guarded = self._before and not options.prune and not store.database.fact("forced")
         stand_ins = StandIns(self._site, self._before, self._mirror) if self._before and is_guarded else None
-        replaced = list(await stand_ins.lookalikes()) if stand_ins else []
+        alike = await stand_ins.lookalikes() if stand_ins else {}
+        spoiled = [key for key, is_certain in alike.items() if is_certain]
         with store.database.transaction():
-            for key in replaced:
+            for key in spoiled:
                 store.updates.take_back(key, was_saved=True)
                 store.frontier.mark(Entry(key, key, 0, 0), State.SAVED, reasons.WORSE, Fate.REPLACED)
             store.updates.settle_sheets()
             self._copies.adopt_assets()
             self._fates.classify()
-            for key in replaced:
-                self._fates.set(key, Fate.REPLACED)
         obstacle = "a limit cut the crawl" if resume.is_limited(store, options) else store.pruning.obstacle()
         obstacle = "--keep-old" if options.keep_old else obstacle
         doomed = () if obstacle else (*_OBSOLETE, *([Fate.REDIRECTS] if options.prune else []))
         await self._spare(doomed)
+        for key in alike:
+            self._fates.set(key, Fate.REPLACED)
         if stand_ins and (refusal := await self._refusal(stand_ins, doomed)):
             return Decision(refusal)
         with store.database.transaction():
+            for key in spoiled:
+                self._fates.set(key, Fate.WORSE)
             self._prune(doomed)
         return Decision(unpruned=obstacle if self._fates.count(*_OBSOLETE) else "")
 
@@ -94,7 +97,7 @@ class Review:
 
     async def _refusal(self, stand_ins: StandIns, doomed: tuple[Fate, ...]) -> str:
         before = stand_ins.before
-        lost = (*_WITHHELD, Fate.MERGED, *(fate for fate in doomed if fate not in _SAVED_ELSEWHERE))
+        lost = (*_WITHHELD, Fate.MERGED, Fate.REPLACED, *(fate for fate in doomed if fate not in _SAVED_ELSEWHERE))
         if doomed and self._excess(before, lost, stand_ins.earlier_start):
             await find_renamed(self._site)
         if excess := self._excess(before, lost, stand_ins.earlier_start):

@@ -1,7 +1,7 @@
 """Recognises a maintenance or login page that answers, with status 200, in place of the pages of a mirror."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -33,8 +33,8 @@ class StandIns:
         if not self._old.page(self.earlier_start):
             self.earlier_start = urls.without_secrets(seed)  # as a manifest has it
 
-    async def lookalikes(self) -> Iterator[str]:
-        """Changed pages that used to differ from each other, and no longer do."""
+    async def lookalikes(self) -> dict[str, bool]:
+        """Changed pages that used to differ and no longer do, each with whether even their numbers are the same."""
         readings = Readings(self._store.database)
         changed = ((key, self._new.page(key)) for key in self._store.catalogue.fresh_pages() if self._has_changed(key))
         await self._read(changed, readings, is_new=True)

@@ -30,7 +30,7 @@ class Fate(StrEnum):
     OUTSIDE = "outside this run's scope"
     UNVISITED = "not reached within the limits"
     LINKED = "linked from a page that is kept"
-    REPLACED = "now reads the same as other pages"
+    REPLACED = "now reads the same as other pages"  # the one fate of a page that was saved anew
 
 
 def spelling(key: str) -> str:
@@ -124,7 +124,7 @@ class Fates:
         return int(self._database.value(sql, only_pages))
 
     def kept(self) -> int:
-        return int(self._database.value("SELECT count(*) FROM fates WHERE NOT is_removed"))
+        return int(self._database.value("SELECT count(*) FROM fates WHERE NOT is_removed AND fate != ?", Fate.REPLACED))
 
     def hold_start(self, start: str) -> bool:
         """Keep the page that an earlier run began at, or failing that all below its path. False if there is none."""

@@ -34,7 +34,9 @@ class Readings:
         sql = f"SELECT key FROM readings WHERE is_new AND prose IN ({_SHARED}) ORDER BY prose"
         return (key for (key,) in self._database.rows(sql))
 
-    def newly_alike(self) -> Iterator[str]:
-        """Needs the old readings of all that are `now_alike`."""
-        rows = self._database.rows(" UNION ".join(map(_NEWLY_ALIKE.format, Reading._fields)))
-        return (key for (key,) in rows)
+    def newly_alike(self) -> dict[str, bool]:
+        """Needs the old readings of all that are `now_alike`. False for those that only `prose` shows to be alike."""
+        found: dict[str, bool] = {}
+        for digest in reversed(Reading._fields):
+            found |= {key: digest != "prose" for (key,) in self._database.rows(_NEWLY_ALIKE.format(digest))}
+        return found
