@@ -10,15 +10,15 @@ from kage_py.api.pack import pack
 from kage_py.api.rebuild import rebuild
 from kage_py.api.trawl import get_file_links, get_links, trawl
 from kage_py.api.verify import verify
-from kage_py.audit.check.results import Finding, LinkReport, Subject
-from kage_py.audit.diff.results import Diff, Difference, Hunk, Status
-from kage_py.audit.results import Check, Fault, Verdict, Verification
 from kage_py.errors import BrowserError, KageError, SeedError, StoreError, UsageError
-from kage_py.harvest.orders import Haul, Link
-from kage_py.harvest.resource import UrlResource
-from kage_py.harvest.schemes import FetchError, Scheme, register_scheme
-from kage_py.packing.result import Pack
+from kage_py.export.result import Pack
 from kage_py.records import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
+from kage_py.tools.check.results import Finding, LinkReport, Subject
+from kage_py.tools.diff.results import Diff, Difference, Hunk, Status
+from kage_py.tools.results import Check, Fault, Verdict, Verification
+from kage_py.tools.trawl.orders import Haul, Link
+from kage_py.tools.trawl.resource import UrlResource
+from kage_py.tools.trawl.schemes import FetchError, Scheme, register_scheme
 
 __all__ = [
     "BrowserError",

@@ -1,5 +1,10 @@
 """One tree of errors. A failed run raises a KageError; a failed URL is a UrlError, which the crawl records."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
 
 class KageError(Exception):
     """The run cannot go on. The message is one line, written for the user."""
@@ -50,7 +55,7 @@ class Failed(UrlError):
     """There should be something to save, and we did not get it."""
 
 
-class Walled(Failed):
+class Blocked(Failed):
     """The site answers with a challenge or a login in place of the page."""
 
     PREFIX = "blocked: "  # of its reasons
@@ -86,3 +91,24 @@ class TooLarge(Unavailable):
 
 class WorkerLost(Failed, KageError):
     """The process that did some work died twice over it. In a crawl that costs one URL, and elsewhere the run."""
+
+
+def require(extra: str, *modules: str) -> None:
+    for module in modules:
+        if not find_spec(module):
+            raise KageError(f"this needs {module}; install it with: pip install 'kage-py[{extra}]'")
+
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def isolate_errors() -> Iterator[None]:
+    """An error that we did not foresee becomes the failure of the URL at hand. Trouble with the disk still raises."""
+    try:
+        yield
+    except (UrlError, KageError, OSError):
+        raise
+    except Exception as error:
+        log.debug("unforeseen error", exc_info=True)
+        raise Failed("a bug in kage", ascii(error)[:300]) from error

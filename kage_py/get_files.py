@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kage_py.errors import UsageError
-from kage_py.export.each_file import run_for_file
-from kage_py.export.manifest import SUPPORT, read_manifest
+from kage_py.mirror.each_file import run_for_file
+from kage_py.mirror.manifest import SUPPORT, read_manifest
 from kage_py.options import Options
 from kage_py.records import Progress, Result
 from kage_py.run import Run

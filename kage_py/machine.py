@@ -1,8 +1,11 @@
-"""How much this machine can do at once, container limits included."""
+"""How much this machine can do at once, container limits included, and how its scheduler treats us."""
 
 import math
 import os
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 _TABS_PER_CORE = 2  # one computes while the other waits
@@ -30,3 +33,22 @@ def memory() -> float:
 
 def default_tabs(cores: int, memory: float) -> int:
     return max(1, int(min(_TABS_PER_CORE * cores, memory / _BYTES_PER_TAB, _MOST_TABS)))
+
+
+owns_process = ContextVar("owns_process", default=False)
+"""True in the command. As a library, kage leaves its caller's thread as it is."""
+
+
+@contextmanager
+def batch_scheduling() -> Iterator[None]:
+    """Linux's batch policy for this thread and all that it starts, unless the user has chosen another policy.
+
+    The browser's processes, the driver and kage wake each other thousands of times a second. Under this policy a woken
+    thread waits its turn and then finds several messages, which saves over a tenth of their CPU time.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError):  # some sandboxes forbid it
+            if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                stack.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield

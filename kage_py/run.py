@@ -6,29 +6,28 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from kage_py.crawl import resume
-from kage_py.crawl.coordinator import Coordinator
-from kage_py.crawl.link_tests import try_unfollowed
-from kage_py.crawl.review import Decision, Review
-from kage_py.crawl.site import Site, open_site
-from kage_py.crawl.stand_ins import StandIns
+from kage_py.concurrency import ProcessPool
+from kage_py.crawl.context import CrawlContext, open_context
+from kage_py.crawl.crawler import Crawler
+from kage_py.download.probe import try_unfollowed
 from kage_py.errors import BrowserError, KageError, SeedError, UsageError
-from kage_py.export.expectations import absent_texts, unmet
-from kage_py.export.manifest import claim_mirror
-from kage_py.export.names import host_folder
-from kage_py.export.rebuild import Tree, write_and_compare
-from kage_py.export.repair import Repair
-from kage_py.export.report import Reporter
-from kage_py.offload import Offload
+from kage_py.guards.unsafe_links import without_tokens
+from kage_py.mirror.expectations import absent_texts, unmet
+from kage_py.mirror.manifest import claim_mirror
+from kage_py.mirror.names import host_folder
+from kage_py.mirror.rebuild import Tree, write_and_compare
+from kage_py.mirror.report import Reporter
 from kage_py.options import Options
 from kage_py.options.recipe import RECIPE, recipe_of
-from kage_py.policy.actions import without_tokens
 from kage_py.policy.seeds import Seed, parse_seed
+from kage_py.reasons import is_action
 from kage_py.records import Changes, Kind, Problem, Progress, Result, State
-from kage_py.records.reasons import is_action
-from kage_py.store.drafts import Draft, open_draft
-from kage_py.store.locate import erase_state, open_state, state_folder
-from kage_py.store.store import Store, cannot_write
+from kage_py.store.store import Store, cannot_write, erase_state, open_state, state_folder
+from kage_py.update import resume
+from kage_py.update.outage import OutageCheck
+from kage_py.update.plan import UpdateDecision, UpdatePlanner
+from kage_py.update.repair import Repair
+from kage_py.update.staging import Staging, open_staging
 
 _EXAMPLES = 3
 
@@ -53,7 +52,7 @@ class Run:
         self.state = state_folder(self._mirror, options.in_place)
         public = [seed.url if seed.login else address for seed, address in zip(self._seeds, addresses, strict=True)]
         self._recipe = recipe_of(public, any(seed.login for seed in self._seeds), given or {}, options)
-        self._offload = Offload()
+        self._pool = ProcessPool()
         self._repair = Repair(self._mirror)
         self._began = time.monotonic()
         self._continued: bool | None = None  # until the crawl begins
@@ -64,9 +63,9 @@ class Run:
             raise UsageError(f"--out: {self._options.out} is not a folder")
         self._reporter.check_destination(self._mirror)
         try:
-            with open_state(self.state) as store, closing(self._offload):
+            with open_state(self.state) as store, closing(self._pool):
                 self._claim(store)
-                with open_draft(store) as draft:
+                with open_staging(store) as draft:
                     result = await self._crawl_and_write(draft.store if draft else store, draft)
             if self._options.no_state:
                 erase_state(self.state)
@@ -84,7 +83,7 @@ class Run:
             self._reporter.failure(store, self._explained(error))
             raise
 
-    async def _crawl_and_write(self, store: Store, draft: Draft | None) -> Result:
+    async def _crawl_and_write(self, store: Store, draft: Staging | None) -> Result:
         try:
             try:
                 decision = await self._crawl(store, draft)
@@ -100,8 +99,8 @@ class Run:
                 draft.reject()
             raise
 
-    async def _crawl(self, store: Store, draft: Draft | None) -> Decision:
-        async with open_site(self._seeds, store, self._options, self._offload) as site:
+    async def _crawl(self, store: Store, draft: Staging | None) -> UpdateDecision:
+        async with open_context(self._seeds, store, self._options, self._pool) as site:
             if self._options.needs_browser:
                 await site.renderer.check_options()
             continued = resume.begin(site, draft)
@@ -111,14 +110,14 @@ class Run:
             if not draft:
                 self._keep_recipe()
             if draft and draft.is_resumed:
-                await StandIns(site, draft.accepted, self._mirror).visit_again()
+                await OutageCheck(site, draft.accepted, self._mirror).visit_again()
             await self._coordinate(site)
             if self._options.test_links:
                 await try_unfollowed(site)
-            return await Review(site, draft.accepted if draft else None, self._mirror).decide()
+            return await UpdatePlanner(site, draft.accepted if draft else None, self._mirror).decide()
 
-    async def _coordinate(self, site: Site) -> None:
-        coordinator = Coordinator(site, self._progress, self._mirror)
+    async def _coordinate(self, site: CrawlContext) -> None:
+        coordinator = Crawler(site, self._progress, self._mirror)
         try:
             await coordinator.run()
         except (asyncio.CancelledError, BrowserError):
@@ -129,7 +128,7 @@ class Run:
             raise
 
     async def _write(
-        self, store: Store, draft: Draft | None, decision: Decision | None, error: KageError | None
+        self, store: Store, draft: Staging | None, decision: UpdateDecision | None, error: KageError | None
     ) -> Result:
         writing = asyncio.ensure_future(asyncio.to_thread(self._finish, store, draft, decision, error))
         try:
@@ -140,21 +139,23 @@ class Run:
                     await asyncio.shield(writing)
             raise
 
-    def _finish(self, store: Store, draft: Draft | None, decision: Decision | None, error: KageError | None) -> Result:
+    def _finish(
+        self, store: Store, draft: Staging | None, decision: UpdateDecision | None, error: KageError | None
+    ) -> Result:
         """Without a decision, the crawl was interrupted."""
         tree, options = None, self._options
         absent = absent_texts(store, options.expect_text) if decision and not decision.refusal else []
         if absent and draft and draft.is_update and not (options.prune or options.force):
-            decision = Decision("the expected text is missing")
+            decision = UpdateDecision("the expected text is missing")
         if draft and decision and decision.refusal:
             draft.reject()
         elif decision or not draft or not draft.is_update:
             store = draft.accept() if draft else store
-            if not store.library.is_empty():
+            if not store.resources.is_empty():
                 with store.database.transaction():
                     store.updates.settle()
                 self._repair.before_writing(store)
-                tree = write_and_compare(store, self._mirror, self._offload, self._options, self._options.each_file)
+                tree = write_and_compare(store, self._mirror, self._pool, self._options, self._options.each_file)
             if decision:
                 store.drop_old_exchanges()
                 self._repair.after_pruning(store)
@@ -170,7 +171,7 @@ class Run:
     def _keep_recipe(self) -> None:
         (self.state / RECIPE).write_text(self._recipe)
 
-    def _sum_up(self, store: Store, tree: Tree | None, decision: Decision | None) -> Result:
+    def _sum_up(self, store: Store, tree: Tree | None, decision: UpdateDecision | None) -> Result:
         skipped = store.frontier.skipped()
         return Result(
             mirror=self._mirror,
@@ -194,7 +195,7 @@ class Run:
             continued=bool(self._continued),
             interrupted=decision is None,
             seconds=time.monotonic() - self._began,
-            **(decision or Decision())._asdict(),
+            **(decision or UpdateDecision())._asdict(),
         )
 
     def _explained(self, error: KageError | OSError) -> KageError:

@@ -1,4 +1,4 @@
-"""The loop of a process that `offload.py` starts. It ends when its input does."""
+"""The loop of a process that `concurrency.py` starts. It ends when its input does."""
 
 import os
 import pickle

@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from kage_py.censor import Censor
 from kage_py.credentials import is_opaque, names_forgery_token
-from kage_py.publishing import OwnHosts, Publisher
-from kage_py.tokens import issued_in_data, issued_in_page
+from kage_py.redaction.redactor import OwnHosts, Publisher, Redactor
+from kage_py.redaction.tokens import issued_in_data, issued_in_page
 
 MADE_UP = r"""
     3fa91c07be 1234567a90 Xk3pQz9LmN hTbqWvzKpd 9f86d081 d41d8cd98f00b204e9800998ecf8427e q83vEjRWeJq83vEj+/8=
@@ -62,7 +61,7 @@ LINKS = [
 @pytest.mark.parametrize(("url", "public", "members"), LINKS)
 def test_a_link_loses_only_what_is_the_members_or_one_visits(url, public, members):
     for is_member, query in ((False, public), (True, members)):
-        publisher = Publisher(OWN, is_member, Censor())
+        publisher = Publisher(OWN, is_member, Redactor())
         assert publisher.link(url, "https://site.test/") == (f"{url.partition('?')[0]}?{query}" if query else url)
         assert publisher.name(publisher.source(url)) == publisher.name(url)
 

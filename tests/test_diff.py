@@ -12,10 +12,10 @@ from selectolax.lexbor import LexborHTMLParser
 
 import kage_py
 from kage_py.api.diff import diff
-from kage_py.audit.diff.alignment import differences
-from kage_py.audit.diff.formats import FORMATS
 from kage_py.rewrite.html import Document
-from kage_py.rewrite.passages import read_lines
+from kage_py.rewrite.text import read_lines
+from kage_py.tools.diff.alignment import differences
+from kage_py.tools.diff.formats import FORMATS
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, serving
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from kage_py.censor import Censor
+from kage_py.redaction.redactor import Redactor
 from tests.support.server import png
 
 SECRETS = ("Tr0ub4'dor&3", 'pä"ß w0rd/<😀>', r"a\b%41&amp;9Zq", "k3J9xQ2mZp7Lw4Rt8Vb1")
@@ -34,16 +34,16 @@ ESCAPES = [
 
 @pytest.mark.parametrize("secret", SECRETS)
 def test_any_escape_inside_any_other(secret):
-    censor = Censor(secrets=(secret,))
+    redactor = Redactor(secrets=(secret,))
     for inner, outer in product(ESCAPES, repeat=2):
-        assert censor.hide(f"é &lt;%20 ({outer(inner(secret))}) \\n") == "é &lt;%20 (REDACTED) \\n"
+        assert redactor.hide(f"é &lt;%20 ({outer(inner(secret))}) \\n") == "é &lt;%20 (REDACTED) \\n"
 
 
 @pytest.mark.parametrize("secret", SECRETS[:2])
 def test_mixed_escapes_and_those_of_forms_and_csv(secret):
-    choose, censor = Random(1).choice, Censor(secrets=(secret,))
+    choose, redactor = Random(1).choice, Redactor(secrets=(secret,))
     mixed = ("".join(choose(ESCAPES[1:8])(each) for each in secret) for _ in range(50))
-    assert {censor.hide(each) for each in (*mixed, quote_plus(secret), secret.replace('"', '""'))} == {"REDACTED"}
+    assert {redactor.hide(each) for each in (*mixed, quote_plus(secret), secret.replace('"', '""'))} == {"REDACTED"}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_mixed_escapes_and_those_of_forms_and_csv(secret):
 )
 def test_any_charset(secret, charset):
     text = f"{secret[1]},{{}}\r\n"
-    hidden = Censor(secrets=(secret,)).hide_file(text.format(secret).encode(charset))
+    hidden = Redactor(secrets=(secret,)).hide_file(text.format(secret).encode(charset))
     assert hidden == text.format("REDACTED").encode(charset)
 
 
@@ -61,19 +61,19 @@ def test_inline_data_and_a_long_file():
     def inline(text):
         return f"url(data:image/svg+xml;base64,{b64encode(f'<svg>{text}</svg>'.encode()).decode()})"
 
-    censor, secret = Censor(secrets=SECRETS), SECRETS[-1]
-    assert censor.hide(inline(secret)) == inline("REDACTED")
+    redactor, secret = Redactor(secrets=SECRETS), SECRETS[-1]
+    assert redactor.hide(inline(secret)) == inline("REDACTED")
     filler = b"x" * (2**22 - 10) + b"\n"
-    assert censor.hide_file(filler + secret.encode() + b"\nend") == filler + b"REDACTED\nend"
+    assert redactor.hide_file(filler + secret.encode() + b"\nend") == filler + b"REDACTED\nend"
 
 
 def test_one_among_thousands():
-    censor = Censor(secrets=tuple(f"tok_{number}Zp9Lm4Xv8" for number in range(3000)))
-    assert censor.hide("a_tok%5F77Zp9Lm4Xv8.png tok_Zp9Lm4Xv8") == "a_REDACTED.png tok_Zp9Lm4Xv8"
+    redactor = Redactor(secrets=tuple(f"tok_{number}Zp9Lm4Xv8" for number in range(3000)))
+    assert redactor.hide("a_tok%5F77Zp9Lm4Xv8.png tok_Zp9Lm4Xv8") == "a_REDACTED.png tok_Zp9Lm4Xv8"
 
 
 def test_ordinary_files_are_left_alone():
     secret = SECRETS[-1].encode()
     texts = [b"Tr0ub4dor 100% \\ &#99999999999; \\u{ffffff} \\ud83d &x; \xff", b"xabc123 abc1234", b""]
     binaries = [b"%PDF-1.4\n" + secret, png("red") + secret, Random(1).randbytes(2000) + secret]
-    assert {Censor(secrets=(*SECRETS, "abc123")).hide_file(each) for each in texts + binaries} == {None}
+    assert {Redactor(secrets=(*SECRETS, "abc123")).hide_file(each) for each in texts + binaries} == {None}

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kage_py.options.rules import MOST_CHARACTERS, parse_pattern, rule_file, rule_list
-from kage_py.policy.filters import KB, Decision, Filters
-from kage_py.policy.wildcards import Wildcards
+from kage_py.policy.filters import KB, FilterMatch, Filters, Wildcards
 from tests.support.mirror import kage
 
 
@@ -50,10 +49,13 @@ def test_patterns(pattern, matching, others):
 
 def test_the_last_match_decides_and_else_the_scope():
     rules = "-*/old/* +*.pdf -http://*"
-    assert ruling(rules, "h.test/old/x.pdf", in_scope=False).by_url == Decision(True, "+*.pdf")
-    assert ruling(rules, "h.test/old/x").by_url == Decision(False, "-*/old/*")
-    assert ruling(rules, "http://h.test/x.pdf").by_url == Decision(False, "-http://*")
-    assert [ruling(rules, "h.test/x", scope).by_url for scope in (True, False)] == [Decision(True), Decision(False)]
+    assert ruling(rules, "h.test/old/x.pdf", in_scope=False).by_url == FilterMatch(True, "+*.pdf")
+    assert ruling(rules, "h.test/old/x").by_url == FilterMatch(False, "-*/old/*")
+    assert ruling(rules, "http://h.test/x.pdf").by_url == FilterMatch(False, "-http://*")
+    assert [ruling(rules, "h.test/x", scope).by_url for scope in (True, False)] == [
+        FilterMatch(True),
+        FilterMatch(False),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -79,17 +81,17 @@ def test_sizes(rules, in_scope, kept, largest):
 
 
 def test_what_no_size_could_save_is_refused_before_the_request():
-    assert ruling("-*[<10] -*[>5]", "h.test/x").by_url == Decision(False, "-*[<10]")
+    assert ruling("-*[<10] -*[>5]", "h.test/x").by_url == FilterMatch(False, "-*[<10]")
     assert ruling("-*[<10]", "h.test/x", in_scope=False).by_url.admits is False
 
 
 def test_mime_rules_only_narrow():
     filters = Filters(["-*.wav -mime:audio/* +MIME:audio/wav", "-mime:application/zip"])
-    assert filters.by_mime("Audio/OGG; codecs=opus") == Decision(False, "-mime:audio/*")
-    assert filters.by_mime("audio/wav") == Decision(True, "+MIME:audio/wav")
+    assert filters.by_mime("Audio/OGG; codecs=opus") == FilterMatch(False, "-mime:audio/*")
+    assert filters.by_mime("audio/wav") == FilterMatch(True, "+MIME:audio/wav")
     assert filters.by_mime("application/x-zip-compressed").admits is False
-    assert filters.by_mime("text/html") == Decision(True)
-    assert filters.ruling("https://h.test/x.wav").by_url == Decision(False, "-*.wav")
+    assert filters.by_mime("text/html") == FilterMatch(True)
+    assert filters.ruling("https://h.test/x.wav").by_url == FilterMatch(False, "-*.wav")
 
 
 AS_REGEX = {

@@ -9,8 +9,8 @@ import pytest
 import kage_py
 from kage_py.api.diff import diff
 from kage_py.api.rebuild import rebuild
-from kage_py.export.search.terms import count_terms
-from kage_py.serve.preview import preview_server
+from kage_py.mirror.search.terms import count_terms
+from kage_py.tools.serve.preview import preview_server
 from tests.support.mirror import Mirror, tree
 from tests.support.preview import running
 from tests.support.server import html, links, serving

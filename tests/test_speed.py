@@ -67,9 +67,9 @@ def test_worker_processes_write_the_same_mirror_and_then_end(serve, clone, tmp_p
     def watch(_):
         workers.update(each for each in psutil.Process().children() if "kage_py.worker" in " ".join(each.cmdline()))
 
-    monkeypatch.setattr("kage_py.offload.cores", lambda: 2)
+    monkeypatch.setattr("kage_py.concurrency.cores", lambda: 2)
     shared = clone(site.url, out=tmp_path / "shared", progress=watch)
-    monkeypatch.setattr("kage_py.offload.cores", lambda: 1)
+    monkeypatch.setattr("kage_py.concurrency.cores", lambda: 1)
     alone = clone(site.url, out=tmp_path / "alone", workers=1)
     assert [worker.is_running() for worker in workers] == [False, False]
     assert shared.result.pages == 151

@@ -4,10 +4,10 @@ from collections.abc import Callable, Coroutine, Iterable
 
 from kage_py.api.blocking import complete
 from kage_py.api.configured import configurable
-from kage_py.audit.check.results import LinkReport
 from kage_py.errors import UsageError
 from kage_py.options import DECLARATIONS, GROUPS, parse_options
 from kage_py.records import Progress
+from kage_py.tools.check.results import LinkReport
 
 _OF_A_MIRROR = {*GROUPS["Output"], *GROUPS["Layout"], *GROUPS["Sizes and types"]} - {"follow_traps"}
 _OF_A_MIRROR |= {"max_file_size", "keep_overlays", "verbatim"}
@@ -28,7 +28,7 @@ def prepare(
     parsed = parse_options(options)
     if not (addresses := [*_listed(url), *(parsed.url_list or ())]):
         raise UsageError("give at least one URL, or --url-list")
-    from kage_py.audit.check.inspection import check_site
+    from kage_py.tools.check.inspection import check_site
 
     return check_site(addresses, parsed, external, _listed(ignore), progress or (lambda _: None))
 

@@ -32,7 +32,7 @@ def prepare(url: str | Iterable[str], progress: OnProgress | None, options: dict
 
 def _last_run(given: dict[str, object], parsed: Options) -> tuple[list[str], dict[str, object]]:
     from kage_py.options.recipe import repeated
-    from kage_py.store.locate import mirror_with_state, state_folder
+    from kage_py.store.store import mirror_with_state, state_folder
 
     state = state_folder(mirror := mirror_with_state(parsed.out))
     addresses, options = repeated(state, given, parsed)
@@ -42,7 +42,7 @@ def _last_run(given: dict[str, object], parsed: Options) -> tuple[list[str], dic
 def clean(url: Sequence[str], options: dict[str, object]) -> None:
     """Delete the state of the mirror that these arguments name."""
     from kage_py.run import Run
-    from kage_py.store.locate import erase_state, mirror_with_state, state_folder
+    from kage_py.store.store import erase_state, mirror_with_state, state_folder
 
     parsed = parse_options(options)
     if parsed.again:

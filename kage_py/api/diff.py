@@ -3,8 +3,8 @@
 from os import PathLike
 
 from kage_py.api.configured import configurable
-from kage_py.audit.diff.results import Diff
 from kage_py.options.values import local_path
+from kage_py.tools.diff.results import Diff
 
 
 @configurable("diff", ())
@@ -19,7 +19,7 @@ def diff(
 
     `text_only` passes over pages that read the same. Raises a KageError if either cannot be read.
     """
-    from kage_py.audit.diff.compare import compare_mirrors
-    from kage_py.serve.preview import find_mirror
+    from kage_py.tools.diff.compare import compare_mirrors
+    from kage_py.tools.serve.preview import find_mirror
 
     return compare_mirrors(find_mirror(local_path(old)), find_mirror(local_path(new)), text_only)

@@ -11,6 +11,6 @@ def explain(mirror: str | PathLike[str], url: str) -> Explanation:
 
     `url` may also be a path on the site, or a file of the mirror. It needs the mirror's state, and no network.
     """
-    from kage_py.audit import explain as engine
+    from kage_py.tools import explain as engine
 
     return engine.explain(local_path(mirror), url)

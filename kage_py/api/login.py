@@ -31,7 +31,7 @@ def login(url: str, *, save: str | os.PathLike[str] | None = None, **options: ob
     parsed = parse_options(options)
     from tempfile import TemporaryDirectory
 
-    from kage_py.export.names import host_folder
+    from kage_py.mirror.names import host_folder
     from kage_py.policy.seeds import parse_seed
 
     if (seed := parse_seed(url)).login or seed.url.startswith("ftp:"):

@@ -1,7 +1,7 @@
 """`kage_py.open_url`."""
 
-from kage_py.harvest.resource import UrlResource
-from kage_py.harvest.schemes import scheme_for
+from kage_py.tools.trawl.resource import UrlResource
+from kage_py.tools.trawl.schemes import scheme_for
 
 
 def open_url(url: str, **options: object) -> UrlResource:

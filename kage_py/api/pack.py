@@ -5,8 +5,8 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from kage_py.api.configured import configurable
+from kage_py.export.result import Pack
 from kage_py.options.packing import parse_pack_options
-from kage_py.packing.result import Pack
 
 
 @configurable("pack", ())
@@ -29,8 +29,8 @@ def pack(
     """
     details = {"title": title, "description": description, "language": language, "date": date, "icon": icon}
     options = parse_pack_options(format=format, output=output, include_private=include_private, **details)
-    from kage_py.packing.run import pack_mirror
-    from kage_py.serve.preview import find_mirror
+    from kage_py.export.run import pack_mirror
+    from kage_py.tools.serve.preview import find_mirror
 
     names_folder = output is not None and fspath(output).endswith("/")
     return pack_mirror(find_mirror(Path(mirror).expanduser()).resolve(), options, names_folder)

@@ -5,7 +5,7 @@ from os import PathLike
 
 from kage_py.api.blocking import complete
 from kage_py.api.configured import configurable
-from kage_py.harvest.orders import TRAWL_OPTIONS, Haul, Link, parse_orders
+from kage_py.tools.trawl.orders import TRAWL_OPTIONS, Haul, Link, parse_orders
 
 Endings = str | Iterable[str] | None
 
@@ -39,7 +39,7 @@ def trawl(
         "processes": processes,
     }
     orders = parse_orders(options | own)
-    from kage_py.harvest.trawl import run_trawl
+    from kage_py.tools.trawl.trawl import run_trawl
 
     return complete(run_trawl(url, orders, (lambda _: None) if quiet else print))
 
@@ -47,7 +47,7 @@ def trawl(
 def get_links(url: str, **options: object) -> list[Link]:
     """The links of the page at `url`, to pages and to files, except dead ones. No file is downloaded."""
     orders = parse_orders(options)
-    from kage_py.harvest.trawl import list_links
+    from kage_py.tools.trawl.trawl import list_links
 
     return complete(list_links(url, orders))
 
@@ -55,6 +55,6 @@ def get_links(url: str, **options: object) -> list[Link]:
 def get_file_links(url: str, whitelist: Endings = (), blacklist: Endings = (), **options: object) -> list[Link]:
     """The links to files on the page at `url`. The lists hold endings, as "zip xls*" or ["zip", "xls*"]."""
     orders = parse_orders(options | {"whitelist": whitelist, "blacklist": blacklist})
-    from kage_py.harvest.trawl import list_files
+    from kage_py.tools.trawl.trawl import list_files
 
     return complete(list_files(url, orders))

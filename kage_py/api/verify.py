@@ -6,9 +6,9 @@ from pathlib import Path
 
 from kage_py.api.blocking import complete
 from kage_py.api.configured import configurable
-from kage_py.audit.results import Check, Verification
 from kage_py.errors import UsageError
 from kage_py.options import parse_options
+from kage_py.tools.results import Check, Verification
 
 # How to reach the live site, which a manifest does not record.
 VERIFY_OPTIONS = (
@@ -38,8 +38,8 @@ def verify(
     if unknown := sorted(options.keys() - VERIFY_OPTIONS):
         raise UsageError(f"verify has no option {unknown[0]!r}")
     parse_options(options | {"render_timeout": options.get("render_timeout") or "24h"})
-    from kage_py.audit.verify.run import Orders, verify_mirror
-    from kage_py.serve.preview import find_mirror
+    from kage_py.tools.serve.preview import find_mirror
+    from kage_py.tools.verify.run import Orders, verify_mirror
 
     folder, file = find_mirror(Path(mirror).expanduser()), None if report is None else Path(report)
     return complete(verify_mirror(Orders(folder, sample, offline, file, options, progress or (lambda _: None))))

@@ -7,7 +7,7 @@ from pkgutil import iter_modules
 
 import click
 
-from kage_py import scheduling
+from kage_py import machine
 from kage_py.cli import commands
 from kage_py.cli.equipment import equipped
 from kage_py.cli.signals import INTERRUPTED
@@ -25,7 +25,7 @@ def kage() -> None:
 
 
 def main() -> None:
-    scheduling.owns_process.set(True)
+    machine.owns_process.set(True)
     logging.getLogger("kage_py").addHandler(Notices())
     try:
         code = kage.main(prog_name="kage", standalone_mode=False)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
-from kage_py.audit.escapes import printable as printable
 from kage_py.records import Progress, State
+from kage_py.tools.escapes import printable as printable
 
 
 def say(text: object, *, err: bool = False, colour: str | None = None) -> None:

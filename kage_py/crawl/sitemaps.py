@@ -5,13 +5,16 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from itertools import islice
+from urllib.parse import quote
 
-from kage_py import urls
-from kage_py.crawl.site import Site
-from kage_py.crawl.source import NoContent, check_status
+from kage_py import reasons, urls
+from kage_py.crawl.context import CrawlContext
+from kage_py.crawl.scheduler import Scheduler
+from kage_py.download.cache import NoContent, check_status
 from kage_py.errors import Unavailable, UrlError
 from kage_py.policy.sitemaps import LARGEST, Listed, is_whole, read_sitemap
-from kage_py.records import Request, reasons
+from kage_py.records import Request
+from kage_py.update.page_status import spelling
 
 DEEPEST_INDEX = 4
 MOST_SITEMAPS = 5000
@@ -20,7 +23,7 @@ _SPOILED = "cut short, or not a sitemap"
 _WAY_OUT = "nothing is pruned until it is back, or you give --prune"
 
 
-async def sitemap_pages(site: Site, origins: Iterable[str]) -> AsyncIterator[tuple[str, list[str]]]:
+async def sitemap_pages(site: CrawlContext, origins: Iterable[str]) -> AsyncIterator[tuple[str, list[str]]]:
     """Each sitemap's URL, with the pages that it lists."""
     waiting: deque[tuple[str, int]] = deque()
     guesses = [f"{origin}/sitemap.xml" for origin in origins]
@@ -61,12 +64,44 @@ async def sitemap_pages(site: Site, origins: Iterable[str]) -> AsyncIterator[tup
                 break
             seen.add(child)
             waiting.append((child, max(depth, 0) + 1))
-        yield url, [site.fetcher.secrets.censor.disguise(each.url) for each in listed if not each.is_sitemap]
+        yield url, [site.fetcher.secrets.redactor.mask_url(each.url) for each in listed if not each.is_sitemap]
     facts.set_fact("sitemaps", sorted(relied_on))
 
 
-async def _read(site: Site, url: str) -> tuple[list[Listed], bool]:
+async def _read(site: CrawlContext, url: str) -> tuple[list[Listed], bool]:
     response = await site.source.follow(Request(url), LARGEST, admit=site.gate.refuse_actions)
     check_status(response)
     data = response.body.read()
     return await asyncio.to_thread(lambda: (list(read_sitemap(data, response.url)), is_whole(data)))
+
+
+def enqueue_prefixes(site: CrawlContext, intake: Scheduler) -> None:
+    paths = [quote(prefix, safe="/#!$&'()*+,:;=@") for prefix in site.options.scope_prefix]
+    starts = [origin + path for origin in _origins(site) for path in paths]
+    seeds = {spelling(urls.crawl_key(seed)) for seed in site.seeds}
+    starts = [_as_linked(site, start) for start in starts if spelling(urls.crawl_key(start)) not in seeds]
+    intake.enqueue(_keyed(starts), 0, "")
+
+
+async def enqueue_sitemaps(site: CrawlContext, intake: Scheduler) -> None:
+    async for sitemap, pages in sitemap_pages(site, _origins(site)):
+        with site.store.database.transaction():
+            intake.enqueue(_keyed(pages), 1, sitemap)
+
+
+def _origins(site: CrawlContext) -> list[str]:
+    moved = {seed: twin for twin, seed in site.twins.items()}
+    return list(dict.fromkeys(moved.get(origin, origin) for origin in map(urls.origin, site.seeds)))
+
+
+def _as_linked(site: CrawlContext, start: str) -> str:
+    """Many servers know a folder only with its closing slash."""
+    known = (url for url in (start, f"{start}/") if site.store.frontier.state(urls.crawl_key(url)))
+    return next(known, start)
+
+
+def _keyed(addresses: list[str]) -> dict[str, str]:
+    keyed: dict[str, str] = {}
+    for url in addresses:
+        keyed.setdefault(urls.crawl_key(url), url)
+    return keyed

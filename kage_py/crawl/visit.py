@@ -1,26 +1,31 @@
 """One frontier entry, from its URL to what there is to save."""
 
+import asyncio
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from zlib import crc32
 
 from kage_py import urls
-from kage_py.censor import REPLACED
-from kage_py.crawl import contents
+from kage_py.capture import extract
+from kage_py.capture.extract import Extracted
+from kage_py.capture.flaws import FailedRequest
+from kage_py.capture.redact import ResourceRedactor
+from kage_py.capture.request_handler import RequestHandler
 from kage_py.crawl.assets import fetch_asset
-from kage_py.crawl.censoring import Censoring
-from kage_py.crawl.contents import Content
-from kage_py.crawl.misses import Miss
-from kage_py.crawl.page_requests import PageRequests
-from kage_py.crawl.script_links import script_links
-from kage_py.crawl.site import Site
-from kage_py.crawl.trail import Elsewhere, Trail
+from kage_py.crawl.context import CrawlContext
+from kage_py.download.cache import referer
+from kage_py.download.redirects import Alias, RedirectChain
 from kage_py.errors import Failed, UrlError
-from kage_py.records import Body, Capture, Kind, Need, Request, Response, Role, Use
-from kage_py.records.reasons import ALTERED, Action
-from kage_py.rewrite.discover import Found, discover_html, parse_refresh
-from kage_py.rewrite.outline import outline
+from kage_py.guards import traps
+from kage_py.reasons import ALTERED, Action
+from kage_py.records import AssetRef, Body, Kind, Request, ResourceType, Response, Role, Snapshot
+from kage_py.records.http import DOCUMENT_LIMIT
+from kage_py.redaction.redactor import REPLACED
+from kage_py.rewrite.discover import ParsedPage, discover_html, parse_refresh
+from kage_py.rewrite.script_links import in_file, in_page
+from kage_py.rewrite.text import outline
 
 _MOST_FRAMES = 100  # that the browser did not show us, in one page
 _MOST_DATA = 200  # answers of one page that are searched for tokens
@@ -32,10 +37,10 @@ _STUB_LENGTH = 200  # "You are being redirected", with room to spare
 @dataclass
 class Outcome:
     url: str  # where the trail ended
-    contents: list[Content]  # the page or file, then the assets that came with it
+    contents: list[Extracted]  # the page or file, then the assets that came with it
     links: dict[str, str] = field(default_factory=dict)
     warnings: list[tuple[str, str]] = field(default_factory=list)
-    misses: list[Miss] = field(default_factory=list)
+    misses: list[FailedRequest] = field(default_factory=list)
     inputs: list[Response] = field(default_factory=list)  # its source, then the data that it got
     nofollow: set[str] = field(default_factory=set)  # those of the links that are marked so wherever they occur
     actions: dict[str, Action] = field(default_factory=dict)  # those that its markup shows to be no plain links
@@ -53,19 +58,19 @@ class Outcome:
                 self.links[key] = url
                 self.guessed.append(key)
 
-    def add_links(self, found: Found, actions: dict[str, Action]) -> None:
+    def add_links(self, found: ParsedPage, actions: dict[str, Action]) -> None:
         self.actions |= actions
         self.nofollow -= found.links.keys() - found.nofollow
         self.nofollow |= found.nofollow - self.links.keys()
         self.links |= found.links
 
 
-class _Requests(PageRequests):
+class _Requests(RequestHandler):
     """Also keeps the JSON that the site gave the page, which may hold a CSRF token."""
 
     data: tuple[Body, ...] = ()
 
-    async def __call__(self, request: Request, use: Use) -> Response:
+    async def __call__(self, request: Request, use: ResourceType) -> Response:
         response = await super().__call__(request, use)
         is_json = "json" in response.headers.mime and self._site.scope.is_first_party(request.url)
         if is_json and len(self.data) < _MOST_DATA:
@@ -100,7 +105,7 @@ def _onward(outcome: Outcome, response: Response) -> str | None:
 
 
 class Visit:
-    def __init__(self, trail: Trail, site: Site) -> None:
+    def __init__(self, trail: RedirectChain, site: CrawlContext) -> None:
         self._trail = trail
         self._site = site
 
@@ -113,8 +118,8 @@ class Visit:
             outcome.warnings.append((ALTERED + REPLACED, ""))
         return outcome
 
-    def _censoring(self, response: Response, data: tuple[Body, ...] = ()) -> Censoring:
-        return replace(self._site.censor, source=response.body, data=data)
+    def _censoring(self, response: Response, data: tuple[Body, ...] = ()) -> ResourceRedactor:
+        return replace(self._site.redactor, source=response.body, data=data)
 
     async def _run(self) -> Outcome:
         outcome, onward = await self._open(self._trail.entry.url)
@@ -143,30 +148,30 @@ class Visit:
         url = self._trail.urls[-1]
         outcome = Outcome(url, [], inputs=[response], robots=response.headers.all("x-robots-tag"))
         if not response.is_html:
-            if contents.was_unpacked(response):
+            if extract.was_unpacked(response):
                 response = await self._trail.fetch_undecoded(url)
-            source = (urls.crawl_key(url), response, self._site.censor)
-            outcome.contents = [await self._site.offload.run(contents.from_file, *source)]
+            source = (urls.crawl_key(url), response, self._site.redactor)
+            outcome.contents = [await self._site.pool.run(extract.from_file, *source)]
             return outcome, None
-        options, bodies, offload = self._site.options, self._site.store.bodies, self._site.offload
+        options, bodies, pool = self._site.options, self._site.store.bodies, self._site.pool
         if options.render != "always" and not options.needs_browser:
             job = (Kind.PAGE, urls.crawl_key(url), response, options.render, bodies, self._censoring(response))
-            outcome.contents, outcome.warnings = await offload.run(contents.from_source, *job)
+            outcome.contents, outcome.warnings = await pool.run(extract.from_source, *job)
         if not outcome.contents:
             capture, data = await self._render(response, outcome)
             outcome.warnings += capture.warnings
             key, censoring = urls.crawl_key(outcome.url), self._censoring(response, data)
-            outcome.contents = await offload.run(contents.from_capture, Kind.PAGE, key, capture, bodies, censoring)
+            outcome.contents = await pool.run(extract.from_capture, Kind.PAGE, key, capture, bodies, censoring)
             if outcome.warnings or outcome.misses:  # they name the URLs that its scripts asked for
-                hide = (await offload.run(censoring.for_page, capture.html, outcome.url)).hide
+                hide = (await pool.run(censoring.for_page, capture.html, outcome.url)).hide
                 outcome.warnings = [(reason, hide(detail)) for reason, detail in outcome.warnings]
                 outcome.misses = [replace(miss, url=hide(miss.url)) for miss in outcome.misses]
         return outcome, _onward(outcome, response)
 
-    async def _render(self, response: Response, outcome: Outcome) -> tuple[Capture, tuple[Body, ...]]:
+    async def _render(self, response: Response, outcome: Outcome) -> tuple[Snapshot, tuple[Body, ...]]:
         attempts: list[_Requests] = []
 
-        def start_attempt() -> PageRequests:
+        def start_attempt() -> RequestHandler:
             attempts.append(_Requests(self._site, self._trail, response, outcome.url))
             return attempts[-1]
 
@@ -193,17 +198,13 @@ class Visit:
     def _stay_or_raise(self, outcome: Outcome, html: str, refusal: UrlError) -> None:
         """A page that would send the reader where we may not go is worth saving only if it says something."""
         if (
-            isinstance(refusal, Elsewhere)
+            isinstance(refusal, Alias)
             and _says_more(html, refusal.url, outcome.url)
             and self._trail.finds_file(refusal)
         ):
             return
         page = outline(html)
-        if (
-            isinstance(refusal, Elsewhere)
-            or page.is_empty
-            or (self._trail.entry.seed and len(page.text) < _STUB_LENGTH)
-        ):
+        if isinstance(refusal, Alias) or page.is_empty or (self._trail.entry.seed and len(page.text) < _STUB_LENGTH):
             raise refusal
 
     async def _add_frames(self, outcome: Outcome) -> None:
@@ -220,9 +221,60 @@ class Visit:
                 with suppress(UrlError):  # the asset queue meets the same error, and reports it
                     outcome.contents += await self._frame(need)
 
-    async def _frame(self, need: Need) -> list[Content]:
+    async def _frame(self, need: AssetRef) -> list[Extracted]:
         response = await fetch_asset(self._site, need, need.url)
         if not response.is_html:
             return []
         job = (Kind.ASSET, need.key, response, self._site.options.render, self._site.store.bodies)
-        return (await self._site.offload.run(contents.from_source, *job, self._censoring(response)))[0]
+        return (await self._site.pool.run(extract.from_source, *job, self._censoring(response)))[0]
+
+
+_HAS_CODE = re.compile(rb"<script|\son\w+\s*=|javascript:", re.IGNORECASE)
+_MOST_FILES = 20
+
+
+async def script_links(site: CrawlContext, page: Response) -> dict[str, str]:
+    """By crawl key."""
+    if not page.is_html or not _HAS_CODE.search(page.body.read()):
+        return {}
+    found, files, base = await site.pool.run(in_page, page)
+    own = [url for url in files if urls.is_web(url) and site.scope.is_first_party(url)]
+    for url in own[:_MOST_FILES] if site.options.script_links == "all" else ():
+        with suppress(UrlError):
+            script = await site.gate.fetch_resource(Request(url, headers=referer(page.url, url)), DOCUMENT_LIMIT)
+            found += await site.pool.run(in_file, script, base)
+    return {urls.crawl_key(url): url for url in map(site.fetcher.secrets.redactor.mask_url, found)}
+
+
+_MOST_FETCHED = 30  # for one page
+# Each pattern starts with a literal, which makes it many times faster than one joint pattern.
+_INLINE = (re.compile(rb"<svg\b(?:[^<]++|<(?!/?svg))*+"), re.compile(rb"""data:image/[^"')>]++"""))
+_NAMES = re.compile(rb"""(?:id|href|class|by)="[^"]*+"|url\(#[^)]*+""")  # a server may make them up for each answer
+
+
+async def fetch_ambiguous(site: CrawlContext, outcome: Outcome) -> None:
+    """An id in a picture's query may name the picture or only defeat a cache. Its bytes tell, so they come early."""
+
+    async def fetch(need: AssetRef) -> extract.Extracted | None:
+        with suppress(UrlError):  # the asset queue meets the same error, and reports it
+            response = await fetch_asset(site, need, need.url)
+            return await site.pool.run(extract.from_asset, need, response, site.redactor)
+        return None
+
+    page = outcome.contents[0]
+    if (kin := traps.family(page.resource.key)) and kin.trap is traps.SESSIONS:
+        needs = [need for need in page.found.needs.values() if need.role is Role.IMAGE and traps.has_query_id(need.key)]
+        outcome.contents += filter(None, await asyncio.gather(*map(fetch, needs[:_MOST_FETCHED])))
+
+
+def assets_of(outcome: Outcome) -> dict[str, str]:
+    """The page's assets, each with what identifies its content, where that is known."""
+    page, *fetched = outcome.contents
+    digests = {each.resource.key: each.resource.body.digest for each in fetched}
+    return {key: key if need.role is Role.MEDIA else digests.get(key, "") for key, need in page.found.needs.items()}
+
+
+def inline_pictures(outcome: Outcome) -> list[str]:
+    """A hash for each drawing and data: picture in the page itself."""
+    html = outcome.contents[0].resource.body.read()
+    return [str(crc32(_NAMES.sub(b"", picture))) for pattern in _INLINE for picture in pattern.findall(html)]

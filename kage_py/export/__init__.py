@@ -1,1 +1,1 @@
-"""Outputs derived from the store, with no network and no browser."""
+"""A mirror as one file: ZIM, WARC, WACZ, zip or JSONL."""

@@ -9,11 +9,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from urllib.request import getproxies, proxy_bypass
 
-from kage_py import urls
+from kage_py import reasons, urls
 from kage_py.errors import Failed, Unavailable, UnknownHost
 from kage_py.net.connections import Route
 from kage_py.options.network import Pin, Proxy, parse_proxy
-from kage_py.records import reasons
 
 _REMEMBERED_SECONDS = 300
 _REMEMBERED_HOSTS = 2000

@@ -13,12 +13,12 @@ from typing import IO
 from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlOpt
 from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 
-from kage_py import urls
+from kage_py import reasons, urls
 from kage_py.errors import Failed, NoTls, TooLarge, TooSlow, UrlError
 from kage_py.net import lenient
 from kage_py.net.connections import PROXY_LOGIN, Connections, Route, perform, translate
 from kage_py.quantities import format_size
-from kage_py.records import HTML_TYPES, Headers, Request, reasons
+from kage_py.records import HTML_TYPES, Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
 
 _IN_MEMORY = 2**20
@@ -31,7 +31,7 @@ _SIZED_HEADWAY = 2**18  # one of known length will end, but a trickle could take
 
 
 @dataclass(slots=True)
-class Answer:
+class RawResponse:
     """A response as it came off the wire, its body decoded and spooled. The receiver closes `body`."""
 
     body: IO[bytes]
@@ -47,7 +47,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Peek(Request):
+class PartialGet(Request):
     """A request whose answer is cut after `length` bytes, unless it is a range (206)."""
 
     length: int = 512
@@ -60,23 +60,23 @@ class Download(Request):
     file: Path = field(kw_only=True)
 
 
-def new_answer(request: Request, spool: Path) -> Answer:
+def new_answer(request: Request, spool: Path) -> RawResponse:
     if isinstance(request, Download):
-        return Answer(request.file.open("w+b"), request.headers)
-    return Answer(SpooledTemporaryFile(_IN_MEMORY, dir=str(spool)), request.headers)
+        return RawResponse(request.file.open("w+b"), request.headers)
+    return RawResponse(SpooledTemporaryFile(_IN_MEMORY, dir=str(spool)), request.headers)
 
 
 class _Receiver:
     """Collects one answer, and stops the transfer when the body is too large or will not end."""
 
     def __init__(
-        self, request: Request, answer: Answer, limit: int, connections: Connections, deadline: asyncio.Timeout
+        self, request: Request, answer: RawResponse, limit: int, connections: Connections, deadline: asyncio.Timeout
     ) -> None:
         self.answer = answer
         self.refusal: UrlError | None = None
         self.is_event_stream = False
         self.is_cut = False
-        self._peek = request.length if isinstance(request, Peek) else 0
+        self._peek = request.length if isinstance(request, PartialGet) else 0
         self._is_whole = not self._peek and request.method != "HEAD"
         self._limit = limit if self._is_whole else 0
         self._documents = () if isinstance(request, Download) else HTML_TYPES
@@ -183,7 +183,7 @@ class Client:
     async def close(self) -> None:
         await self._multi.close()  # type: ignore[no-untyped-call]
 
-    async def send(self, request: Request, route: Route, limit: int) -> Answer:
+    async def send(self, request: Request, route: Route, limit: int) -> RawResponse:
         """Transfer `request`. `limit` caps the decoded size of a body other than HTML; 0 is no cap."""
         origin = urls.origin(request.url)
         way = max(self._ways.get((origin, is_safe), _Way.USUAL) for is_safe in (True, request.is_safe))
@@ -215,7 +215,7 @@ class Client:
             silent = error.code == CurlECode.OPERATION_TIMEDOUT
             raise NoTls("timed out") if silent else translate(error) from None
 
-    async def _transfer(self, request: Request, route: Route, limit: int, way: _Way) -> Answer:
+    async def _transfer(self, request: Request, route: Route, limit: int, way: _Way) -> RawResponse:
         answer = new_answer(request, self._spool)
         deadline = asyncio.timeout(None)
         receiver = _Receiver(request, answer, limit, self._connections, deadline)
@@ -269,7 +269,7 @@ class Client:
             raise receiver.refusal
 
 
-def _explained(error: CurlError, answer: Answer) -> Exception:
+def _explained(error: CurlError, answer: RawResponse) -> Exception:
     if error.code == CurlECode.OPERATION_TIMEDOUT and answer.size:
         return TooSlow("timed out")
     if error.code in (CurlECode.HTTP2, CurlECode.HTTP2_STREAM):

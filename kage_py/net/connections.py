@@ -16,11 +16,10 @@ from typing import Any, cast
 from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlInfo, CurlOpt
 from curl_cffi.curl import DEFAULT_CACERT
 
-from kage_py import urls
+from kage_py import reasons, urls
 from kage_py.errors import Failed, NoTls, TimedOut, Transient, UrlError, UsageError
 from kage_py.options import Options
 from kage_py.options.network import Proxy
-from kage_py.records import reasons
 
 PROXY_LOGIN = "the proxy refuses our login; put USER:PASSWORD@ before its host"
 LONGEST_HEAD = 2**18  # Chromium's

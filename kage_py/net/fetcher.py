@@ -12,19 +12,58 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, retry_if_result, wait_random_exponential
 
-from kage_py import urls
+from kage_py import sites, urls
 from kage_py.errors import NoTls, TimedOut, TooSlow, Transient, UnknownHost, UrlError
 from kage_py.net.addresses import Addresses
-from kage_py.net.client import Answer, Client
+from kage_py.net.client import Client, RawResponse
 from kage_py.net.connections import Connections, Route, UnknownIssuer
 from kage_py.net.ftp import FTP_CONNECTIONS, Ftp
-from kage_py.net.hosts import Host
 from kage_py.net.logins import Logins
-from kage_py.net.metadata import client_hints, metadata
-from kage_py.net.secrets import Secrets
-from kage_py.net.throttle import Throttle
+from kage_py.net.politeness import Host, Throttle
+from kage_py.net.secrets import SecretTracker
 from kage_py.options import Options
-from kage_py.records import Headers, Lane, Request
+from kage_py.records import Headers, Priority, Request
+from kage_py.records.http import RequestContext, SameSite
+
+_PLATFORMS = {"Android": "Android", "CrOS": "Chrome OS", "Windows": "Windows", "Macintosh": "macOS", "Linux": "Linux"}
+Fields = list[tuple[str, str]]
+
+
+def client_hints(user_agent: str) -> Fields:
+    """Those that agree with the User-Agent. Only Chromium sends any."""
+    if not (version := re.search(r"Chrome/(\d+)", user_agent)):
+        return []
+    platform = next((name for word, name in _PLATFORMS.items() if word in user_agent), "Unknown")
+    return [
+        ("Sec-CH-UA", f'"Not:A-Brand";v="8", "Chromium";v="{version[1]}"'),
+        ("Sec-CH-UA-Mobile", "?1" if " Mobile" in user_agent else "?0"),
+        ("Sec-CH-UA-Platform", f'"{platform}"'),
+    ]
+
+
+def metadata(url: str, context: RequestContext, hints: Fields) -> Fields:
+    fields = [("Upgrade-Insecure-Requests", "1")] if context.mode == "navigate" else []
+    if context.mode == "websocket":
+        return fields
+    if sites.is_secure(url):
+        fields += hints if context.has_hints else []
+        fields += [("Sec-Fetch-Site", _site(url, context)), ("Sec-Fetch-Mode", context.mode)]
+        fields += [("Sec-Fetch-User", "?1")] if context.by_user else []
+        fields += [("Sec-Fetch-Dest", context.destination)]
+        is_embedded = context.destination != "document" and context.is_cross_site(url)
+        if is_embedded and context.same_site(url) is SameSite.NONE:
+            fields += [("Sec-Fetch-Storage-Access", "active")]
+    return fields
+
+
+def _site(url: str, context: RequestContext) -> str:
+    if not context.initiator:
+        return "none"
+    others = {*context.hops, urls.origin(url)} - {context.initiator}
+    if not others:
+        return "same-origin"
+    return "same-site" if all(sites.is_same_site(context.initiator, each) for each in others) else "cross-site"
+
 
 if TYPE_CHECKING:
     from kage_py.net.certificates import Certificates
@@ -45,7 +84,7 @@ _REDIRECTS = (("location", re.compile("()(.+)")), ("refresh", re.compile(r"""(.*
 
 class Fetcher:
     def __init__(self, options: Options, spool: Path) -> None:
-        self.secrets = Secrets(spool.parent / "disguises")
+        self.secrets = SecretTracker(spool.parent / "disguises")
         self.logins = Logins(options, self.secrets)
         self.connections = Connections(options, spool)
         self.addresses = Addresses(options.resolve, options.allow_private, options.proxy)
@@ -92,7 +131,9 @@ class Fetcher:
     async def pause_before_page(self, url: str, delay: float) -> None:
         await self.host(url).pages.wait(delay)
 
-    async def fetch(self, request: Request, limit: int, *, lane: Lane = Lane.AWAITED, persist: bool = True) -> Answer:
+    async def fetch(
+        self, request: Request, limit: int, *, lane: Priority = Priority.AWAITED, persist: bool = True
+    ) -> RawResponse:
         """One hop, retried if that is safe. Without `persist`, there is one more try, and little waiting."""
         retries = self._options.retries if request.is_safe else 0
 
@@ -111,11 +152,11 @@ class Fetcher:
             before_sleep=_discard_answer,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        answer: Answer = await retrying(self._attempt, request, limit, lane, persist)
+        answer: RawResponse = await retrying(self._attempt, request, limit, lane, persist)
         return answer
 
-    async def _attempt(self, request: Request, limit: int, lane: Lane, persist: bool) -> Answer:
-        request = replace(request, url=self.secrets.censor.reveal(request.url))
+    async def _attempt(self, request: Request, limit: int, lane: Priority, persist: bool) -> RawResponse:
+        request = replace(request, url=self.secrets.redactor.unmask_url(request.url))
         route = await self.addresses.route(request.url)
         host = self.host(request.url)
         async with host.connection(lane, self.throttle.wait_for_turn):
@@ -139,7 +180,7 @@ class Fetcher:
             host.note_answer()
         return answer
 
-    async def _send(self, request: Request, route: Route, limit: int) -> Answer:
+    async def _send(self, request: Request, route: Route, limit: int) -> RawResponse:
         if request.url.startswith("ftp:"):
             return await self._ftp.send(request, route, limit, self.logins.password(request.url))
         return await self._with_trust(request.url, route, partial(self._client.send, request, route, limit))
@@ -169,15 +210,17 @@ class Fetcher:
 
     def _log(self, request: Request, outcome: object) -> None:
         if log.isEnabledFor(logging.DEBUG):
-            log.debug("%s %s: %s", request.method, self.secrets.censor.hide(urls.without_secrets(request.url)), outcome)
+            log.debug(
+                "%s %s: %s", request.method, self.secrets.redactor.hide(urls.without_secrets(request.url)), outcome
+            )
 
-    def _hide_secrets(self, request: Request, answer: Answer) -> None:
+    def _hide_secrets(self, request: Request, answer: RawResponse) -> None:
         answer.sent, answer.headers = self.logins.unsigned(answer.sent), self.logins.unsigned(answer.headers)
-        answer.status_line = self.secrets.censor.hide(answer.status_line)
+        answer.status_line = self.secrets.redactor.hide(answer.status_line)
         for name, lead in _REDIRECTS if self.is_logged_in else ():
             match = lead.match(answer.headers.get(name))
             target = match and urls.absolute(match[2], request.url)
-            if match and target and (hidden := self.secrets.censor.disguise(target)) != target:
+            if match and target and (hidden := self.secrets.redactor.mask_url(target)) != target:
                 answer.headers = answer.headers.plus([(name, match[1] + hidden)])
 
     def headers_for(self, request: Request) -> Headers:

@@ -1,25 +1,45 @@
-"""FTP in the guise of HTTP: a file is a 200, a folder is a page of links, and a missing one is a 404."""
+"""FTP as if it were HTTP: a file is a 200, a folder is a page of links, and a missing one is a 404."""
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from html import escape
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from curl_cffi import AsyncCurl, CurlECode, CurlError, CurlOpt
 from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 
-from kage_py import mimes
+from kage_py import mimes, reasons
 from kage_py.errors import Failed, TooLarge, Transient, Unavailable
-from kage_py.net.client import Answer, Client, Peek, new_answer
+from kage_py.net.client import Client, PartialGet, RawResponse, new_answer
 from kage_py.net.connections import Connections, NoTunnel, Route, perform, translate
-from kage_py.net.listing import listing_page
 from kage_py.options.logins import Password
 from kage_py.quantities import format_size
-from kage_py.records import Headers, Request, reasons
+from kage_py.records import Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
+
+
+def listing_page(url: str, listing: bytes, has_facts: bool) -> str:
+    """From the answer to MLSD, or without `has_facts` to NLST. It holds no dates, which would make copies differ."""
+    title = escape(f"Index of {unquote(path := urlsplit(url).path)}")
+    rows = [] if path == "/" else ['<li><a href="../" rel="nofollow">../</a>']
+    for name, size in sorted(_entries(listing, has_facts)):
+        note = f" ({int(size):,} bytes)" if size.isdigit() and len(size) < 20 else ""
+        rows.append(f'<li><a href="./{quote(name)}">{escape(name.decode(errors="replace"))}</a>{note}')
+    return f"<!doctype html><title>{title}</title><h1>{title}</h1><ul>\n" + "\n".join(rows) + "\n</ul>"
+
+
+def _entries(listing: bytes, has_facts: bool) -> Iterator[tuple[bytes, bytes]]:
+    for line in listing.splitlines():
+        written, _, name = line.partition(b" ") if has_facts else (b"", b"", line)
+        facts = dict(each.partition(b"=")[::2] for each in written.lower().split(b";"))
+        name, kind = name.rstrip(b"/").rpartition(b"/")[2], facts.get(b"type")
+        if name not in (b"", b".", b"..") and kind not in (b"cdir", b"pdir"):
+            yield (name + b"/", b"") if kind == b"dir" else (name, facts.get(b"size", b""))
+
 
 FTP_CONNECTIONS = 2  # servers allow each client only a few
 IDLE_SECONDS = 15.0
@@ -35,7 +55,9 @@ class _NoRanges(Exception):
 
 
 class _Transfer:
-    def __init__(self, request: Request, route: Route, limit: int, password: Password | None, answer: Answer) -> None:
+    def __init__(
+        self, request: Request, route: Route, limit: int, password: Password | None, answer: RawResponse
+    ) -> None:
         self.request, self.route, self.password, self.answer = request, route, password, answer
         self.limit = limit
         self.cut_at = 0
@@ -77,7 +99,7 @@ class Ftp:
             self._closer.cancel()
         await self._hang_up()
 
-    async def send(self, request: Request, route: Route, limit: int, password: Password | None) -> Answer:
+    async def send(self, request: Request, route: Route, limit: int, password: Password | None) -> RawResponse:
         if request.method not in ("GET", "HEAD"):
             raise Failed("FTP is only read from")
         transfer = _Transfer(request, route, limit, password, answer := new_answer(request, self._spool))
@@ -102,8 +124,8 @@ class Ftp:
         request, name = transfer.request, PurePosixPath(url)
         span = re.fullmatch(r"bytes=((\d+)-\d*)", request.headers.get("range"))
         settings: dict[CurlOpt, object] = {CurlOpt.NOBODY: int(request.method == "HEAD")}
-        if isinstance(request, Peek) or request.method == "HEAD":
-            transfer.limit, transfer.cut_at = 0, request.length if isinstance(request, Peek) and not span else 0
+        if isinstance(request, PartialGet) or request.method == "HEAD":
+            transfer.limit, transfer.cut_at = 0, request.length if isinstance(request, PartialGet) and not span else 0
         settings |= {CurlOpt.RANGE: span[1]} if span else {CurlOpt.MAXFILESIZE_LARGE: transfer.limit}
         try:
             is_file = await self._run_on_file(transfer, url, settings)

@@ -14,10 +14,10 @@ from contextlib import ExitStack, suppress
 
 from curl_cffi import CurlECode
 
-from kage_py import urls
+from kage_py import reasons, urls
 from kage_py.errors import Failed, TimedOut, Transient
 from kage_py.net.connections import LONGEST_HEAD, Connections, Route
-from kage_py.records import Headers, Request, reasons
+from kage_py.records import Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
 
 # With these, libcurl got an answer and objects to its form.

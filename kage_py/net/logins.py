@@ -8,12 +8,12 @@ from itertools import chain, islice
 from kage_py import sites, urls
 from kage_py.credentials import is_credential_name
 from kage_py.net.cookies import Jar
-from kage_py.net.secrets import Secrets
+from kage_py.net.secrets import SecretTracker
 from kage_py.options import Options
 from kage_py.options.logins import Password
 from kage_py.options.sessions import SavedSession
 from kage_py.records import Headers, Request
-from kage_py.records.context import SameSite
+from kage_py.records.http import SameSite
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _STEERS = ("set-cookie", "location", "refresh", "content-disposition", "content-
 
 
 class Logins:
-    def __init__(self, options: Options, secrets: Secrets) -> None:
+    def __init__(self, options: Options, secrets: SecretTracker) -> None:
         self.is_logged_in = options.has_login
         self.on_login: Callable[[], None] = lambda: None  # told if a --page-script logs in
         self._options = options
@@ -139,7 +139,7 @@ class Logins:
 
     def unsigned(self, headers: Headers) -> Headers:
         """Without credentials, whatever they are called, and without their echoes. URLs are disguised instead."""
-        hide = self._secrets.censor.hide
+        hide = self._secrets.redactor.hide
         return Headers(
             (name, value)
             for name, value in headers.without(*self._private)

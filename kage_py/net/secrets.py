@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from kage_py import credentials, urls
-from kage_py.censor import Censor
 from kage_py.credentials import is_credential_name, is_distinctive, may_be_token
-from kage_py.escapes import Finder
 from kage_py.records import Request
+from kage_py.redaction.finder import SecretFinder
+from kage_py.redaction.redactor import Redactor
 
 _JSON_STRING = re.compile(r'"([^"\\]*)"\s*:\s*"([^"\\]+)"')
 _IS = r"""["']? ?[:=] ?["']?"""
@@ -19,9 +19,9 @@ _MOST_LEARNED = 64  # a site may give out a new token with every page
 _MOST_NAMES = 180  # as many cookies as a browser keeps for a site
 
 
-class Secrets:
+class SecretTracker:
     def __init__(self, folder: Path) -> None:
-        self._given = self.censor = Censor(folder)
+        self._given = self.redactor = Redactor(folder)
         self._login_names: set[str] = set()  # of the cookies that the user gave or that came with a seed
         self._latest: dict[str, str] = {}  # for each name, the value that it has now
         self._learned: dict[str, int] = {}  # for each value, its number; oldest first
@@ -29,7 +29,7 @@ class Secrets:
         self._count = 0
         self._visits: list[int] = []  # the count when each of those that are under way began
 
-    def begin(self, issued: Finder, *, is_public: bool) -> None:
+    def begin(self, issued: SecretFinder, *, is_public: bool) -> None:
         """With no login, only what tells one visit from another is hidden. `issued` grows as the crawl goes on."""
         self._is_public = is_public
         self._given = replace(self._given, issued=issued, is_thorough=not is_public)
@@ -109,7 +109,7 @@ class Secrets:
         self._given = replace(self._given, labelled=(*self._given.labelled, (label, word)))
 
     def _update(self) -> None:
-        self.censor = replace(
+        self.redactor = replace(
             self._given, secrets=tuple({*self._given.secrets, *self._latest.values(), *self._learned})
         )
 

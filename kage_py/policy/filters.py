@@ -1,27 +1,91 @@
-"""What the user's filter rules say of a URL, of its size and of its type. The last rule that matches decides."""
+"""What the user's patterns and filter rules say of a URL, its size and its type. The last rule that matches decides."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from kage_py import mimes, urls
-from kage_py.options.rules import Rule, parse_rules
-from kage_py.policy.wildcards import Wildcards
+from kage_py.options.rules import Pattern, Rule, Step, Times, parse_rules
+
+
+class Wildcards:
+    """Matches many wildcard patterns in one pass over a text. A regular expression would backtrack on `*a*a*a*b`.
+
+    Each step of each pattern is one bit of an integer, set while the text so far could have led up to that step.
+    """
+
+    def __init__(self, patterns: Iterable[Pattern]) -> None:
+        self._places: dict[Step, int] = defaultdict(int)
+        self._ends: dict[int, int] = {}  # the number of the pattern that ends at a place
+        self._starts = self._finals = self._before_query = self._optional = self._inside_query = 0
+        self._moves = lru_cache(maxsize=512)(self._find_moves)
+        place = 0
+        for number, pattern in enumerate(patterns):
+            self._starts |= 1 << place
+            for step in pattern.steps:
+                place = self._add(step, place)
+            self._ends[place] = number
+            self._finals |= 1 << place
+            self._before_query |= (not pattern.is_anchored) << place
+            place += 1
+
+    def _add(self, step: Step, place: int) -> int:
+        if step.times is Times.QUERY:
+            self._optional |= 1 << place
+            self._inside_query |= 2 << place
+            mark = self._add(Step(r"\?", Times.ONCE), place)
+            return self._add(Step(step.character, Times.ANY), mark)
+        self._places[step] |= 1 << place
+        if step.times is Times.ANY:
+            self._optional |= 1 << place
+        return place + 1
+
+    def _find_moves(self, character: str) -> tuple[int, int]:
+        """The places from which `character` leads on, and those where it may stay."""
+        fitting = [step for step in self._places if re.fullmatch(step.character, character, re.DOTALL)]
+        return (
+            sum(self._places[step] for step in fitting if step.times is Times.ONCE),
+            sum(self._places[step] for step in fitting if step.times is Times.ANY),
+        )
+
+    def matching(self, text: str) -> Iterator[int]:
+        """The numbers of the patterns that match `text`, or `text` up to a question mark. The last comes first."""
+        matched, active = 0, self._skip(self._starts)
+        for character in text:
+            if character == "?":
+                matched |= active & self._before_query
+            onward, staying = self._moves(character)
+            if not (active := self._skip((active & onward) << 1 | active & staying)):
+                break
+        matched |= active & self._finals
+        while matched:
+            place = matched.bit_length() - 1
+            matched ^= 1 << place
+            yield self._ends[place]
+
+    def _skip(self, active: int) -> int:
+        """Add the places beyond steps that may match nothing. The carry of the sum runs through a row of them."""
+        reached = ((active & self._optional) + self._optional) ^ self._optional
+        return active | reached ^ (reached & self._inside_query)
+
 
 KB = 1024
 _NAMES_SCHEME = re.compile(r".(?:[a-z*]+://|(?:https?|ftp):)", re.IGNORECASE)
 _ESCAPES = re.compile(r"(?:%(?!2[356F]|3[DF])[\dA-F]{2})+", re.IGNORECASE)  # not # % & / = ?, which would change it
 
 
-class Decision(NamedTuple):
+class FilterMatch(NamedTuple):
     admits: bool
     rule: str = ""  # as it was written; empty if none matched
 
 
-class Ruling:
+class FilterResult:
     """What the rules say of one URL."""
 
     def __init__(self, rules: Sequence[Rule], in_scope: bool) -> None:
@@ -35,14 +99,14 @@ class Ruling:
         self._edges = sorted(edge * KB for edge in edges)
 
     @property
-    def by_url(self) -> Decision:
+    def by_url(self) -> FilterMatch:
         """Before the request. It admits if a file of any size could pass."""
         return next(filter(lambda each: each.admits, map(self.by_size, self._edges)), None) or self.by_size(0)
 
-    def by_size(self, size: int) -> Decision:
+    def by_size(self, size: int) -> FilterMatch:
         """For a body of `size` bytes."""
         rule = next((rule for rule in self._rules if rule.pattern.covers(size // KB)), None)
-        return Decision(rule.admits, rule.text) if rule else Decision(self._in_scope)
+        return FilterMatch(rule.admits, rule.text) if rule else FilterMatch(self._in_scope)
 
     @property
     def size_rules(self) -> list[str]:
@@ -91,19 +155,19 @@ class Filters:
     def __bool__(self) -> bool:
         return not self._is_empty
 
-    def ruling(self, url: str, in_scope: bool = True) -> Ruling:
+    def ruling(self, url: str, in_scope: bool = True) -> FilterResult:
         """`in_scope` decides where no rule does."""
         url = urls.without_credentials(urls.without_fragment(url))
         found: dict[int, Rule] = {}
         for spelling in {url, _readable(url)}:
             found |= self._addresses.matching(spelling.partition("://")[2]) | self._with_scheme.matching(spelling)
-        return Ruling([found[number] for number in sorted(found, reverse=True)], in_scope)
+        return FilterResult([found[number] for number in sorted(found, reverse=True)], in_scope)
 
-    def by_mime(self, content_type: str) -> Decision:
+    def by_mime(self, content_type: str) -> FilterMatch:
         """This can only refuse what the URL and the size admit."""
         mime = content_type.partition(";")[0].strip().lower() or "application/octet-stream"
         found = self._types.matching(mime) | self._types.matching(mimes.canonical(mime))
-        return Decision(found[max(found)].admits, found[max(found)].text) if found else Decision(True)
+        return FilterMatch(found[max(found)].admits, found[max(found)].text) if found else FilterMatch(True)
 
 
 def _readable(url: str) -> str:
@@ -113,3 +177,15 @@ def _readable(url: str) -> str:
             name = urls.host(url).partition(":")[0]
             url = url.replace(name, name.encode().decode("idna"), 1)
     return _ESCAPES.sub(lambda escapes: unquote(escapes[0]), url) if "%" in url else url
+
+
+class UrlPatterns:
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._patterns = [pattern.replace("[", "[[]").replace("?", "[?]") for pattern in patterns]
+
+    def match(self, url: str) -> bool:
+        """A pattern may give the whole URL, or leave out the scheme, or the origin."""
+        if not self._patterns:
+            return False
+        forms = [url, url.partition("://")[2], url.removeprefix(urls.origin(url))]
+        return any(fnmatchcase(each, pattern) for pattern in self._patterns for each in (*forms, *map(unquote, forms)))

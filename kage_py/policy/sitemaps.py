@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from kage_py import urls
+from kage_py import reasons, urls
 from kage_py.errors import TooLarge, Unavailable
-from kage_py.records import reasons
 
 LARGEST = 50 * 2**20  # the protocol's own limit
 _MOST_ENTRIES, _TAGS_AN_ENTRY = 500_000, 4  # ten times what the protocol allows

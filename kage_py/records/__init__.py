@@ -1,33 +1,43 @@
 """The plain data that passes between packages."""
 
-from kage_py.records.body import Body
-from kage_py.records.crawl import HAS_CONTROLS, MADE, Capture, Entry, Kind, Made, Need, Resource, Role, State
-from kage_py.records.http import HTML_TYPES, Headers, Lane, Request, Response, Use
+from kage_py.records.crawl import (
+    GENERATED,
+    HAS_CONTROLS,
+    AssetRef,
+    Entry,
+    GeneratedAsset,
+    Kind,
+    Resource,
+    Role,
+    Snapshot,
+    State,
+)
+from kage_py.records.http import HTML_TYPES, Body, Headers, Priority, Request, ResourceType, Response
 from kage_py.records.results import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
 
 __all__ = [
+    "GENERATED",
     "HAS_CONTROLS",
     "HTML_TYPES",
-    "MADE",
+    "AssetRef",
     "Body",
-    "Capture",
     "Changes",
     "Entry",
     "Explanation",
+    "GeneratedAsset",
     "Headers",
     "Kind",
-    "Lane",
-    "Made",
-    "Need",
+    "Priority",
     "Problem",
     "Progress",
     "Rebuilt",
     "Request",
     "Resource",
+    "ResourceType",
     "Response",
     "Result",
     "Role",
+    "Snapshot",
     "State",
     "UrlRecord",
-    "Use",
 ]

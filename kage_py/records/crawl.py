@@ -5,11 +5,10 @@ from enum import StrEnum
 from hashlib import sha256
 
 from kage_py import urls
-from kage_py.records.body import Body
-from kage_py.records.context import OPAQUE
+from kage_py.records.http import OPAQUE, Body
 
 HAS_CONTROLS = "controls"  # the trait of a page whose controls were recorded
-MADE = "kage:"  # the scheme of resources that exist only in the browser, such as a canvas picture
+GENERATED = "kage:"  # the scheme of resources that exist only in the browser, such as a canvas picture
 _ORIGINS = "#kage-origins="
 
 
@@ -41,7 +40,7 @@ def origins_of(base: str) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, slots=True)
-class Made:
+class GeneratedAsset:
     """A resource that the page made, with the URL that references inside it resolve against."""
 
     mime: str
@@ -50,17 +49,17 @@ class Made:
 
     @property
     def name(self) -> str:
-        return MADE + sha256(f"{self.mime} {self.base.partition(_ORIGINS)[0]} ".encode() + self.data).hexdigest()
+        return GENERATED + sha256(f"{self.mime} {self.base.partition(_ORIGINS)[0]} ".encode() + self.data).hexdigest()
 
 
 @dataclass(slots=True)
-class Capture:
+class Snapshot:
     """A document as a reader saw it."""
 
     html: str
     base: str
     encoding: str = "utf-8"
-    made: dict[str, Made] = field(default_factory=dict)  # by their `kage:` URL, for frames too
+    made: dict[str, GeneratedAsset] = field(default_factory=dict)  # by their `kage:` URL, for frames too
     warnings: list[tuple[str, str]] = field(default_factory=list)  # reason and detail
     is_cut_short: bool = False
     has_controls: bool = False
@@ -91,7 +90,7 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Need:
+class AssetRef:
     """An asset that a document names."""
 
     key: str

@@ -1,13 +1,112 @@
-"""Requests and their answers."""
+"""Requests, responses and their bodies."""
 
+import errno
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import IntEnum, StrEnum
+from hashlib import file_digest, sha256
+from io import BufferedReader
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
-from kage_py import urls
-from kage_py.records.body import Body
-from kage_py.records.context import Context
+from kage_py import mimes, sites, urls
+from kage_py.errors import DamagedState
+
+OPAQUE = "null"  # the origin of a sandboxed frame or a data: URL
+
+
+class SameSite(IntEnum):
+    """For a cookie, its attribute. For a request, the strictest cookies that go with it."""
+
+    OMIT = 0  # a request without credentials
+    NONE = 1
+    LAX = 2
+    STRICT = 3
+
+
+@dataclass(frozen=True, slots=True)
+class RequestContext:
+    """By default the user has typed the address."""
+
+    destination: str = "document"  # this and `mode` are the Fetch standard's
+    mode: str = "navigate"
+    frames: tuple[str, ...] = ()  # the origins of the documents that ask or may do so, the top one first
+    initiator: str = ""
+    cookies: SameSite | None = None  # as the browser has decided, if we could tell
+    hops: tuple[str, ...] = ()  # the origins that redirected it
+    by_user: bool = True
+    has_hints: bool = True  # workers and preflights send no client hints
+
+    def is_cross_site(self, url: str) -> bool:
+        origin = urls.origin(url)
+        return not all(sites.is_same_site(each, origin) for each in self.frames)
+
+    def same_site(self, url: str) -> SameSite:
+        """Which cookies go to `url`."""
+        if self.cookies is not None:
+            return self.cookies
+        if self.mode == "cors" and self.initiator != urls.origin(url):
+            return SameSite.OMIT
+        if not self.is_cross_site(url):
+            return SameSite.STRICT
+        return SameSite.LAX if self.destination == "document" else SameSite.NONE
+
+
+def media_destination(url: str) -> str:
+    return "audio" if mimes.type_of(PurePosixPath(urlsplit(url).path).suffix).startswith("audio/") else "video"
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    digest: str
+    size: int
+    path: Path
+    is_fresh: bool = field(default=False, compare=False)  # it was hashed as it was stored, a moment ago
+
+    def read(self, start: int = 0, length: int = -1) -> bytes:
+        """A part has no digest. Only a crawl reads parts, and it checks the whole state before it begins."""
+        with self._opened() as file:
+            file.seek(start)
+            data = file.read(length)
+        if not self.is_fresh and not start and not 0 <= length < self.size:
+            self._compare(sha256(data).hexdigest(), len(data))
+        return data
+
+    def checked_path(self) -> Path:
+        """For a reader that takes a file, as of a body too large for memory."""
+        with self._opened() as file:
+            self._compare(file_digest(file, "sha256").hexdigest(), file.tell())
+        return self.path
+
+    def is_intact(self) -> bool:
+        try:
+            self.checked_path()
+        except DamagedState:
+            return False
+        return True
+
+    def _compare(self, digest: str, size: int) -> None:
+        if digest != self.digest:
+            raise self._damaged("is cut short" if size < self.size else "does not match its checksum")
+
+    @contextmanager
+    def _opened(self) -> Iterator[BufferedReader]:
+        try:
+            with self.path.open("rb") as file:
+                yield file
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EIO):  # the others say nothing about the body
+                raise
+            raise self._damaged("is missing" if error.errno == errno.ENOENT else "cannot be read") from None
+
+    def _damaged(self, how: str) -> DamagedState:
+        return DamagedState(
+            f"the state has lost data: {self.path} {how}; "
+            "run kage clone again, which repairs the damaged state and keeps the mirror's files"
+        )
+
 
 DOCUMENT_LIMIT = 50_000_000  # a body reaches the browser as one message, and those fail near 75 MiB
 HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -59,7 +158,7 @@ class Request:
     headers: Headers = field(default_factory=Headers)
     body: bytes | None = None
     decode: bool = True  # undo the Content-Encoding of the answer
-    context: Context = field(default_factory=Context)
+    context: RequestContext = field(default_factory=RequestContext)
 
     @property
     def is_safe(self) -> bool:
@@ -111,7 +210,7 @@ class Response:
         return start.lower().startswith((b"<!", b"<h", b"<body", b"<p"))
 
 
-class Use(StrEnum):
+class ResourceType(StrEnum):
     """What the browser wants a response for."""
 
     PAGE = "page"
@@ -123,7 +222,7 @@ class Use(StrEnum):
     DATA = "data"
 
 
-class Lane(StrEnum):
+class Priority(StrEnum):
     """How a request queues for its host."""
 
     AWAITED = "awaited"  # a tab or the whole crawl can do nothing without it

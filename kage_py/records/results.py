@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kage_py import urls
-from kage_py.records import reasons
+from kage_py import reasons, urls
 from kage_py.records.crawl import State
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kage_py import urls
 from kage_py.records import Headers, Request
-from kage_py.records.context import OPAQUE, Context, SameSite, media_destination
+from kage_py.records.http import OPAQUE, RequestContext, SameSite, media_destination
 from kage_py.render.interception import Paused
 from kage_py.render.markers import Markers
 
@@ -36,7 +36,9 @@ class Contexts:
             frames, initiator = self._askers(paused)
             destination = _destination(paused, is_main)
             mode = next((each for each in options if each != "fresh"), "") or _mode(paused, destination, initiator)
-            context = Context(destination, mode, frames, initiator, allowed, by_user=False, has_hints=paused.has_hints)
+            context = RequestContext(
+                destination, mode, frames, initiator, allowed, by_user=False, has_hints=paused.has_hints
+            )
             if not is_main and _is_from_sandbox(paused.request, context):
                 context = replace(context, frames=(*frames, OPAQUE), initiator=OPAQUE)
         if paused.resource_type == "Document":
@@ -58,7 +60,7 @@ class Contexts:
         return frames, initiator
 
 
-def _is_from_sandbox(request: Request, context: Context) -> bool:
+def _is_from_sandbox(request: Request, context: RequestContext) -> bool:
     """Whether the browser keeps cookies from it, and neither the frames that we know of nor its mode explain that."""
     if request.headers.get("origin") == OPAQUE and context.mode == "cors":
         return True

@@ -10,10 +10,10 @@ from typing import Any
 from playwright.async_api import Error, Page
 
 from kage_py.options import Options
-from kage_py.records import Capture
+from kage_py.records import Snapshot
 from kage_py.render.reader import Reader
 from kage_py.render.scripts import call
-from kage_py.render.snapshot import Snapshot
+from kage_py.render.snapshot import SnapshotReader
 from kage_py.render.traffic import Traffic
 
 _TIMEOUTS = 2  # how many times --render-timeout the controls of a page get
@@ -38,7 +38,7 @@ class _Recording:
         self.warnings, self.is_done = report["warnings"], report["isDone"]
 
 
-async def record_controls(page: Page, traffic: Traffic, options: Options, capture: Capture) -> None:
+async def record_controls(page: Page, traffic: Traffic, options: Options, capture: Snapshot) -> None:
     """Add the recording to `capture`. Whatever goes wrong, the page and the controls so far are kept."""
     if not _MARK.search(capture.html):
         return
@@ -59,11 +59,11 @@ async def record_controls(page: Page, traffic: Traffic, options: Options, captur
     _embed(recording, capture)
 
 
-def _embed(recording: _Recording, capture: Capture) -> None:
+def _embed(recording: _Recording, capture: Snapshot) -> None:
     html, head = capture.html, _HEAD.search(capture.html)
     used = recording.used if head and recording.controls else set()
     if head and used:
-        parts = Snapshot(capture.made).named(recording.markup, recording.made)
+        parts = SnapshotReader(capture.made).named(recording.markup, recording.made)
         holder = f'<template data-kage-controls="{escape(recording.controls)}"></template>'
         html = html[: head.end()] + holder + parts + html[head.end() :]
         capture.has_controls = True

@@ -11,7 +11,7 @@ from typing import Literal
 from playwright.async_api import BrowserContext, Error
 
 from kage_py import sites, urls
-from kage_py.records.context import SameSite
+from kage_py.records.http import SameSite
 
 _VALUES: tuple[Literal["None", "Lax", "Strict"], ...] = ("None", "Lax", "Strict")
 _MARKERS = {f"kage-{value}=1": SameSite[value.upper()] for value in _VALUES}

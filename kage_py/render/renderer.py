@@ -7,7 +7,7 @@ from functools import partial
 
 from kage_py.errors import BrowserError, Failed
 from kage_py.options import Options
-from kage_py.records import Capture
+from kage_py.records import Snapshot
 from kage_py.render.rota import Rota
 from kage_py.render.session import Session
 from kage_py.render.snapshot import take_snapshot
@@ -18,7 +18,7 @@ from kage_py.render.traffic import Fetch
 log = logging.getLogger(__name__)
 
 
-class Renderer:
+class BrowserPool:
     def __init__(self, options: Options, user_agent: str, open_tunnel: Callable[[], Awaitable[int]]) -> None:
         async def launch(session: Session) -> None:
             await session.launch(options, user_agent, await open_tunnel())
@@ -39,7 +39,7 @@ class Renderer:
             except BrowserError as error:
                 self._retire(station, error)
 
-    async def render(self, url: str, start_visit: Callable[[], Fetch]) -> Capture:
+    async def render(self, url: str, start_visit: Callable[[], Fetch]) -> Snapshot:
         seen = await self.visit(url, start_visit, take_snapshot)
         seen.result.warnings += seen.warnings
         seen.result.is_cut_short = seen.cut_short is not None

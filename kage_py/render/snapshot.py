@@ -14,9 +14,9 @@ from playwright.async_api import CDPSession, ElementHandle, Error, Frame, Page
 
 from kage_py import urls
 from kage_py.errors import Failed
-from kage_py.records import Capture, Made
-from kage_py.records.context import OPAQUE
+from kage_py.records import GeneratedAsset, Snapshot
 from kage_py.records.crawl import with_origins
+from kage_py.records.http import OPAQUE
 from kage_py.render.scripts import KAGE, call
 
 _FRAME_DEPTH = 8
@@ -31,23 +31,23 @@ PLAYER = re.compile(
 _IS_SANDBOXED = "e => e.hasAttribute('sandbox') && !e.sandbox?.contains('allow-same-origin')"
 
 
-async def take_snapshot(page: Page) -> Capture:
-    return await Snapshot({}).take(page.main_frame)
+async def take_snapshot(page: Page) -> Snapshot:
+    return await SnapshotReader({}).take(page.main_frame)
 
 
-class Snapshot:
-    def __init__(self, made: dict[str, Made]) -> None:
+class SnapshotReader:
+    def __init__(self, made: dict[str, GeneratedAsset]) -> None:
         self._made = made
         self._warnings: list[tuple[str, str]] = []
 
-    async def take(self, main: Frame) -> Capture:
+    async def take(self, main: Frame) -> Snapshot:
         document = await self._read(main, ())
         if not document or document["isLoading"]:
             raise Failed("the page did not finish loading")
         encoding = webencodings.lookup(document["encoding"]) or webencodings.UTF8
         name = codecs.lookup(encoding.codec_info.name).name if encoding.name != "x-user-defined" else "utf-8"
         failed = {kind: list(map(str, document[kind])) for kind in ("unopened", "unparsed")}
-        capture = Capture(document["text"], document["base"], name, self._made, self._warnings)
+        capture = Snapshot(document["text"], document["base"], name, self._made, self._warnings)
         return replace(capture, unopened=failed["unopened"], unparsed=failed["unparsed"])
 
     async def _read(self, frame: Frame, origins: tuple[str, ...]) -> dict[str, Any] | None:
@@ -77,7 +77,9 @@ class Snapshot:
             is_player = is_player and await element.evaluate(f"e => {KAGE}.embeds.photograph(e)")
             picture = await self._photograph(element) if is_player else None
             markup = _picture_link(picture, frame.url) if picture else document["text"]
-            name = self._keep(Made(document["mime"], markup.encode(), with_origins(_steady(document["base"]), origins)))
+            name = self._keep(
+                GeneratedAsset(document["mime"], markup.encode(), with_origins(_steady(document["base"]), origins))
+            )
         if name is not None:
             await element.evaluate(f"(e, name) => {KAGE}.setFrame(e, name)", name)
         await element.dispose()
@@ -92,11 +94,13 @@ class Snapshot:
 
     async def _photograph(self, element: ElementHandle) -> str | None:
         try:
-            return self._keep(Made("image/png", await element.screenshot(timeout=_SCREENSHOT_MS, caret="initial")))
+            return self._keep(
+                GeneratedAsset("image/png", await element.screenshot(timeout=_SCREENSHOT_MS, caret="initial"))
+            )
         except Error:
             return None
 
-    def _keep(self, made: Made) -> str:
+    def _keep(self, made: GeneratedAsset) -> str:
         self._made[name := made.name] = made
         return name
 
@@ -111,7 +115,7 @@ class Snapshot:
                 data = (
                     b64decode(resource["data"]) if "data" in resource else _TOKEN.sub(name, resource["text"]).encode()
                 )
-                names[index] = self._keep(Made(resource["mime"], data, _steady(resource.get("base") or "")))
+                names[index] = self._keep(GeneratedAsset(resource["mime"], data, _steady(resource.get("base") or "")))
             return names.get(index, token[0])
 
         return _TOKEN.sub(name, text)

@@ -12,7 +12,7 @@ from playwright.async_api import BrowserContext, CDPSession, Error, Page
 from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.options import Options
-from kage_py.records import Capture
+from kage_py.records import Snapshot
 from kage_py.render.interaction import record_controls
 from kage_py.render.interception import Paused
 from kage_py.render.loads import Loads
@@ -81,7 +81,7 @@ class Tab:
                 result = await look(self._page)
             if traffic.loads.missed_script and not warning:
                 raise Error("a script came after the page was read")  # the next attempt is a new tab's first visit
-            if self._options.interact and isinstance(result, Capture):
+            if self._options.interact and isinstance(result, Snapshot):
                 await record_controls(self._page, traffic, self._options, result)
         except TimeoutError:
             raise Failed("the page does not respond") from None

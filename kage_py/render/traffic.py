@@ -10,23 +10,23 @@ from dataclasses import dataclass, replace
 
 from kage_py import urls
 from kage_py.errors import Skipped, Stalled, TooLarge, UrlError
-from kage_py.records import Headers, Request, Response, Use
+from kage_py.records import Headers, Request, ResourceType, Response
 from kage_py.render.contexts import Contexts
 from kage_py.render.interception import Paused
 from kage_py.render.loads import Loads
 from kage_py.render.markers import Markers
 from kage_py.render.turns import Turn
 
-Fetch = Callable[[Request, Use], Awaitable[Response]]
+Fetch = Callable[[Request, ResourceType], Awaitable[Response]]
 
 _USES = {
-    "Document": Use.FRAME,
-    "Script": Use.SCRIPT,
-    "Stylesheet": Use.STYLE,
-    "Image": Use.PICTURE,
-    "Font": Use.PICTURE,
-    "Media": Use.MEDIA,
-    "TextTrack": Use.PICTURE,
+    "Document": ResourceType.FRAME,
+    "Script": ResourceType.SCRIPT,
+    "Stylesheet": ResourceType.STYLE,
+    "Image": ResourceType.PICTURE,
+    "Font": ResourceType.PICTURE,
+    "Media": ResourceType.MEDIA,
+    "TextTrack": ResourceType.PICTURE,
 }
 _UNSENT = ("Ping", "CSPViolationReport", "Prefetch", "Manifest")  # of no use to the copy, and a visit is no reader
 # These would make the browser act on its own.
@@ -105,16 +105,16 @@ class Traffic:
         if self._main_frame is None and paused.resource_type == "Document":
             self._main_frame = paused.frame
         paused = replace(paused, request=self._contexts.describe(paused, self._main_frame))
-        use = _USES.get(paused.resource_type, Use.DATA)
+        use = _USES.get(paused.resource_type, ResourceType.DATA)
         if self._main_frame:  # until then, requests are the last page's
-            self.loads.intercept(paused.request.url, use is Use.SCRIPT)
-        if use is Use.FRAME and paused.frame == self._main_frame:
-            use = Use.PAGE
-        repeats = self._count(paused.request) if use is Use.DATA and self.ends_polls else None
+            self.loads.intercept(paused.request.url, use is ResourceType.SCRIPT)
+        if use is ResourceType.FRAME and paused.frame == self._main_frame:
+            use = ResourceType.PAGE
+        repeats = self._count(paused.request) if use is ResourceType.DATA and self.ends_polls else None
         if repeats and repeats.are_too_many:
             self.withholds_answers, self.ended_poll = True, paused.request.url
             return
-        turn = Turn(self._line) if use in (Use.SCRIPT, Use.DATA) else None
+        turn = Turn(self._line) if use in (ResourceType.SCRIPT, ResourceType.DATA) else None
         task = asyncio.create_task(self._answer(paused, use, turn))
         self.requests += 1
         self._tasks.add(task)
@@ -125,7 +125,7 @@ class Traffic:
             task.add_done_callback(repeats.note_answer)
         if turn:
             task.add_done_callback(lambda _: turn.end())
-        if use is Use.MEDIA:
+        if use is ResourceType.MEDIA:
             asyncio.get_running_loop().call_later(_MEDIA_PATIENCE, self._stop_awaiting, task)
 
     def _count(self, request: Request) -> _Repeats:
@@ -147,34 +147,34 @@ class Traffic:
         if not self._awaited:
             self._idle.set()
 
-    async def _answer(self, paused: Paused, use: Use, turn: Turn | None) -> None:
+    async def _answer(self, paused: Paused, use: ResourceType, turn: Turn | None) -> None:
         if self._main_frame is None:
             return await paused.fail()  # the last page's; any answer might be cached for this one
         if paused.resource_type in _UNSENT or "prefetch" in paused.request.headers.get("sec-purpose"):
             return await paused.fulfil(204, Headers(), b"")
-        if self.is_read_only and (use is Use.PAGE or paused.request.method != "GET"):
+        if self.is_read_only and (use is ResourceType.PAGE or paused.request.method != "GET"):
             return await paused.fail()
         try:
             response = await self._fetch(paused.request, use)
         except UrlError as error:
-            self.withholds_answers |= use is Use.DATA and isinstance(error, Stalled)
+            self.withholds_answers |= use is ResourceType.DATA and isinstance(error, Stalled)
             return await _refuse(paused, use, error)
         await self._markers.place(response.cookie_domains)
         if turn:
             await turn.wait()
         self.sets_cookies |= bool(response.headers.get("set-cookie"))
-        headers = response.headers.without(*_WITHHELD, *(() if use is Use.DATA else _FOR_SCRIPTS))
+        headers = response.headers.without(*_WITHHELD, *(() if use is ResourceType.DATA else _FOR_SCRIPTS))
         if response.is_guests:  # or the tab's cache would hand it to the next page
             headers = headers.plus([("Cache-Control", "no-store")])
-        if use is Use.MEDIA and response.status == 200:
+        if use is ResourceType.MEDIA and response.status == 200:
             return await _answer_range(paused, response, headers)
         if response.body.size > _LARGEST_MESSAGE:
             return await paused.fail("Failed")
         body = response.body.read()
-        if use in (Use.PAGE, Use.FRAME):
+        if use in (ResourceType.PAGE, ResourceType.FRAME):
             self.origins.add(urls.origin(paused.request.url))
-        if use in (Use.PAGE, Use.FRAME) and response.ok:
-            self.documents += use is Use.PAGE
+        if use in (ResourceType.PAGE, ResourceType.FRAME) and response.ok:
+            self.documents += use is ResourceType.PAGE
             self.has_closed_roots |= b"shadowrootmode" in (source := body.lower()) and b"closed" in source
         return await paused.fulfil(response.status, headers, body, response.phrase)
 
@@ -184,14 +184,14 @@ def _unless_meant(number: re.Match[bytes]) -> bytes:
     return number[0] if number[1] and abs(int(number[1]) - time.time()) > _NOW_WITHIN else b""
 
 
-async def _refuse(paused: Paused, use: Use, error: UrlError) -> None:
+async def _refuse(paused: Paused, use: ResourceType, error: UrlError) -> None:
     """Say no in the way that changes the page least: error handlers tend to rewrite it."""
-    if use is Use.PICTURE and isinstance(error, Stalled):
+    if use is ResourceType.PICTURE and isinstance(error, Stalled):
         await paused.fulfil(200, Headers((("Content-Type", "image/gif"), ("Cache-Control", "no-store"))), _BLANK_GIF)
-    elif use is Use.PAGE or isinstance(error, Skipped):
+    elif use is ResourceType.PAGE or isinstance(error, Skipped):
         await paused.fail()
-    elif not (use is Use.DATA and isinstance(error, Stalled)) and not (
-        use is Use.MEDIA and isinstance(error, TooLarge)
+    elif not (use is ResourceType.DATA and isinstance(error, Stalled)) and not (
+        use is ResourceType.MEDIA and isinstance(error, TooLarge)
     ):
         await paused.fail("Failed")
 

@@ -1,22 +1,87 @@
-"""What a document refers to, found by the same walkers that later rewrite it."""
+"""What a document links to and loads, found by the same walkers that later rewrite it."""
 
 import re
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
 from kage_py import urls
-from kage_py.records import Need, Role
-from kage_py.records.reasons import Action
-from kage_py.rewrite.actions import TOKEN_FIELDS, confirmed_links, form_tokens, has_logout_button, sends_form
-from kage_py.rewrite.attributes import is_nofollow
-from kage_py.rewrite.bulk import check_css, check_xml
+from kage_py.credentials import is_opaque, names_forgery_token
+from kage_py.reasons import Action
+from kage_py.records import AssetRef, Role
+from kage_py.rewrite.attributes import Attributes, is_nofollow
 from kage_py.rewrite.css import walk_css
 from kage_py.rewrite.html import Document
+from kage_py.rewrite.limits import check_css, check_xml
 from kage_py.rewrite.references import Reference, Walk
 from kage_py.rewrite.selectors import find_traits
 from kage_py.rewrite.xml import parse_xml, walk_xml
+
+TOKEN_FIELDS = 'input[type="hidden" i],meta[name*="srf" i],meta[name*="token" i]'
+_LONGEST_TOKEN = 500  # ASP.NET keeps megabytes in a hidden field
+_WRITES = re.compile("post|put|patch|delete", re.IGNORECASE)
+_CONFIRMS = re.compile(r"(?:^|[-:_])confirm", re.IGNORECASE)  # data-confirm, hx-confirm, wire:confirm
+_CALLS_CONFIRM = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
+_CONFIRMING_CLASS = re.compile(r"(?:^|\s)(?:[\w-]+-)?confirm(?:-[\w-]+)?(?:\s|$)")
+_LOGOUT_LABEL = re.compile(r"(?:log|sign) ?o(?:ut|ff)(?: \(.{1,60}\))?|abmelden|déconnexion", re.IGNORECASE)
+_LOGOUT_HINTS = ("ogout", "og out", "og Out", "og off", "ign out", "ign Out", "Abmelden", "Déconnexion")
+_OTHER_METHOD = re.compile("payment|shipping|delivery|contact")  # for which "post" means the mail
+
+
+def sends_form(element: LexborNode) -> bool:
+    """Whether a script turns a click on this link into a request that is no GET, as `data-method` and `hx-post` ask."""
+    return any(_names_a_write(name, value or "") for name, value in element.attributes.items())
+
+
+def _names_a_write(name: str, value: str) -> bool:
+    if name.endswith("method"):
+        return bool(_WRITES.fullmatch(value.strip())) and not _OTHER_METHOD.search(name)
+    return ".submit()" in value if name == "onclick" else bool(_WRITES.fullmatch(name.partition("hx-")[2]))
+
+
+def has_logout_button(document: Document, html: str) -> bool:
+    """Many frameworks log out by a form, so that no link's address tells that the visitor is logged in."""
+    if not any(hint in html for hint in _LOGOUT_HINTS):
+        return False
+    controls = document.select(':is(a,button,input[type="submit" i])')
+    return any(_LOGOUT_LABEL.fullmatch(each.text().strip() or each.attrs.sget("value")) for each in controls)
+
+
+def confirmed_links(document: Document, html: str) -> Iterator[str]:
+    """The URLs of the links that ask "Are you sure?", and then are requested as they stand."""
+    if "onfirm" not in html:
+        return
+    resolve = Walk(document.base, lambda reference: reference.url, document.encoding)
+    for link in document.select(":is(a,area)[href]"):
+        is_confirmed = "onfirm" in (link.html or "") and any(map(_asks_first, link.traverse()))
+        if is_confirmed and not sends_form(link) and (url := resolve(link.attrs.sget("href"), Role.LINK)):
+            yield url
+
+
+def _asks_first(element: LexborNode) -> bool:
+    return any(
+        (_CONFIRMS.search(name) and value != "false")
+        or ("click" in name and _CALLS_CONFIRM.search(value or ""))
+        or (name == "class" and element.tag == "a" and _CONFIRMING_CLASS.search(value or ""))
+        for name, value in element.attributes.items()
+    )
+
+
+def form_tokens(fields: Iterable[Attributes], url: str) -> dict[str, bool]:
+    """The made-up values that may be the page's anti-forgery token, each with whether its field is named as one.
+
+    A token is the same in all the forms of a page. An id differs between them, or is in the page's own address.
+    """
+    values: defaultdict[str, set[str]] = defaultdict(set)
+    for each in fields:
+        name, value = each.get("name") or "", each.get("value") or each.get("content") or ""
+        if len(value) < _LONGEST_TOKEN and is_opaque(value) and value not in url:
+            values[name].add(value)
+    maybe = {value: False for each in values.values() if len(each) == 1 for value in each}
+    return maybe | {value: True for name, each in values.items() if names_forgery_token(name) for value in each}
+
 
 _REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?(.*?)["']?\s*""", re.IGNORECASE | re.DOTALL)
 _SMALL_PAGE, _FEW_LINKS = 30_000, 10
@@ -29,11 +94,11 @@ _FIELDS_AND_UNSEEN = f":is({_FIELDS},{TOKEN_FIELDS},{','.join(_UNSEEN)})"  # one
 
 
 @dataclass
-class Found:
+class ParsedPage:
     referrer: str
     encoding: str = "utf-8"
     links: dict[str, str] = field(default_factory=dict)  # crawl key to URL as first linked, in document order
-    needs: dict[str, Need] = field(default_factory=dict)
+    needs: dict[str, AssetRef] = field(default_factory=dict)
     traits: set[str] = field(default_factory=set)
     redirect: str | None = None  # where a refresh leads
     redirect_delay: float = 0
@@ -55,7 +120,7 @@ class Found:
         elif reference.role is not Role.ADDRESS and (key := reference.asset_key) not in self.needs:
             written = reference.written if reference.role is Role.VARIABLE else ""
             url = urls.without_fragment(reference.url)
-            self.needs[key] = Need(key, url, reference.role, self.referrer, self.encoding, written)
+            self.needs[key] = AssetRef(key, url, reference.role, self.referrer, self.encoding, written)
 
     def _link(self, key: str, url: str, element: LexborNode | None) -> None:
         if element is None or not is_nofollow(element.attrs.get("rel")):
@@ -70,9 +135,9 @@ class Found:
             self.links[key] = url
 
 
-def discover_html(html: str, base: str, encoding: str) -> Found:
+def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
     document = Document(html, base, encoding)
-    found = Found(base, encoding, traits=set(find_traits(html)))
+    found = ParsedPage(base, encoding, traits=set(find_traits(html)))
     for scope in document.scopes:
         deque(document.walk(scope, found.note), 0)
     found.actions |= dict.fromkeys(map(urls.crawl_key, confirmed_links(document, html)), Action.CONFIRMED)
@@ -101,16 +166,16 @@ def discover_html(html: str, base: str, encoding: str) -> Found:
     return found
 
 
-def discover_css(text: str, base: str, encoding: str) -> Found:
+def discover_css(text: str, base: str, encoding: str) -> ParsedPage:
     check_css(text)
-    found = Found(base, encoding, traits=set(find_traits(text)))
+    found = ParsedPage(base, encoding, traits=set(find_traits(text)))
     walk_css(text, Walk(base, found.note))
     return found
 
 
-def discover_xml(data: bytes, base: str) -> Found:
+def discover_xml(data: bytes, base: str) -> ParsedPage:
     check_xml(data)
-    found = Found(base)
+    found = ParsedPage(base)
     walk_xml(parse_xml(data), Walk(base, found.note))
     return found
 

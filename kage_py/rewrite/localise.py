@@ -18,7 +18,7 @@ from kage_py.rewrite.attributes import Edit
 from kage_py.rewrite.css import decode_sheet, walk_css, without_markup
 from kage_py.rewrite.html import Document, is_shadow_root, parse_element, set_text
 from kage_py.rewrite.references import Reference, Walk
-from kage_py.rewrite.seal import seal, seal_scope
+from kage_py.rewrite.sanitize import seal, seal_scope
 from kage_py.rewrite.selectors import ORIGINAL, adapt_selectors
 from kage_py.rewrite.sprites import Sprite
 from kage_py.rewrite.xml import can_act, is_xml, parse_xml, walk_xml

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode
 from w3lib.url import parse_data_uri
 
 from kage_py import urls
-from kage_py.records import MADE, Role
+from kage_py.records import GENERATED, Role
 
 _NON_ASCII = re.compile(r"[^\0-\x7f]+")
 _SAME_DOCUMENT_ROLES = (Role.SPRITE, Role.INLINE, Role.VARIABLE)
@@ -70,10 +70,10 @@ class Walk:
             return None
         if address[:5].lower() == "data:":
             return written if _is_inert(address, role) else None
-        url = address if address.startswith(MADE) else self._resolve(address)
+        url = address if address.startswith(GENERATED) else self._resolve(address)
         if url is None:
             return None
-        if not urls.is_web(url) and not url.startswith(MADE):
+        if not urls.is_web(url) and not url.startswith(GENERATED):
             return written if is_link and not url.startswith(_NEVER_LINKED) else None
         if mark and url == self._address and role in _SAME_DOCUMENT_ROLES:
             return mark + fragment

@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from kage_py import urls
-from kage_py.records.reasons import ALTERED
+from kage_py.reasons import ALTERED
 from kage_py.rewrite.attributes import deferred_sources
 from kage_py.rewrite.html import Document
 

@@ -5,12 +5,12 @@ import re
 
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
-from kage_py.records import Capture, Made, Response
+from kage_py.records import GeneratedAsset, Response, Snapshot
 from kage_py.records.consent import COOKIE_WORDS, DATA_WORDS
 from kage_py.rewrite import scriptless
-from kage_py.rewrite.bulk import check_html
 from kage_py.rewrite.html import Document
-from kage_py.rewrite.outline import outline
+from kage_py.rewrite.limits import check_html
+from kage_py.rewrite.text import outline
 
 # Matched against lower-case source, comments and text included: a false alarm costs only time.
 # Each pattern starts with a literal, which makes it many times faster than one joint pattern.
@@ -80,9 +80,9 @@ def looks_like_shell(html: str) -> bool:
     return len(text) < (_PLEA_TEXT if "javascript" in text.lower() else _SHELL_TEXT)
 
 
-def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, depth: int = 0) -> Capture:
+def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, depth: int = 0) -> Snapshot:
     """`use_noscript` keeps what the page offers to browsers that run no scripts."""
-    capture = Capture(html, url, encoding)
+    capture = Snapshot(html, url, encoding)
     source = _lower(html)
     has_work = use_noscript and (b"<noscript" in source or any(sign.search(source) for sign in _DOUBTFUL_PICTURES))
     if b"srcdoc" not in source and not has_work:
@@ -98,7 +98,7 @@ def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, de
             use_noscript=use_noscript,
             depth=depth + 1,
         )
-        made = Made("text/html", inner.html.encode(), inner.base)
+        made = GeneratedAsset("text/html", inner.html.encode(), inner.base)
         frame.attrs["src"] = name = made.name
         capture.made |= inner.made | {name: made}
         capture.warnings += [each for each in inner.warnings if each not in capture.warnings]

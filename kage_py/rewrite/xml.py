@@ -5,10 +5,10 @@ from collections.abc import Callable
 from lxml import etree
 
 from kage_py.rewrite.attributes import walk_attributes
-from kage_py.rewrite.bulk import MOST_TAGS
 from kage_py.rewrite.css import walk_css
+from kage_py.rewrite.limits import MOST_TAGS
 from kage_py.rewrite.references import Walk
-from kage_py.rewrite.seal import animates_link, is_unwanted_attribute
+from kage_py.rewrite.sanitize import animates_link, is_unwanted_attribute
 
 Element = etree._Element
 

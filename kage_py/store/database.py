@@ -10,10 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from kage_py.censor import Censor
 from kage_py.errors import StoreError
-from kage_py.escapes import Finder
-from kage_py.publishing import OwnHosts, Publisher
+from kage_py.redaction.finder import SecretFinder
+from kage_py.redaction.redactor import OwnHosts, Publisher, Redactor
 
 FORMAT = 1
 _NEARLY_FULL = 2**20
@@ -103,11 +102,11 @@ class Database:
         hosts = OwnHosts.of([*self.fact("settings", {}).get("seeds", ()), *self.fact("twins", {})])
         is_member = bool(self.fact("private"))
         hides = is_member and not self.fact("keeps_secrets")
-        return Publisher(hosts, is_member, Censor(issued=self.issued) if hides else Censor())
+        return Publisher(hosts, is_member, Redactor(issued=self.issued) if hides else Redactor())
 
     @cached_property
-    def issued(self) -> Finder:
-        return Finder(self.tokens())
+    def issued(self) -> SecretFinder:
+        return SecretFinder(self.tokens())
 
     def tokens(self) -> list[str]:
         return [name.removeprefix(_TOKEN) for (name,) in self.rows(f"SELECT name FROM facts WHERE {_TOKENS}")]

@@ -4,8 +4,9 @@ import json
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from kage_py import urls
 from kage_py.credentials import is_credential_header
-from kage_py.records import Body, Headers, Request, Response
+from kage_py.records import Body, Headers, Request, Resource, Response
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
 
@@ -110,3 +111,14 @@ class Exchanges:
             AND NOT EXISTS (SELECT 1 FROM resources WHERE is_asset = 0 AND key = exchanges.url
                 AND resources.crawl BETWEEN exchanges.first_crawl AND exchanges.crawl)"""
         )
+
+
+def received(database: Database, page: Resource) -> datetime | None:
+    """When its source last came in full. One that has no request of its own takes the time of the last of all."""
+    date = database.value(
+        """SELECT coalesce((SELECT max(date) FROM exchanges WHERE url IN (?, ?) AND status = 200),
+        (SELECT date FROM exchanges ORDER BY id DESC LIMIT 1))""",
+        urls.without_fragment(page.key),
+        urls.without_fragment(page.base),
+    )
+    return datetime.fromisoformat(date) if date else None

@@ -1,7 +1,9 @@
 """Which file of the mirror holds what, and which files are ours."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from kage_py.store.database import Database
@@ -145,3 +147,21 @@ class Files:
     def inherited(self) -> Iterator[tuple[str, bool, str]]:
         rows = self._database.rows("SELECT file, is_asset, key FROM inherited ORDER BY file")
         return ((file, bool(is_asset), key) for file, is_asset, key in rows)
+
+
+class Deleted:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def take_stock(self, mirror: Path, is_respected: bool) -> None:
+        if not is_respected:
+            self._database.run("DELETE FROM deleted")
+            return
+        written = self._database.rows(
+            "SELECT is_asset, key, file FROM plan JOIN owned USING (file) WHERE sha256 NOT NULL"
+        )
+        gone = ((is_asset, key) for is_asset, key, file in written if not os.path.lexists(mirror / file))
+        self._database.run_many("INSERT OR IGNORE INTO deleted VALUES (?, ?)", gone)
+
+    def has(self, key: str, *, is_asset: bool) -> bool:
+        return self._database.row("SELECT 1 FROM deleted WHERE is_asset = ? AND key = ?", is_asset, key) is not None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from kage_py.records import Entry, Need, Problem, Role, State
+from kage_py.records import AssetRef, Entry, Problem, Role, State
 from kage_py.store.database import Database
 
 _UNLIMITED = 2**31
@@ -143,13 +143,13 @@ class Frontier:
         return [Problem(*row) for row in self._database.rows(sql)]
 
 
-class Wanted:
+class AssetQueue:
     """Assets, in the order they were first named."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, needs: Iterable[Need], depth: int) -> None:
+    def add(self, needs: Iterable[AssetRef], depth: int) -> None:
         rows = ((n.key, n.url, n.role, n.referrer, n.encoding, n.written, depth) for n in needs)
         # The least referrer is kept, since which page names an asset first is a race.
         self._database.run_many(
@@ -158,12 +158,12 @@ class Wanted:
             rows,
         )
 
-    def claim(self) -> Need | None:
+    def claim(self) -> AssetRef | None:
         row = self._database.row(
             """UPDATE wanted SET state = 'active' WHERE rowid = (SELECT min(rowid) FROM wanted WHERE state = 'queued')
             RETURNING key, url, role, referrer, encoding, written, depth"""
         )
-        return Need(row[0], row[1], Role(row[2]), *row[3:]) if row else None
+        return AssetRef(row[0], row[1], Role(row[2]), *row[3:]) if row else None
 
     def mark(self, key: str, state: State, reason: str = "", detail: str = "") -> None:
         self._database.run(
@@ -197,3 +197,48 @@ class Wanted:
     def count(self, state: State = State.SAVED) -> int:
         number: int = self._database.value("SELECT count(*) FROM wanted WHERE state = ?", state)
         return number
+
+
+_BEYOND_REACH = 2**32
+
+
+class Deferred:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def hold(self, key: str) -> None:
+        self._database.run("UPDATE frontier SET depth = depth + ? WHERE key = ?", _BEYOND_REACH, key)
+
+    def release(self) -> bool:
+        """False if none was held."""
+        sql = "UPDATE frontier SET depth = depth - ?1 WHERE state = 'queued' AND depth >= ?1"
+        return bool(self._database.run(sql, _BEYOND_REACH))
+
+
+WRONG_GUESS = "a wrong guess (--script-links)"
+
+
+class GuessedLinks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def note(self, links: Iterable[str], guessed: list[str]) -> None:
+        """Call before the links of a page join the frontier."""
+        run, certain = self._database.run, list(set(links).difference(guessed))
+        run("DELETE FROM guesses WHERE key IN (SELECT value FROM json_each(?))", json.dumps(certain))
+        run(
+            """INSERT OR IGNORE INTO guesses SELECT value FROM json_each(?)
+            WHERE value NOT IN (SELECT key FROM frontier)""",
+            json.dumps(guessed),
+        )
+
+    def has(self, key: str) -> bool:
+        return self._database.row("SELECT 1 FROM guesses WHERE key = ?", key) is not None
+
+    def withdraw_wrong(self) -> None:
+        """Not those that an earlier crawl saved, whose loss is news."""
+        self._database.run(
+            """UPDATE frontier SET state = 'skipped', reason = ? WHERE key IN (SELECT key FROM guesses)
+            AND reason GLOB 'HTTP [45]??' AND key NOT IN (SELECT key FROM resources WHERE is_asset = 0)""",
+            WRONG_GUESS,
+        )

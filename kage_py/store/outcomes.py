@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from kage_py import urls
-from kage_py.records import Changes, Kind, UrlRecord, reasons
+from kage_py import reasons, urls
+from kage_py.records import Changes, Kind, UrlRecord
 from kage_py.store.database import Database, Row
 
 # key, is_asset, outcome, url as requested, referrer, depth, reason, detail
@@ -56,7 +56,7 @@ class Outcomes:
     def __init__(self, database: Database, crawl: int) -> None:
         self._database = database
         self._crawl = crawl
-        self._record = partial(_record, database.publisher.censor.hide)
+        self._record = partial(_record, database.publisher.redactor.hide)
 
     def all(self) -> Iterator[UrlRecord]:
         return map(self._record, self._database.rows(f"{_RECORDS} ORDER BY 1, 2, file, outcome", self._crawl))
@@ -87,7 +87,7 @@ class Outcomes:
         return int(self._database.value(sql, reasons.MISSING_SCRIPT))
 
 
-class Comparison:
+class ManifestComparison:
     """The entries of two manifests, side by side."""
 
     def __init__(self, database: Database) -> None:

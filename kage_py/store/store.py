@@ -1,29 +1,26 @@
 """The state of one mirror, held under a lock."""
 
 import errno
+import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kage_py.errors import StoreError
+from kage_py.errors import StoreError, UsageError
 from kage_py.options.recipe import RECIPE
+from kage_py.reasons import ALTERED
 from kage_py.records import Problem, State
-from kage_py.records.reasons import ALTERED
 from kage_py.store.bodies import Bodies
-from kage_py.store.catalogue import Catalogue
 from kage_py.store.database import Database
-from kage_py.store.deleted import Deleted
 from kage_py.store.exchanges import Exchanges
-from kage_py.store.fates import Fates
-from kage_py.store.files import Files
-from kage_py.store.frontier import Frontier, Wanted
-from kage_py.store.guesses import Guesses
-from kage_py.store.library import Library
-from kage_py.store.pruning import UNREAD_SITEMAP, Pruning
-from kage_py.store.updates import Updates
+from kage_py.store.files import Deleted, Files
+from kage_py.store.frontier import AssetQueue, Frontier, GuessedLinks
+from kage_py.store.resources import Catalogue, Resources
+from kage_py.update.page_status import UNREAD_SITEMAP, PageStatuses, Pruning
+from kage_py.update.rollback import Rollback
 
 STATE_FOLDER = ".kage"
 IN_PLACE = "_here"  # in place of the name of a mirror, for one that holds its own state
@@ -43,14 +40,14 @@ class Store:
         self.bodies = Bodies(folder / "bodies", self.spool)
         self.exchanges = Exchanges(database, self.bodies)
         self.frontier = Frontier(database)
-        self.wanted = Wanted(database)
-        self.library = Library(database, self.bodies)
-        self.catalogue = Catalogue(database, self.library)
-        self.updates = Updates(database, self.library)
-        self.fates = Fates(database, self.updates)
+        self.wanted = AssetQueue(database)
+        self.resources = Resources(database, self.bodies)
+        self.catalogue = Catalogue(database, self.resources)
+        self.updates = Rollback(database, self.resources)
+        self.fates = PageStatuses(database, self.updates)
         self.pruning = Pruning(database)
         self.files = Files(database)
-        self.guesses = Guesses(database)
+        self.guesses = GuessedLinks(database)
         self.deleted = Deleted(database)
         self.crawl: int = database.fact("crawl", 0)
 
@@ -128,7 +125,7 @@ class Store:
         return tuple(self._public(url, reason.removeprefix(ALTERED), detail) for url, reason, detail in rows)
 
     def _public(self, *fields: str) -> Problem:
-        return Problem.public(*map(self.database.publisher.censor.hide, fields))
+        return Problem.public(*map(self.database.publisher.redactor.hide, fields))
 
     def drop_old_exchanges(self) -> None:
         if self.crawl > 1:
@@ -165,7 +162,7 @@ def open_store(out: Path, name: str) -> Iterator[Store]:
         try:
             yield store
         finally:
-            if is_new and store.library.is_empty():
+            if is_new and store.resources.is_empty():
                 after_closing.callback(_discard, folder, *made[1:])
 
 
@@ -198,3 +195,45 @@ def _locked_store(folder: Path, mirror: Path) -> Iterator[Store]:
         shutil.rmtree(store.spool, ignore_errors=True)
         store.spool.mkdir()
         yield store
+
+
+EDITED = "edited"  # where the user's versions of our files are moved to
+
+
+def state_folder(mirror: Path, in_place: bool | None = None) -> Path:
+    """Beside the mirror, or inside one that was made --in-place."""
+    inside = mirror / STATE_FOLDER / IN_PLACE
+    is_inside = (inside / DATABASE).is_file() if in_place is None else in_place
+    return inside if is_inside else mirror.parent / STATE_FOLDER / mirror.name
+
+
+def open_state(folder: Path) -> AbstractContextManager[Store]:
+    return open_store(folder.parent.parent, folder.name)
+
+
+def mirror_with_state(folder: Path) -> Path:
+    """`folder`, or the one mirror that it holds. The mirror itself may have been deleted."""
+    for mirror in (Path(os.path.abspath(folder)), folder.resolve()):  # noqa: PTH100 (it may be a link)
+        if (state_folder(mirror) / DATABASE).is_file():
+            return mirror
+    inside = sorted(folder / each.parent.name for each in folder.glob(f"{STATE_FOLDER}/*/{DATABASE}"))
+    if len(inside) == 1:
+        return inside[0].absolute()
+    if inside:
+        raise UsageError(f"name one of the mirrors: {', '.join(map(str, inside))}")
+    raise UsageError(f"{folder} is not a mirror with its state in {STATE_FOLDER} beside it; kage clone makes that")
+
+
+def erase_state(folder: Path) -> None:
+    """All but the user's own edits. The manifest is enough for a later update."""
+    if not (folder / DATABASE).is_file():
+        return
+    with open_state(folder) as store:
+        store.database.close()
+        for path in [each for each in folder.iterdir() if each.name not in (EDITED, "lock")]:
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+    (folder / "lock").unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+        if [each.name for each in folder.parent.iterdir()] == [".gitignore"]:
+            shutil.rmtree(folder.parent)

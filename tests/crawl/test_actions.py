@@ -3,7 +3,7 @@
 import pytest
 
 import kage_py
-from kage_py.policy.actions import action, verb_in
+from kage_py.guards.unsafe_links import action, verb_in
 from kage_py.rewrite.discover import discover_html
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, redirect, reply

@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 
 import kage_py
-from kage_py.policy.freshness import seconds_fresh
+from kage_py.policy.http_cache import seconds_fresh
 from kage_py.records import Headers
 from tests.support.server import html, reply, serving
 

@@ -42,7 +42,7 @@ def test_deleted_parts_of_a_mirror_come_back(serve, clone, part):
 
 @pytest.mark.parametrize("force", [False, True])
 def test_files_and_links_of_the_users_are_stepped_around(serve, clone, tmp_path, force):
-    server = serve({"/": links("/was/x", "/dropped/x"), "*": html("Site")})
+    server = serve({"/": links("/was/x", "/dropped/x"), "*": html("CrawlContext")})
     folder, outside = clone(server.url).folder, tmp_path / "outside"
     (outside / "x").mkdir(parents=True)
     for file in (outside / "x/index.html", outside / "target", folder / "mine.html", folder / "plain"):
@@ -54,7 +54,7 @@ def test_files_and_links_of_the_users_are_stepped_around(serve, clone, tmp_path,
     (folder / "dangling.html").symlink_to(outside / "nothing")
     server.routes["/"] = links("/was/x", "/mine.html", "/plain/x", "/link.html", "/dangling.html")
     mirror = clone(server.url, force=force)
-    assert ["Site" in (folder / link).read_text() for link in hrefs(mirror, "/")] == [True] * 5
+    assert ["CrawlContext" in (folder / link).read_text() for link in hrefs(mirror, "/")] == [True] * 5
     assert tree(outside) == {"x/index.html": b"mine", "target": b"mine"}
     assert {(folder / name).read_text() for name in ("mine.html", "plain", "link.html")} == {"mine"}
     assert all((folder / name).is_symlink() for name in ("was", "dropped", "link.html", "dangling.html"))

@@ -7,8 +7,8 @@ import re
 import pytest
 from aiohttp import web
 
+from kage_py import reasons
 from kage_py.crawl import assets
-from kage_py.records import reasons
 from tests.support.server import html, links, redirect, reply
 
 

@@ -142,7 +142,7 @@ def test_a_seed_may_be_a_file(serve, clone):
 
 
 def test_an_unforeseen_error_costs_only_its_own_page(serve, clone, monkeypatch):
-    monkeypatch.setattr("kage_py.crawl.contents.offered_name", lambda _: 1 / 0)
+    monkeypatch.setattr("kage_py.capture.extract.offered_name", lambda _: 1 / 0)
     routes = {"/": links("/odd", "/a") + '<img src="/odd2">', "/odd": b"?", "/odd2": b"?", "/a": html()}
     mirror = clone(serve(routes).url)
     assert mirror.saved() == ["/", "/a"]

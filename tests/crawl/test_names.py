@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from kage_py import urls
-from kage_py.export.names import candidates, folded
+from kage_py.mirror.names import candidates, folded
 from kage_py.records import Kind
 from tests.crawl.support import hrefs
 from tests.support.server import html, links, reply

@@ -7,8 +7,8 @@ from itertools import count
 import pytest
 from aiohttp import web
 
-from kage_py.crawl import hangs
-from kage_py.crawl.losses import shows_less
+from kage_py.capture import flaws
+from kage_py.update.regressions import shows_less
 from tests.crawl.support import Hang, drop, reasons
 from tests.support.mirror import tree
 from tests.support.server import html, links, reply
@@ -44,7 +44,7 @@ CALLS = {
 
 @pytest.mark.parametrize("has_state", [True, False])
 def test_no_failure_replaces_a_good_copy(serve, clone, tmp_path, monkeypatch, has_state):
-    monkeypatch.setattr("kage_py.crawl.data_cache.DOCUMENT_LIMIT", 1_000_000)
+    monkeypatch.setattr("kage_py.download.cache.DOCUMENT_LIMIT", 1_000_000)
     pages = {f"/{name}": app(call) for name, (call, _) in CALLS.items()}
     good = {f"/api/{name}": data(f"All about {name}") for name in CALLS}
     server = serve({"/": links(*pages)} | pages | good)
@@ -167,7 +167,7 @@ def test_an_endpoint_that_answers_other_pages_is_no_long_poll(serve, clone):
 
 
 def test_pages_that_stopped_waiting_too_soon_are_visited_again(serve, clone, monkeypatch):
-    monkeypatch.setattr(hangs, "_BRIEF", 0.1)
+    monkeypatch.setattr(flaws, "_BRIEF", 0.1)
     delays = [60, 60]
 
     async def api(request):
@@ -181,7 +181,7 @@ def test_pages_that_stopped_waiting_too_soon_are_visited_again(serve, clone, mon
 
 
 def test_a_long_poll_is_a_warning_and_soon_costs_little(serve, clone, monkeypatch):
-    monkeypatch.setattr(hangs, "_BRIEF", 0.1)
+    monkeypatch.setattr(flaws, "_BRIEF", 0.1)
     waits = []
 
     async def poll(request):

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
-from kage_py import offload
+from kage_py import concurrency
 from kage_py.errors import Failed, StoreError
-from kage_py.net import client, hosts
+from kage_py.net import client, politeness
 from kage_py.net.fetcher import Fetcher
 from kage_py.options import parse_options
-from kage_py.records import Headers, Lane, Request
+from kage_py.records import Headers, Priority, Request
 from kage_py.store.database import Database
 from tests.crawl.support import chain, drop, reasons, running
 from tests.support.server import html, links, reply
@@ -28,7 +28,7 @@ def test_a_failing_third_party_is_soon_left_alone(serve, clone, fault):
 
 
 def test_a_page_gets_its_data_after_a_pause_of_the_site(serve, clone, caplog, monkeypatch):
-    monkeypatch.setattr(hosts, "_NOTICEABLE_PAUSE", 1)
+    monkeypatch.setattr(politeness, "_NOTICEABLE_PAUSE", 1)
     caplog.set_level("INFO", "kage_py")
     answers = [reply("Arrived", "text/plain"), reply(status=429, Retry_After="4")]
     page = html("Shell", script="fetch('/data').then(r => r.text()).then(t => document.body.append(t))")
@@ -47,7 +47,7 @@ def test_a_closed_pipe_does_not_stop_the_clone(serve, tmp_path):
 
 
 def test_a_site_that_only_refuses_is_given_up_and_can_be_continued(serve, clone, monkeypatch):
-    monkeypatch.setattr(hosts, "_LONGEST_REFUSAL", 0)
+    monkeypatch.setattr(politeness, "_LONGEST_REFUSAL", 0)
     paths = [f"/{number}" for number in range(40)]
     server = serve({"/": links(*paths)} | dict.fromkeys(paths, reply(status=429, Retry_After="0")))
     result = clone(server.url).result
@@ -75,7 +75,9 @@ def test_a_download_gets_more_time_as_it_makes_headway(head, times):
     async def receive():
         deadline = SimpleNamespace(expired=lambda: False, reschedule=moments.append)
         pace = SimpleNamespace(timeout=1, max_rate=0)
-        receiver = client._Receiver(Request("http://h/"), client.Answer(BytesIO(), Headers()), 10**8, pace, deadline)
+        receiver = client._Receiver(
+            Request("http://h/"), client.RawResponse(BytesIO(), Headers()), 10**8, pace, deadline
+        )
         for line in (b"HTTP/1.1 200 OK", *head, b""):
             receiver.header(line)
         for _ in range(3 * 16):
@@ -92,7 +94,7 @@ def test_what_a_tab_waits_for_overtakes_the_pages_in_line(serve, tmp_path, limit
 
     async def fetch_all():
         fetcher = Fetcher(parse_options(limit | {"allow_private": True}), tmp_path)
-        wanted = [("page", Lane.PAGE)] * 12 + [("script", Lane.AWAITED)]
+        wanted = [("page", Priority.PAGE)] * 12 + [("script", Priority.AWAITED)]
         requests = (fetcher.fetch(Request(f"{site.url}/{path}"), 0, lane=lane) for path, lane in wanted)
         for answer in await asyncio.gather(*requests):
             answer.body.close()
@@ -103,9 +105,9 @@ def test_what_a_tab_waits_for_overtakes_the_pages_in_line(serve, tmp_path, limit
 
 
 def test_a_dead_worker_is_replaced_and_a_deadly_job_fails_alone(monkeypatch):
-    monkeypatch.setattr(offload, "_LOCAL_CALLS", 0)
-    monkeypatch.setattr(offload, "cores", lambda: 2)
-    workers = offload.Offload()
+    monkeypatch.setattr(concurrency, "_LOCAL_CALLS", 0)
+    monkeypatch.setattr(concurrency, "cores", lambda: 2)
+    workers = concurrency.ProcessPool()
     try:
         os.kill(first := workers.submit(os.getpid).result(), 9)
         assert workers.submit(os.getpid).result() != first

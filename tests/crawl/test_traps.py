@@ -9,7 +9,7 @@ from itertools import count, product
 
 import pytest
 
-from kage_py.policy import traps
+from kage_py.guards import traps
 from tests.support.mirror import tree
 from tests.support.server import html, links, png, reply
 

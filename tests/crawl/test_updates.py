@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from kage_py.export import writer
+from kage_py.mirror import writer
 from tests.crawl.support import Hang, hrefs, reasons, signalled
 from tests.support.mirror import tree
 from tests.support.server import html, links, redirect, reply

@@ -6,7 +6,7 @@ import pytest
 
 from kage_py.api.open_url import open_url
 from kage_py.api.trawl import trawl
-from kage_py.harvest.schemes import FetchError
+from kage_py.tools.trawl.schemes import FetchError
 from tests.logins.test_ftp import FILES, serving_ftp, without
 from tests.support.mirror import tree
 

@@ -12,8 +12,8 @@ from aiohttp import web
 
 from kage_py import UsageError
 from kage_py.api.open_url import open_url
-from kage_py.harvest import schemes
-from kage_py.harvest.schemes import FetchError, Scheme, register_scheme
+from kage_py.tools.trawl import schemes
+from kage_py.tools.trawl.schemes import FetchError, Scheme, register_scheme
 from tests.support.server import redirect, reply
 
 DATA = random.Random(1).randbytes(100_000)

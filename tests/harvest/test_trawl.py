@@ -12,8 +12,8 @@ from aiohttp import web
 
 from kage_py import SeedError, UsageError
 from kage_py.api.trawl import get_file_links, get_links, trawl
-from kage_py.harvest import schemes
-from kage_py.harvest.orders import Link
+from kage_py.tools.trawl import schemes
+from kage_py.tools.trawl.orders import Link
 from tests.crawl.support import Hang, reasons, signalled
 from tests.support.mirror import kage, tree
 from tests.support.server import html, links, redirect, reply

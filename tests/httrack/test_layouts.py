@@ -15,17 +15,16 @@ from kage_py.api.explain import explain
 from kage_py.api.pack import pack
 from kage_py.api.rebuild import rebuild
 from kage_py.api.verify import verify
-from kage_py.censor import Censor
-from kage_py.export.names import folded, is_active
-from kage_py.export.structure import candidates
+from kage_py.mirror.names import folded, is_active
+from kage_py.mirror.structure import candidates
 from kage_py.options.layout import LayoutOptions
-from kage_py.publishing import OwnHosts, Publisher
 from kage_py.records import Body, Kind, Resource
-from kage_py.serve.preview import find_mirror
+from kage_py.redaction.redactor import OwnHosts, Publisher, Redactor
+from kage_py.tools.serve.preview import find_mirror
 from tests.httrack.support import httrack
 from tests.support.server import html, links, reply
 
-PUBLIC = Publisher(OwnHosts.of([]), False, Censor())
+PUBLIC = Publisher(OwnHosts.of([]), False, Redactor())
 PIECES = [
     "/",
     ".",

@@ -11,7 +11,7 @@ import kage_py
 from kage_py.errors import Unavailable
 from kage_py.net.addresses import Addresses, is_public, permitted
 from kage_py.net.fetcher import Fetcher
-from kage_py.net.tunnel import Tunnel
+from kage_py.net.websocket import Tunnel
 from kage_py.options import parse_options
 from kage_py.records import Request
 from tests.crawl.support import chain, reasons

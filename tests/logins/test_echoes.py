@@ -7,10 +7,10 @@ from urllib.parse import quote
 import pytest
 from aiohttp import web
 
-from kage_py.censor import REPLACED
 from kage_py.credentials import is_distinctive
-from kage_py.net.secrets import Secrets
+from kage_py.net.secrets import SecretTracker
 from kage_py.records import Request
+from kage_py.redaction.redactor import REPLACED
 from tests.crawl.support import hrefs, reasons
 from tests.logins.support import SESSION, cookie_file, cookie_line, pins, query
 from tests.support.mirror import kage, tree
@@ -134,14 +134,14 @@ def test_a_cookie_that_holds_content_hides_nothing(serve, clone, login):
 
 
 def test_a_secret_outlasts_the_tokens_of_other_pages(tmp_path):
-    secrets, request = Secrets(tmp_path), Request("http://h/")
+    secrets, request = SecretTracker(tmp_path), Request("http://h/")
     secrets.learn("session", ISSUED, request)
     with secrets.remembering():
         for number in range(200):
             secrets.learn("csrf", f"{CSRF}x{number}x", request)
-        assert secrets.censor.hide(f"{CSRF}x0x") == "REDACTED"
+        assert secrets.redactor.hide(f"{CSRF}x0x") == "REDACTED"
     secrets.learn("csrf", f"{CSRF}y", request)
-    assert secrets.censor.hide(f"{ISSUED} {CSRF}x0x") == f"REDACTED {CSRF}x0x"
+    assert secrets.redactor.hide(f"{ISSUED} {CSRF}x0x") == f"REDACTED {CSRF}x0x"
 
 
 @pytest.mark.parametrize("render", ["never", "always"])

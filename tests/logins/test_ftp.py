@@ -12,9 +12,9 @@ from pyftpdlib.ioloop import IOLoop
 from pyftpdlib.servers import FTPServer
 
 import kage_py
-from kage_py.crawl.scratch import scratch_site
+from kage_py.crawl.context import temporary_context
 from kage_py.net import ftp
-from kage_py.net.client import Peek
+from kage_py.net.client import PartialGet
 from kage_py.options import Options
 from kage_py.records import Headers, Request
 from tests.crawl.support import hrefs, reasons
@@ -114,11 +114,11 @@ def test_links_from_a_page(serve, clone, tmp_path):
 
 def test_parts_of_a_file_and_hanging_up_when_idle(tmp_path, monkeypatch):
     async def ask(server):
-        async with scratch_site([url := f"{server.url}/a.txt"], Options()) as site:
+        async with temporary_context([url := f"{server.url}/a.txt"], Options()) as site:
             requests = [
                 Request(url, "HEAD"),
                 Request(url, headers=Headers([("Range", "bytes=2-5")])),
-                Peek(url, length=3),
+                PartialGet(url, length=3),
             ]
             answers = [await site.fetcher.fetch(each, 0) for each in requests]
             server.hung_up.clear()

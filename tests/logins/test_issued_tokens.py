@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 import kage_py
-from kage_py.censor import REPLACED
+from kage_py.redaction.redactor import REPLACED
 from tests.crawl.support import hrefs, reasons
 from tests.logins.support import SESSION
 from tests.support.mirror import kage, tree

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 import kage_py
 from kage_py.api.pack import pack
-from kage_py.packing.target import replacing
+from kage_py.export.target import replacing
 from tests.crawl.support import running
 from tests.packing.conftest import ARTICLE
 from tests.support.mirror import kage, tree

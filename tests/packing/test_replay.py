@@ -8,7 +8,7 @@ from aiohttp import web
 from playwright.sync_api import expect
 
 import kage_py
-from kage_py.packing import cdxj
+from kage_py.export import cdxj
 from tests.support.manual import ROOT
 from tests.support.server import html, png, reply, serving
 

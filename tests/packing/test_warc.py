@@ -11,7 +11,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 import kage_py
 from kage_py.api.pack import pack
-from kage_py.packing.cdxj import surt
+from kage_py.export.cdxj import surt
 from tests.logins.test_ftp import FILES, serving_ftp
 from tests.packing.conftest import ARTICLE
 from tests.support.server import html, links, redirect, reply

@@ -12,7 +12,7 @@ from PIL import Image
 
 import kage_py
 from kage_py.api.pack import pack
-from kage_py.serve.zim import zim_server
+from kage_py.tools.serve.zim import zim_server
 from tests.support.preview import running
 from tests.support.server import html, png
 from tests.support.viewer import viewing

@@ -5,12 +5,12 @@ import logging
 import click
 
 from kage_py.api.check import CHECK_OPTIONS, prepare
-from kage_py.audit.check.results import Finding, LinkReport, Subject
 from kage_py.cli.flags import flags
 from kage_py.cli.reports import Delivery, report_flags
 from kage_py.cli.signals import INTERRUPTED, run_until_signal
 from kage_py.cli.terminal import progress_display
 from kage_py.errors import BrowserError, SeedError
+from kage_py.tools.check.results import Finding, LinkReport, Subject
 
 
 @click.command(
@@ -45,7 +45,7 @@ def check(
       4    something is broken
       130  interrupted
     """
-    from kage_py.audit.check.formats import FORMATS
+    from kage_py.tools.check.formats import FORMATS
 
     logging.getLogger("kage_py").setLevel(logging.WARNING if quiet else logging.INFO)
     delivery = Delivery(FORMATS, form, report)

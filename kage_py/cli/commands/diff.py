@@ -26,7 +26,7 @@ def diff(old: Path, new: Path, form: str | None, report: str | None, text_only: 
       2    bad usage
       4    something changed
     """
-    from kage_py.audit.diff.formats import FORMATS
+    from kage_py.tools.diff.formats import FORMATS
 
     delivery = Delivery(FORMATS, form, report)
     result = api.diff(old, new, text_only=text_only)

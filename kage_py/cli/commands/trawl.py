@@ -8,8 +8,8 @@ import click
 from kage_py.cli.flags import flags
 from kage_py.cli.signals import INTERRUPTED, run_until_signal
 from kage_py.cli.terminal import say
-from kage_py.harvest.orders import TRAWL_OPTIONS, parse_orders
 from kage_py.options.declare import flag
+from kage_py.tools.trawl.orders import TRAWL_OPTIONS, parse_orders
 
 
 def _own(name: str, help: str, **settings: Any) -> click.Option:
@@ -43,7 +43,7 @@ def trawl(url: str, quiet: bool, **given: object) -> int:
       130  interrupted
     """
     orders = parse_orders(given)
-    from kage_py.harvest.trawl import run_trawl
+    from kage_py.tools.trawl.trawl import run_trawl
 
     logging.getLogger("kage_py").setLevel(logging.WARNING if quiet else logging.INFO)
     is_silent = quiet and orders.mb_per_file_limit != 0

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from kage_py.api import verify as api
-from kage_py.audit.results import Check, Verdict, Verification
 from kage_py.cli.flags import flags
 from kage_py.cli.terminal import say
 from kage_py.quantities import count
+from kage_py.tools.results import Check, Verdict, Verification
 
 _EXAMPLES = 10
 _COLOURS = {Verdict.SHORT: "red", Verdict.UNCOMPARED: "yellow", Verdict.PASSED: "green"}

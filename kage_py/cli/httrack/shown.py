@@ -8,7 +8,7 @@ from kage_py.cli.httrack.translate import Translation
 from kage_py.options.logins import Header
 from kage_py.policy.seeds import parse_seed
 
-HIDDEN = "***"
+REDACTED = "***"
 
 
 def command_line(translation: Translation) -> tuple[str, bool]:
@@ -21,16 +21,16 @@ def command_line(translation: Translation) -> tuple[str, bool]:
 
 def _url(address: str) -> str:
     seed = parse_seed(address)
-    return urls.without_secrets(seed.url.replace("://", f"://{HIDDEN}@", 1) if seed.login else address)
+    return urls.without_secrets(seed.url.replace("://", f"://{REDACTED}@", 1) if seed.login else address)
 
 
 def _value(name: str, value: str) -> str:
     if name in ("--auth", "--browser"):
-        return HIDDEN
+        return REDACTED
     if name == "--proxy":
-        return re.sub(r"(?s)^(\w+://)?.*@", rf"\1{HIDDEN}@", value)
+        return re.sub(r"(?s)^(\w+://)?.*@", rf"\1{REDACTED}@", value)
     if name == "--header":
         field, colon, _ = value.partition(":")
         if Header(field.strip(), "").may_be_login:
-            return f"{field}: {HIDDEN}" if colon else HIDDEN
-    return re.sub(r"(?:(?<=://)|(?<=^[+-]))[^/:@\s*]+:[^/@\s]+@", f"{HIDDEN}@", value)
+            return f"{field}: {REDACTED}" if colon else REDACTED
+    return re.sub(r"(?:(?<=://)|(?<=^[+-]))[^/:@\s*]+:[^/@\s]+@", f"{REDACTED}@", value)

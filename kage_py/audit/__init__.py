@@ -1,1 +1,0 @@
-"""Examines mirrors and sites: `verify`, `diff`, `check` and `explain`."""

@@ -1,0 +1,161 @@
+"""Work done side by side: a pool of processes for parsing, and a few coroutines that share one list."""
+
+import asyncio
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from itertools import count, islice
+from typing import Any, TypeVar, TypeVarTuple
+
+from kage_py.errors import WorkerLost
+from kage_py.machine import cores
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+_LOCAL_CALLS = 24  # a small site is done before a process could start
+_MOST_PROCESSES = 4
+# The package is entered without running it, since the public API would double the time that a worker takes to start.
+_START = """import sys; sys.path[:] = sys.argv[1:]; from importlib.util import find_spec, module_from_spec
+sys.modules["kage_py"] = module_from_spec(find_spec("kage_py")); from kage_py.worker import work; work()"""
+
+
+class ProcessPool:
+    """Runs pure functions in other processes, so that parsing neither stalls the event loop nor shares its core.
+
+    multiprocessing will not do: it imports the user's script again in each worker, and its workers outlive a kill.
+    """
+
+    def __init__(self) -> None:
+        self.size = min(cores(), _MOST_PROCESSES)
+        self._threads = ThreadPoolExecutor(self.size)
+        self._idle: list[subprocess.Popen[bytes]] = []
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._calls = count(1)
+        self._is_closed = False
+
+    def submit(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> Future[T]:
+        """The function must be importable; it, its arguments and its result are pickled."""
+        if self.size == 1 or (not self._started and next(self._calls) <= _LOCAL_CALLS):
+            return self._threads.submit(function, *arguments)
+        return self._threads.submit(self._call, function, arguments)
+
+    def expect(self, calls: int) -> None:
+        """Start the processes now if so many calls, and those that follow from them, will need them."""
+        if 2 * calls > _LOCAL_CALLS and self.size > 1 and not self._started:
+            self._idle += [self._start() for _ in range(self.size)]
+
+    async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        return await asyncio.wrap_future(self.submit(function, *arguments))
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for process in self._started:
+            process.kill()  # first, or a thread that waits on a stuck one would never end
+        self._threads.shutdown()
+        for process in self._started:
+            process.kill()  # a thread may have started one meanwhile
+            with suppress(BrokenPipeError):
+                process.communicate()
+
+    def _call(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
+        try:
+            return self._call_in(self._take(), function, arguments)
+        except WorkerLost:
+            if self._is_closed:
+                raise
+        return self._call_in(self._start(), function, arguments)
+
+    def _call_in(
+        self, process: subprocess.Popen[bytes], function: Callable[..., Any], arguments: tuple[object, ...]
+    ) -> Any:
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump((function, arguments), process.stdin)
+            process.stdin.flush()
+            error, result = pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            process.kill()
+            raise WorkerLost("a worker process died, perhaps for lack of memory", f"status {process.wait()}") from None
+        self._idle.append(process)
+        if error:
+            raise error
+        return result
+
+    def _take(self) -> subprocess.Popen[bytes]:
+        with suppress(IndexError):
+            return self._idle.pop()
+        return self._start()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        # Its own group is out of reach of Ctrl-C. In its own session, Linux would also ignore its niceness.
+        command = [sys.executable, "-c", _START, *sys.path]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
+        self._started.append(process)
+        return process
+
+
+R = TypeVar("R")
+
+
+async def for_each(work: Callable[[T], Awaitable[None]], items: Iterable[T], at_once: int) -> None:
+    """Takes an item only when a worker is free. The first error ends the others, and is raised as itself."""
+    waiting = iter(items)
+
+    async def worker() -> None:
+        for item in waiting:
+            await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(at_once):
+                group.create_task(worker())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+async def in_parallel(work: Callable[[T], Awaitable[R]], items: Iterable[T], at_once: int) -> list[R]:
+    """The results in the order of `items`."""
+    results: dict[int, R] = {}
+
+    async def keep(numbered: tuple[int, T]) -> None:
+        results[numbered[0]] = await work(numbered[1])
+
+    await for_each(keep, enumerate(items), at_once)
+    return [results[number] for number in sorted(results)]
+
+
+Item = TypeVar("Item")
+
+_SMALLEST = 4
+
+
+def in_batches(
+    pool: ProcessPool, work: Callable[[list[Item]], T], items: Iterator[Item], size: int = 48
+) -> Iterator[T]:
+    """The results in order, with only a few batches under way at a time."""
+    under_way: deque[Future[T]] = deque()
+    try:
+        for batch in _tapering(items, size, 2 * pool.size):
+            under_way.append(pool.submit(work, batch))
+            if len(under_way) > 4 * pool.size:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
+    except (Exception, GeneratorExit):
+        wait([each for each in under_way if not each.cancel()])  # or they would write on while the caller cleans up
+        raise
+
+
+def _tapering(items: Iterator[Item], size: int, shares: int) -> Iterator[list[Item]]:
+    """Batches shrink towards the end, so that no process is left alone with a long one."""
+    ahead = list(islice(items, size * shares))
+    while ahead:
+        count = max(len(ahead) // shares, min(size, _SMALLEST))
+        yield ahead[:count]
+        ahead = [*ahead[count:], *islice(items, count)]

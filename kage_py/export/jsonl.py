@@ -1,0 +1,53 @@
+"""One line for each page: its URL, its title and its main content as Markdown."""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import closing
+from functools import cache, partial
+from pathlib import Path
+from urllib.parse import unquote
+
+from kage_py import urls
+from kage_py.concurrency import ProcessPool, in_batches
+from kage_py.export.job import Job
+from kage_py.export.lines import json_line
+from kage_py.export.markdown import as_markdown
+from kage_py.mirror.documents import documents_of
+from kage_py.mirror.manifest import ManifestEntry
+from kage_py.store.scratch import looking_up, write_lookup
+
+
+def write(job: Job, path: Path) -> int:
+    pages, sources = 0, path.with_name("sources")
+    write_lookup(sources, ((entry["file"], entry["url"]) for entry in job.listing if urls.is_web(entry.get("url", ""))))
+    with path.open("w", encoding="utf-8", newline="\n") as file, closing(ProcessPool()) as pool:
+        for lines in in_batches(pool, partial(_lines, job.mirror, sources), job.pages(), size=4):
+            file.writelines(lines)
+            pages += len(lines)
+    return pages
+
+
+def _lines(mirror: Path, sources: Path, entries: list[ManifestEntry]) -> list[str]:
+    with looking_up(sources) as source_of:
+        return [json_line(_record(mirror, entry, cache(source_of))) for entry in entries]
+
+
+def _record(mirror: Path, entry: ManifestEntry, source_of: Callable[[str], str]) -> dict[str, str]:
+    def converted(path: Path) -> tuple[str, str]:
+        return as_markdown(path, partial(_on_the_site, source_of, path.relative_to(mirror).as_posix()))
+
+    page, *frames = documents_of(mirror, entry)
+    title, markdown = converted(page)
+    markdown = markdown or "\n\n".join(filter(None, (converted(frame)[1] for frame in frames)))
+    return {"url": entry["url"], "title": title, "markdown": markdown, "file": entry["file"]}
+
+
+def _on_the_site(source_of: Callable[[str], str], file: str, href: str) -> str:
+    """The URL that `href` in `file` stands for, or nothing. A record travels without the mirror."""
+    if urls.is_web(href) or href.startswith(("mailto:", "tel:")):
+        return href
+    if href in ("", "#") or href.startswith("data:"):
+        return ""
+    path, _, anchor = href.partition("#")
+    url = source_of(posixpath.normpath(posixpath.join(file, "..", unquote(path))) if path else file)
+    return f"{url}#{anchor}" if url and anchor and "#" not in url else url

@@ -1,0 +1,130 @@
+"""Readable file names that follow the URL, and are valid on Windows and on case-blind disks."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from hashlib import sha256
+from itertools import count
+from urllib.parse import unquote, urlsplit
+
+from kage_py import mimes, urls
+from kage_py.records import GENERATED, Kind
+
+OWN_FOLDER = "_kage"
+_LONGEST_NAME = 100  # in bytes, as are the next
+_LONGEST_FOLDER = 140
+_FORBIDDEN = re.compile(r'[<>:"/\\|?*#%]|^[. ]|[. ]$|(?<=^git)~', re.IGNORECASE)
+_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,8}\Z")
+# A browser or web server would take a file with one of these for a page or a program.
+_ACTIVE = re.compile(
+    r"\.(\w*html?|xht|mht|svgz?|xml|xslt?|xbl|rss|atom|rdf|php\d?|aspx?|ashx|jsp|cgi|cfm|do|action|hta)", re.IGNORECASE
+)
+_KNOWN_BY_EXTENSION = ("image/", "video/", "audio/", "text/css", "application/pdf")
+_PLAYED = ("video/", "audio/")
+_PUBLIC_ATTEMPTS = 16
+
+
+def folded(path: str) -> str:
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def short_hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:8]
+
+
+def host_folder(url: str) -> str:
+    port = urls.port(url)
+    return safe_name(urls.hostname(url) + ("" if port in (80, 443) else f"_{port}"))
+
+
+def safe_name(name: str) -> str:
+    name = "".join(each if each.isprintable() else "_" for each in unicodedata.normalize("NFC", name))
+    if len(name.encode()) > _LONGEST_NAME:
+        name = f"{name.encode()[: _LONGEST_NAME - 9].decode(errors='ignore')}-{short_hash(name)}"
+    name = _FORBIDDEN.sub("_", name) or "_"
+    return f"_{name}" if _DEVICE.fullmatch(name) else name
+
+
+def candidates(
+    kind: Kind, key: str, mime: str, home_hosts: Collection[str], offered: str = "", public: str = ""
+) -> Iterator[list[str]]:
+    """Paths for a resource, as their parts, best first and without end. `public` is what they may show of `key`."""
+    public = public or urls.without_secrets(key)
+    if key.startswith(GENERATED):
+        folders, stem, suffix = [OWN_FOLDER, "_made"], key.removeprefix(GENERATED)[:16], mimes.extension(mime)
+    else:
+        folders, name, query = _parts(kind, public, home_hosts)
+        stem, suffix = page_name(name) if mime == "text/html" else file_name(name, mime, offered)
+        if kind is Kind.PAGE and name and not query and not _SUFFIX.search(name):
+            yield _fitted([*folders, name], "index", suffix)
+        stem = (stem or "index") + (f"@{query}" if query else "")
+    yield from variants(folders, stem, suffix, key, public)
+
+
+def variants(folders: list[str], stem: str, suffix: str, key: str, public: str) -> Iterator[list[str]]:
+    """The path made safe, then others like it without end."""
+    yield _fitted(folders, stem, suffix)
+    for attempt in count():
+        # A hash would let a weak password be guessed. Only a crowd of signed URLs needs theirs to tell them apart.
+        source = public if attempt < _PUBLIC_ATTEMPTS else key
+        yield _fitted(folders, stem, f"-{short_hash(source + ' ' * attempt)}{suffix}")
+
+
+def url_parts(key: str) -> tuple[list[str], str, str]:
+    """The folders, the name and the query. A hash route counts as more of the same."""
+    address = urlsplit(key)
+    path, query = address.path, address.query
+    if route := urls.route(key):
+        view, _, view_query = route.lstrip("!/").partition("?")
+        path = f"{path.removesuffix('index.html').rstrip('/')}/{view}"
+        query = "&".join(filter(None, (query, view_query)))
+    *folders, name = (unquote(segment) for segment in path.split("/")[1:])
+    return folders, name, query
+
+
+def _parts(kind: Kind, key: str, home_hosts: Collection[str]) -> tuple[list[str], str, str]:
+    folders, name, query = url_parts(key)
+    if kind is Kind.ASSET:
+        folders = [OWN_FOLDER, host_folder(key), *folders]
+    elif urls.host(key) not in home_hosts or folded((folders or [name])[0]) == OWN_FOLDER:
+        folders = [host_folder(key), *folders]
+    return folders, name, unquote(query)
+
+
+def page_name(name: str) -> tuple[str, str]:
+    match = re.search(r"\.html?\Z", name, re.IGNORECASE)
+    return (name[: match.start()], match[0]) if match else (name, ".html")
+
+
+def file_name(name: str, mime: str, offered: str) -> tuple[str, str]:
+    """The extension is that of the name that the server offers, or of the URL, or failing those of the type."""
+    suffixes = (match[0] for match in map(_SUFFIX.search, (offered.lower(), name)) if match)
+    suffix = next((each for each in suffixes if _suits("." + each.rpartition(".")[2], mime)), mimes.extension(mime))
+    return (name[: -len(suffix)] if name.lower().endswith(suffix.lower()) else name), suffix
+
+
+def is_active(suffix: str) -> bool:
+    return bool(_ACTIVE.fullmatch(suffix))
+
+
+def _suits(suffix: str, mime: str) -> bool:
+    """From file:// the extension alone decides the type, so it must be right where the type matters."""
+    implied = mimes.type_of(suffix)
+    if implied == mime or (suffix == ".xml" and mime.endswith(("/xml", "+xml")) and "svg" not in mime):
+        return True
+    if is_active(suffix):
+        return False
+    if mimes.extension(mime) == ".bin" or (implied.startswith(_PLAYED) and mime.startswith(_PLAYED)):
+        return True
+    return not mime.startswith(_KNOWN_BY_EXTENSION) and not (suffix[1:].isdecimal() and mime != "text/plain")
+
+
+def _fitted(folders: list[str], stem: str, suffix: str) -> list[str]:
+    safe = [safe_name(folder) for folder in folders]
+    if len("/".join(safe).encode()) > _LONGEST_FOLDER:
+        whole = "/".join(safe)
+        while len("/".join(safe).encode()) > _LONGEST_FOLDER - 9:
+            safe.pop()
+        safe.append(short_hash(whole))
+    return [*safe, safe_name(stem) + suffix]

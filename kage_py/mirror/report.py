@@ -1,0 +1,101 @@
+"""report.json: sorted, without dates or secrets, and written a line at a time."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from kage_py import urls
+from kage_py.errors import KageError, UsageError
+from kage_py.options.output import check_report
+from kage_py.records import Changes, Result, State
+from kage_py.store.outcomes import ManifestComparison, Outcomes
+from kage_py.store.store import Store
+
+FORMAT = 1
+_CHANGES = ("added", "changed", "removed")
+_INTERRUPTED = 130
+
+
+class Reporter:
+    def __init__(self, seeds: list[str], copy: Path | None) -> None:
+        self._seeds = list(map(urls.without_secrets, seeds))
+        self._copy = copy
+        self._is_done = False
+
+    def check_destination(self, mirror: Path) -> None:
+        """Before the crawl, so that a typing mistake does not cost one."""
+        if self._copy:
+            check_report(self._copy)
+            if self._copy.resolve().is_relative_to(mirror.resolve()):
+                raise UsageError(f"--report: {self._copy} is inside the mirror")
+
+    def withdraw(self, store: Store) -> None:
+        """If this run is killed, the last one's report must not pass for its own."""
+        for file in filter(None, (store.report, self._copy)):
+            if file.is_file() and not file.is_symlink():  # unlike /dev/stdout
+                with suppress(OSError):
+                    file.unlink()
+
+    def result(
+        self, store: Store, result: Result, comparison: ManifestComparison | None, error: KageError | None
+    ) -> None:
+        self._write(store, _lines(self._head(result, error), _lists(store, comparison)))
+
+    def failure(self, store: Store | None, error: KageError | None, has_crawled: bool = False) -> None:
+        """The run ends without a result: by this error, or else by an interruption. `store` if it holds the lock."""
+        if not self._is_done and not isinstance(error, UsageError):
+            with suppress(KageError, OSError):  # the first error is the one to tell
+                self._write(store, _lines(self._head(None, error), _lists(store if has_crawled else None, None)))
+
+    def _head(self, result: Result | None, error: KageError | None) -> dict[str, object]:
+        code = error.exit_code if error else result.exit_code if result else _INTERRUPTED
+        refusal = result.refusal if result else ""
+        ending = "interrupted" if code == _INTERRUPTED else "refused" if refusal else "finished"
+        counts = {name: getattr(result, name, 0) for name in ("pages", "files", "assets", "kept", "remaining")}
+        return {
+            "format": FORMAT,
+            "seeds": self._seeds,
+            "outcome": "failed" if error else ending,
+            "exit_code": code,
+            "error": urls.scrubbed(str(error or refusal)) or None,
+            "unpruned": (result and result.unpruned) or None,
+            "unmet": result.unmet if result else [],
+            "counts": counts | asdict(result.changes if result else Changes()),
+        }
+
+    def _write(self, store: Store | None, lines: Iterable[str]) -> None:
+        if store:
+            with (partial := store.spool / "report").open("wb") as stream:
+                stream.writelines(map(str.encode, lines))
+            partial.replace(store.report)
+        if self._copy and not (store and self._copy.resolve() == store.report.resolve()):
+            self._copy.parent.mkdir(parents=True, exist_ok=True)
+            with self._copy.open("wb") as copy:  # it may be a pipe
+                if store:
+                    with store.report.open("rb") as report:
+                        shutil.copyfileobj(report, copy)
+                else:
+                    copy.writelines(map(str.encode, lines))
+        self._is_done = True
+
+
+def _lists(store: Store | None, comparison: ManifestComparison | None) -> dict[str, Iterable[object]]:
+    lists: dict[str, Iterable[object]] = {change: comparison.urls(change) if comparison else () for change in _CHANGES}
+    lists["warnings"] = map(asdict, store.problems(State.UNAVAILABLE)) if store else ()
+    lists["altered"] = map(asdict, store.alterations()) if store else ()
+    lists["urls"] = (each._asdict() for each in Outcomes(store.database, store.crawl).all()) if store else ()
+    return lists
+
+
+def _lines(head: Mapping[str, object], lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
+    """ASCII, so that nothing in it acts on a terminal that shows it."""
+    yield "{" + ",".join(f"\n{json.dumps(name)}: {json.dumps(value)}" for name, value in head.items())
+    for name, items in lists.items():
+        yield f',\n"{name}": ['
+        for number, item in enumerate(items):
+            yield ("," if number else "") + "\n  " + json.dumps(item)
+        yield "]"
+    yield "\n}\n"

@@ -1,0 +1,155 @@
+"""Limits on how hard servers are pressed: for each host, and for the whole run."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+
+from kage_py.errors import Failed
+from kage_py.options.flow import FlowOptions
+from kage_py.records.http import Priority, moment
+
+log = logging.getLogger(__name__)
+
+_BULK_SHARE = 0.75  # pictures and downloads leave room for what a page is waiting on
+_MOST_AHEAD = 2  # of a request that a tab waits for, whose time is running. The others queue behind a door
+_LONGEST_PAUSE = 300.0
+_FIRST_GAP, _WIDEST_GAP = 0.05, 5.0
+_NOTICEABLE_PAUSE = 5.0
+# A third party may cost this much waiting, or this many failures in a row. Then it is left alone for a while.
+_WAITING_BUDGET, _FAILURE_BUDGET, _LEFT_ALONE = 10.0, 6, 120.0
+_WIDEST_THIRD_PARTY_GAP = 0.25
+# The site itself is left alone once it has done nothing but refuse for this long, and after this many pauses.
+_LONGEST_REFUSAL, _MOST_PAUSES = 90.0, 2
+
+
+class Pace:
+    """Keeps moments apart."""
+
+    def __init__(self) -> None:
+        self._next = 0.0
+        self._turn = asyncio.Lock()
+
+    def hold(self, seconds: float) -> None:
+        self._next = max(self._next, time.monotonic() + seconds)
+
+    @property
+    def is_held(self) -> bool:
+        return self._next > time.monotonic()
+
+    async def wait(self, gap: float) -> None:
+        async with self._turn:
+            while self.is_held:
+                await asyncio.sleep(self._next - time.monotonic())
+            self.hold(gap)
+
+
+class Host:
+    def __init__(self, name: str, connections: int) -> None:
+        self.pages = Pace()
+        self.paused_until = 0.0
+        self._name = name
+        self._requests = Pace()
+        self._gap = 0.0
+        self._waited, self._failures = 0.0, 0
+        self._refusing_since, self._pauses = 0.0, 0
+        self._given_up_until, self._why = 0.0, ""
+        self._users = 0
+        self._connections = asyncio.Semaphore(connections)
+        self._door = asyncio.Semaphore(_MOST_AHEAD)
+        self._bulk = asyncio.Semaphore(math.ceil(connections * _BULK_SHARE))
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether a new Host would do the same."""
+        is_held = self.pages.is_held or max(self.paused_until, self._given_up_until) > time.monotonic()
+        return not (self._users or is_held or self._gap >= _FIRST_GAP)
+
+    @asynccontextmanager
+    async def connection(self, lane: Priority, throttle: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+        async with AsyncExitStack() as held:
+            self._users += 1
+            held.callback(self._leave)
+            if lane is Priority.BULK:
+                await held.enter_async_context(self._bulk)
+            async with nullcontext() if lane is Priority.AWAITED else self._door:
+                await held.enter_async_context(self._connections)
+                self._check_not_given_up()
+                await self._requests.wait(self._gap)
+                self._check_not_given_up()
+                await throttle()
+            yield
+
+    def _leave(self) -> None:
+        self._users -= 1
+
+    def _check_not_given_up(self) -> None:
+        if time.monotonic() < self._given_up_until:
+            raise Failed(self._why)
+
+    async def sit_out_pause(self) -> None:
+        await asyncio.sleep(self.paused_until - time.monotonic())
+
+    def slow_down(self, retry_after: str, is_first_party: bool) -> None:
+        """Pause as asked, and space out later requests. Refusals in one burst count once."""
+        now, pause = time.monotonic(), min(_seconds(retry_after), _LONGEST_PAUSE)
+        if not is_first_party:
+            self._waited += max(now + pause - max(now, self.paused_until), self._gap)
+            if self._waited > _WAITING_BUDGET:
+                self._waited = _WAITING_BUDGET
+                self._give_up("its host asks for too much waiting", pause)
+                return
+        elif self._pauses >= _MOST_PAUSES and now - self._refusing_since > _LONGEST_REFUSAL:
+            self._give_up("the site keeps refusing with 429 or 503", pause)
+            return
+        if now >= self.paused_until:
+            self._refusing_since = self._refusing_since if self._pauses else now
+            self._pauses += 1
+            self._gap = min(max(2 * self._gap, _FIRST_GAP), _WIDEST_GAP if is_first_party else _WIDEST_THIRD_PARTY_GAP)
+        if is_first_party and now + pause - max(now, self.paused_until) >= _NOTICEABLE_PAUSE:
+            log.info("%s asks us to slow down; waiting %.0f s", self._name, pause)
+        self.paused_until = max(self.paused_until, now + pause)
+        self._requests.hold(pause)
+        self.pages.hold(pause)  # or those that had waited out --crawl-delay meanwhile would leave all at once
+
+    def note_answer(self) -> None:
+        self._gap *= 0.99
+        self._waited, self._failures, self._pauses = max(0.0, self._waited - 1), 0, 0
+
+    def note_third_party_failure(self) -> None:
+        self._failures += 1
+        if self._failures >= _FAILURE_BUDGET:
+            self._give_up("its host does not answer")
+
+    def abandon(self) -> None:
+        self._give_up("its host was abandoned (--abandon-host)", math.inf)
+
+    def _give_up(self, why: str, seconds: float = 0.0) -> None:
+        self._given_up_until, self._why = time.monotonic() + max(seconds, _LEFT_ALONE), why
+
+
+def _seconds(retry_after: str) -> float:
+    if retry_after.replace(".", "", 1).isdecimal():
+        return float(retry_after)
+    return max(0.0, then - time.time()) if (then := moment(retry_after)) else 1.0
+
+
+class Throttle:
+    def __init__(self, options: FlowOptions) -> None:
+        self.received = 0
+        self._options = options
+        self._requests = Pace()
+        self._paid_until = 0.0
+
+    async def wait_for_turn(self) -> None:
+        if self._options.max_requests:
+            await self._requests.wait(1 / self._options.max_requests)
+
+    async def pay(self, began: float, size: int) -> None:
+        """libcurl limits each transfer by itself. Those that ran side by side wait here until the sum is right."""
+        self.received += size
+        if self._options.max_rate:
+            self._paid_until = max(self._paid_until, began) + size / self._options.max_rate
+            await asyncio.sleep(self._paid_until - time.monotonic())

@@ -1,1 +1,0 @@
-"""A mirror as one file."""

@@ -1,0 +1,49 @@
+"""What an answer proves. Only what would fail for any visitor is broken."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from kage_py import reasons
+from kage_py.errors import Failed, Skipped, Unavailable, UrlError
+from kage_py.records import State
+
+_THERE = (reasons.TOO_LARGE, reasons.ENDLESS, reasons.NOT_WEB, *map(reasons.http, (204, 205)))
+_OWN_FAULTS = (reasons.TOO_MANY_REDIRECTS, reasons.PAGE_FOR_ASSET, *map(reasons.http, (400, 414, 500)))
+_DEAD_HOST = (reasons.UNKNOWN_HOST, reasons.CANNOT_CONNECT)
+_ERRORS: dict[str, type[UrlError]] = {State.SKIPPED: Skipped, State.UNAVAILABLE: Unavailable}
+
+
+class LinkStatus(StrEnum):
+    WORKING = "working"
+    BROKEN = "broken"
+    FAILED = "failed"
+    UNVERIFIED = "unverified"
+    SKIPPED = "skipped"
+
+
+class LinkVerdict(NamedTuple):
+    standing: LinkStatus
+    reason: str = ""
+    detail: str = ""
+
+
+WORKS = LinkVerdict(LinkStatus.WORKING)
+
+
+def error_of(state: str, reason: str, detail: str) -> UrlError:
+    return _ERRORS.get(state, Failed)(reason, detail)
+
+
+def judge(error: UrlError, *, is_own: bool, external: bool) -> LinkVerdict:
+    """Without `external`, a host that cannot be reached may only mean that this machine has no way out."""
+    reason = error.reason
+    is_dead = reason in _DEAD_HOST or (reason == reasons.BAD_CERTIFICATE and "expired" in error.detail)
+    if reason in _THERE:
+        return WORKS
+    if isinstance(error, Skipped):
+        standing = LinkStatus.SKIPPED
+    elif reason in reasons.GONE or (reason in _OWN_FAULTS if is_own else external and is_dead):
+        standing = LinkStatus.BROKEN
+    else:
+        standing = LinkStatus.FAILED if is_own and isinstance(error, Failed) else LinkStatus.UNVERIFIED
+    return LinkVerdict(standing, reason, error.detail)

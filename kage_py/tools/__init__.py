@@ -1,0 +1,1 @@
+"""Commands that use the engine or a mirror, and write no mirror."""

@@ -1,0 +1,70 @@
+"""Why a URL is or is not in a mirror. Links are read from the saved pages, so that a crawl need not record them."""
+
+import os
+from collections.abc import Iterator, Set
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from kage_py import urls
+from kage_py.concurrency import ProcessPool
+from kage_py.errors import StoreError, UsageError
+from kage_py.mirror.saved_pages import SavedPages
+from kage_py.options import Options
+from kage_py.policy.scope import EXCLUDED, Scope
+from kage_py.records import Explanation, UrlRecord
+from kage_py.store.outcomes import Outcomes
+from kage_py.store.store import Store, mirror_with_state, read_store, state_folder
+
+_BATCH = 16
+
+
+def explain(folder: Path, address: str) -> Explanation:
+    mirror = mirror_with_state(folder)
+    store = read_store(state_folder(mirror))
+    with closing(store.database):
+        if not (seeds := store.database.fact("settings", {}).get("seeds")):
+            raise StoreError(f"the state of {mirror} holds no crawl; run kage clone to fill it")
+        outcomes, key = Outcomes(store.database, store.crawl), _key(address, seeds[0], store, mirror)
+        key = outcomes.find(key) or key
+        records = tuple(_with_pattern(record, store) for record in outcomes.of(key))
+        referrers = {*_linkers(store, mirror, {key, *store.catalogue.aliases_of(key)}), *store.catalogue.users(key)}
+        referrers |= {record.referrer for record in records if record.referrer}  # such as a sitemap
+        name = store.database.publisher.name
+        return Explanation(name(key), key in seeds, records, tuple(sorted(set(map(name, referrers)))))
+
+
+def _with_pattern(record: UrlRecord, store: Store) -> UrlRecord:
+    if record.rule != EXCLUDED:
+        return record
+    patterns = store.database.fact("settings")["exclude"]
+    matching = (each for each in patterns if Scope((), Options(exclude=(each,))).excludes(record.url))
+    return record._replace(detail=", ".join(f"--exclude {each}" for each in matching) or record.detail)
+
+
+def _key(address: str, seed: str, store: Store, mirror: Path) -> str:
+    """From a URL, one without its scheme, a path, or the name of a file in the mirror."""
+    address = address.strip()
+    on_disk = os.path.relpath(os.path.realpath(address.replace("\0", "")), mirror.resolve()).replace(os.sep, "/")
+    if key := store.files.key_of(address) or store.files.key_of(on_disk):
+        return key
+    has_host = address.partition("/")[0].removeprefix("www.") == urls.host(seed).removeprefix("www.")
+    url = urls.absolute(f"//{address}" if has_host else address, urls.origin(seed))
+    if not address or not url or not urls.is_web(url):
+        raise UsageError("give a URL of the site, or its path")
+    return urls.crawl_key(url)
+
+
+def _linkers(store: Store, mirror: Path, targets: Set[str]) -> Iterator[str]:
+    pages = store.catalogue.all_pages()
+    with closing(ProcessPool()) as pool:
+        while batches := [batch for _ in range(8 * pool.size) if (batch := list(islice(pages, _BATCH)))]:
+            for job in [pool.submit(linkers_among, store.folder, mirror, batch, targets) for batch in batches]:
+                yield from job.result()
+
+
+def linkers_among(state: Path, mirror: Path, pages: list[str], targets: Set[str]) -> list[str]:
+    store = read_store(state)
+    with closing(store.database):
+        copies = SavedPages(store, mirror)
+        return [key for key in pages if key not in targets and copies.links(key) & targets]

@@ -1,0 +1,64 @@
+"""An update works on a copy of the database, so that the store matches the mirror until the update is accepted."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kage_py.store.database import Database
+from kage_py.store.store import DRAFT, Store
+
+_ABOUT_THE_FOLDER = ("manifests", "layout")
+
+
+class Staging:
+    """It outlives an interruption or a kill, and the next run may continue it. Bodies are shared with the store."""
+
+    def __init__(self, accepted: Store) -> None:
+        self.accepted = accepted
+        self.store = Store(accepted.folder, Database(accepted.folder / DRAFT))
+        self.is_resumed = self.store.crawl > 0
+        self.has_begun = False
+        self.is_over = False
+
+    @property
+    def is_update(self) -> bool:
+        """False while it only takes further a crawl that was interrupted, and written as far as it had got."""
+        return self.store.crawl != self.accepted.crawl or bool(self.accepted.database.fact("ended"))
+
+    def start_afresh(self) -> None:
+        self.store.take_over(self.accepted)
+        self.is_resumed = False
+
+    def reject(self) -> None:
+        """The mirror stays as it is, and to try again what failed is now to do the whole update."""
+        self.accepted.database.set_fact("rejected", True)
+        self.is_over = True
+
+    def accept(self) -> Store:
+        """One transaction of the store. A rebuild may have written the folder since the draft began."""
+        ours, theirs = self.store.database, self.accepted.database
+        with ours.transaction():
+            ours.run("DELETE FROM owned")
+            ours.run_many("INSERT INTO owned VALUES (?, ?)", theirs.rows("SELECT file, sha256 FROM owned"))
+            for name in _ABOUT_THE_FOLDER:
+                ours.set_fact(name, theirs.fact(name))
+        self.accepted.take_over(self.store)
+        self.is_over = True
+        return self.accepted
+
+
+@contextmanager
+def open_staging(accepted: Store) -> Iterator[Staging | None]:
+    """None while there is no mirror to protect."""
+    if not accepted.database.fact("manifests") and not accepted.files.owns_any():
+        yield None
+        return
+    draft = Staging(accepted)
+    try:
+        if not draft.is_resumed:
+            draft.start_afresh()
+        yield draft
+    finally:
+        draft.store.database.close()
+        if draft.is_over or not (draft.is_resumed or draft.has_begun):
+            accepted.drop_draft()
+            accepted.drop_unused_bodies()
