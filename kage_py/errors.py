@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
+from kage_py.reasons import Cause, blocked, cause_of
+
 
 class KageError(Exception):
     """The run cannot go on. The message is one line, written for the user."""
@@ -42,6 +44,10 @@ class UrlError(Exception):
         self.reason = reason
         self.detail = detail
 
+    @property
+    def cause(self) -> Cause:
+        return cause_of(self.reason)
+
 
 class Skipped(UrlError):
     """A rule that the user can expect leaves the URL out."""
@@ -58,7 +64,8 @@ class Failed(UrlError):
 class Blocked(Failed):
     """The site answers with a challenge or a login in place of the page."""
 
-    PREFIX = "blocked: "  # of its reasons
+    def __init__(self, how: str, detail: str = "") -> None:
+        super().__init__(blocked(how), detail)
 
 
 class Transient(Failed):

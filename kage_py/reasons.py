@@ -1,8 +1,38 @@
-"""The reasons that decisions rest on. Whoever gives one and whoever tests for it takes it from here."""
+"""Why a URL was skipped, failed or got a warning: words for people, and a cause for the code to decide by."""
 
-from enum import StrEnum
+from enum import IntFlag, StrEnum
+from typing import Self
 
-from kage_py.errors import Blocked
+
+class Cause(IntFlag):
+    """The store keeps these numbers, so they never change."""
+
+    OTHER = 0
+    HTTP_ERROR = 1
+    GONE = 2
+    NEEDS_LOGIN = 4
+    DENIED = 8
+    BLOCKED = 16
+    TOO_LARGE = 32
+    WORSE = 64
+    OUT_OF_SCOPE = 128  # the crawl does not go there, but nothing forbids a request
+    ACTION = 256
+    REDIRECTED = 512  # the rest of the cause is about the redirect's target
+    SITEMAP = 1024
+    ALTERED = 2048  # a rule removed or changed something on purpose
+    MISSING_SCRIPT = 4096
+    NOW_REDIRECTS = 8192
+
+
+class Reason(str):
+    """A reason that the code acts on. One that is only shown can be a plain string."""
+
+    cause: Cause
+
+    def __new__(cls, text: str, cause: Cause = Cause.OTHER) -> Self:
+        reason = super().__new__(cls, text)
+        reason.cause = cause
+        return reason
 
 
 class Action(StrEnum):
@@ -19,29 +49,50 @@ class Action(StrEnum):
     WRITE = "a script's request to write"
 
 
-def http(status: int) -> str:
-    return f"HTTP {status}"
+def cause_of(reason: str) -> Cause:
+    if isinstance(reason, Action):
+        return Cause.ACTION
+    return reason.cause if isinstance(reason, Reason) else Cause.OTHER
 
 
-NOT_FOUND = "not found"  # on an FTP server
-GONE = (http(404), http(410), NOT_FOUND)  # it reads the same in SQL
-NEEDS_LOGIN = (http(401), http(403))
-DENIED = (*NEEDS_LOGIN, http(407), http(451), Blocked.PREFIX)
+_BY_STATUS = {
+    **dict.fromkeys((404, 410), Cause.GONE),
+    **dict.fromkeys((401, 403), Cause.NEEDS_LOGIN | Cause.DENIED),
+    **dict.fromkeys((407, 451), Cause.DENIED),
+}
 
-REDIRECTED = "redirect: "  # before the rule that keeps out its target
+
+def http(status: int) -> Reason:
+    cause = Cause.HTTP_ERROR if 400 <= status < 600 else Cause.OTHER
+    return Reason(f"HTTP {status}", cause | _BY_STATUS.get(status, Cause.OTHER))
+
+
+def blocked(how: str) -> Reason:
+    return Reason(f"blocked: {how}", Cause.BLOCKED | Cause.DENIED)
+
+
+def redirected(rule: str) -> Reason:
+    """`rule` keeps out the target of a redirect."""
+    return Reason(f"redirect: {rule}", Cause.REDIRECTED | cause_of(rule))
+
+
+def in_sitemap(trouble: str) -> Reason:
+    return Reason(f"sitemap: {trouble}", Cause.SITEMAP | cause_of(trouble))
+
+
+def altered(what: str) -> Reason:
+    """`what` also names the option that turns the rule off."""
+    return Reason(what, Cause.ALTERED)
+
+
+NOT_FOUND = Reason("not found", Cause.GONE)  # on an FTP server
+TOO_LARGE = Reason("too large", Cause.TOO_LARGE)
+MISSING_SCRIPT = Reason("a script of the site is missing", Cause.MISSING_SCRIPT)
+WORSE = Reason("worse than the earlier copy, which is kept; --prune accepts it", Cause.WORSE)
+ENDLESS = "endless stream"
 TOO_MANY_REDIRECTS = "too many redirects"
 NOT_WEB = "redirects to something other than a web address"
-TOO_LARGE, ENDLESS = "too large", "endless stream"
 UNKNOWN_HOST, CANNOT_CONNECT, BAD_CERTIFICATE = "unknown host", "cannot connect", "bad certificate"
 PAGE_FOR_ASSET = "an HTML page in place of an asset"
-MISSING_SCRIPT = "a script of the site is missing"
-
-ALTERED = "altered: "  # before what a rule removed or changed on purpose, and the option that turns it off
-SITEMAP = "sitemap: "  # before what is wrong with one
-DATA_FAILED, KEPT = "its script or data failed to load", "; the earlier copy is kept"
+DATA_FAILED = "its script or data failed to load"
 ASKS_FOR_LOGIN, LOGIN_EXPIRED = "the site asks for a login", "the login has expired, or is not accepted"
-WORSE = "worse than the earlier copy, which is kept; --prune accepts it"
-
-
-def is_action(reason: str) -> bool:
-    return reason.removeprefix(REDIRECTED) in list(Action)

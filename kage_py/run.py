@@ -20,7 +20,6 @@ from kage_py.mirror.report import Reporter
 from kage_py.options import Options
 from kage_py.options.recipe import RECIPE, recipe_of
 from kage_py.policy.seeds import Seed, parse_seed
-from kage_py.reasons import is_action
 from kage_py.records import Changes, Kind, Problem, Progress, Result, State
 from kage_py.store.store import Store, cannot_write, erase_state, open_state, state_folder
 from kage_py.update import resume
@@ -184,9 +183,7 @@ class Run:
             kept=store.fates.kept() if tree else 0,
             skipped=skipped,
             actions=tuple(
-                Problem.public(without_tokens(url), reason)
-                for reason in filter(is_action, skipped)
-                for url in store.frontier.examples(reason, _EXAMPLES)
+                Problem.public(without_tokens(url), reason) for url, reason in store.frontier.actions(_EXAMPLES)
             ),
             altered=store.alterations(),
             warnings=store.problems(State.UNAVAILABLE),

@@ -145,3 +145,8 @@ def index_twin(key: str) -> str | None:
         return None
     folder, _, name = key.rpartition("/")
     return {"": f"{folder}/index.html", "index.html": f"{folder}/"}.get(name)
+
+
+def spelling(url: str) -> str:
+    """The same for URLs that differ only in scheme, `www`, a closing slash, index.html or a secret."""
+    return without_secrets(url).partition("://")[2].removeprefix("www.").removesuffix("/index.html").rstrip("/")

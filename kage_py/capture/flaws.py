@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from kage_py import reasons, urls
 from kage_py.credentials import is_opaque
 from kage_py.errors import Failed, UrlError
+from kage_py.reasons import Cause, cause_of
 from kage_py.records import Request, ResourceType, Response
 
 NO_ANSWER, NO_JSON = "no answer", "broken JSON"
@@ -56,12 +57,12 @@ class FailedRequest:
 
     def warning(self, is_logged_in: bool) -> tuple[str, str] | None:
         """None for how sites commonly learn that a file is not there, or that nobody is logged in."""
-        is_expected = self.cause in reasons.GONE or (self.cause in LOGIN_ENDED and not is_logged_in)
+        is_expected = Cause.GONE in cause_of(self.cause) or (self.cause in LOGIN_ENDED and not is_logged_in)
         if self.use is ResourceType.FRAME and not self.is_outage:
             return None  # the copy shows the same refusal as the live page
         if not self.is_own:
             return "saved without a script, data or frame of another site", f"{urls.origin(self.url)}: {self.cause}"
-        if self.use is ResourceType.SCRIPT and self.cause in reasons.GONE:
+        if self.use is ResourceType.SCRIPT and Cause.GONE in cause_of(self.cause):
             return reasons.MISSING_SCRIPT, urls.without_secrets(self.url)
         return None if is_expected else ("saved without an answer that it asked for", self.detail)
 

@@ -102,7 +102,7 @@ class Committer:
                 state, reason = state_for(ending), ending.reason
                 self._frontier.mark(trail.entry, state, reason, urls.without_secrets(ending.detail))
         left = self._frontier.queued + self.under_way + len(self.waiting)
-        self._report(Progress(self._store.database.publisher.so_far(key), state, reason, self.pages, left))
+        self._report(Progress(self._store.state.publisher.so_far(key), state, reason, self.pages, left))
 
     def _arrive(self, trail: RedirectChain, outcome: Outcome) -> tuple[State, str]:
         entry = replace(trail.entry, key=outcome.contents[0].resource.key, url=outcome.url)

@@ -55,7 +55,7 @@ class CrawlContext:
         self._renderer: BrowserPool | None = None
         # A --page-script may log in.
         self._members_hosts = OwnHosts.of(seeds) if fetcher.is_logged_in or options.page_script else None
-        fetcher.secrets.begin(store.database.issued, is_public=not self._members_hosts)
+        fetcher.secrets.begin(store.state.issued, is_public=not self._members_hosts)
 
     @property
     def renderer(self) -> "BrowserPool":
@@ -74,7 +74,7 @@ class CrawlContext:
     def learn(self, tokens: Iterable[str]) -> None:
         """The site has handed these to a member. One that is hidden already may be the user's, and is not stored."""
         hide = self.fetcher.secrets.redactor.for_crawl.hide
-        self.store.database.add_tokens([each for each in tokens if hide(each) == each], self.store.crawl)
+        self.store.state.add_tokens([each for each in tokens if hide(each) == each])
 
     def hide(self, text: str) -> str:
         """For a message or a report."""
@@ -101,15 +101,14 @@ class CrawlContext:
     @property
     def twins(self) -> dict[str, str]:
         """For each origin that a seed redirected to, the origin of that seed."""
-        twins: dict[str, str] = self.store.database.fact("twins", {})
-        return twins
+        return self.store.state.twins
 
     def adopt_twin(self, seed: str, url: str) -> None:
         """If `url` is on the `www` or `https` twin of the seed's host, that is the site too."""
         if urls.origin(url) != urls.origin(seed) and is_twin(seed, url):
             self.scope.add_host(urls.host(url))
             self.fetcher.logins.share(seed, url, _hosts_of(url, self.options))
-            self.store.database.set_fact("twins", self.twins | {urls.origin(url): urls.origin(seed)})
+            self.store.state.twins = self.twins | {urls.origin(url): urls.origin(seed)}
 
     async def close(self) -> None:
         async with AsyncExitStack() as closing:
@@ -127,12 +126,12 @@ async def open_context(
     async with AsyncExitStack() as stack:
         fetcher = Fetcher(options, store.spool)
         stack.push_async_callback(fetcher.close)
-        earlier = [] if options.force else store.database.fact("settings", {}).get("seeds", [])
+        earlier = [] if options.force else store.state.seeds
         located = [await _locate(seed, fetcher, earlier, options.has_login) for seed in seeds]
         for url, seed in zip(located, seeds, strict=True):
             fetcher.logins.admit(url, _hosts_of(url, options), seed.login)
         fetcher.logins.restore(located)
-        fetcher.logins.on_login = lambda: store.database.set_fact("private", True)
+        fetcher.logins.on_login = lambda: setattr(store.state, "has_login", True)
         if fetcher.is_logged_in:
             fetcher.logins.on_login()
         site = CrawlContext(located, fetcher, store, options, pool)

@@ -14,7 +14,7 @@ from kage_py.crawl.scheduler import Deferral, Scheduler
 from kage_py.crawl.sitemaps import enqueue_prefixes, enqueue_sitemaps
 from kage_py.download.cache import NotFetched
 from kage_py.download.redirects import RedirectChain
-from kage_py.errors import Blocked, SeedError, UrlError, isolate_errors
+from kage_py.errors import SeedError, UrlError, isolate_errors
 from kage_py.guards.blocks import BlockDetector
 from kage_py.quantities import format_size
 from kage_py.records import Entry, Kind, Problem, Progress, State
@@ -53,7 +53,7 @@ class Crawler:
     async def _wind_up(self) -> None:
         if not self._has_saved():
             raise SeedError("--max-time ran out before anything was saved")
-        self._store.database.set_fact("spent", True)
+        self._store.state.was_out_of_budget = True
         await self._site.source.close()
         await self.save_fetched_assets()
         self._store.wanted.release()
@@ -147,7 +147,7 @@ class Crawler:
         if self._has_saved():
             return True
         found = [Problem.public(p.url, p.reason, p.detail) for p in self._store.frontier.seed_problems()]
-        if any(p.reason.startswith(Blocked.PREFIX) for p in found) and not self._store.resources.is_empty():
+        if self._store.frontier.has_blocked_seed() and not self._store.resources.is_empty():
             return False
         problems = [f"{p.url}: {UrlError(p.reason, p.detail)}" for p in found]
         problems += filter(None, [login_advice(found)])
@@ -155,14 +155,14 @@ class Crawler:
 
     async def _read_sitemaps(self) -> None:
         """Their pages come after the seeds' own links, so a small crawl need not read a large sitemap."""
-        if self._options.no_sitemap or self._store.database.fact("sitemaps_read"):
+        if self._options.no_sitemap or self._store.state.has_read_sitemaps:
             return
         if self._options.max_pages:
             await self._work(deepest=1)
             if not self._has_room():
                 return
         await enqueue_sitemaps(self._site, self._intake)
-        self._store.database.set_fact("sitemaps_read", True)
+        self._store.state.has_read_sitemaps = True
 
 
 log = logging.getLogger(__name__)

@@ -69,7 +69,7 @@ class Scheduler:
         self._detours = site.detours
         self._guesses = None if site.options.script_links == "none" else site.store.guesses
         self._frontier = site.store.frontier
-        self._novelty = Novelty(site.store.database, site.store.crawl)
+        self._novelty = Novelty(site.store.database, site.store.state)
         self._rank = self._frontier.highest_rank()
 
     def enqueue(
@@ -85,7 +85,7 @@ class Scheduler:
         for position in self._frontier.unsettled(keys, depth):
             key, self._rank = keys[position], self._rank + 1
             entry = Entry(key, links[key], depth, self._rank, referrer)
-            if action := (actions and actions.get(key)) or self._gate.action(entry.url):
+            if action := (actions and key in actions and Action(actions[key])) or self._gate.action(entry.url):
                 # A plain link may yet lead to the same key: one without the method, or without the token.
                 revocable = action == Action.METHOD or (action == Action.TOKEN and key != entry.url)
                 self._frontier.add(entry, State.SKIPPED, action, revocable=revocable)

@@ -13,12 +13,13 @@ from kage_py.crawl.scheduler import Scheduler
 from kage_py.download.cache import NoContent, check_status
 from kage_py.errors import Unavailable, UrlError
 from kage_py.policy.sitemaps import LARGEST, Listed, is_whole, read_sitemap
+from kage_py.reasons import Cause
 from kage_py.records import Request
-from kage_py.update.page_status import spelling
+from kage_py.urls import spelling
 
 DEEPEST_INDEX = 4
 MOST_SITEMAPS = 5000
-_TOO_MANY = f"{reasons.SITEMAP}too many, or nested too deep"
+_TOO_MANY = reasons.in_sitemap("too many, or nested too deep")
 _SPOILED = "cut short, or not a sitemap"
 _WAY_OUT = "nothing is pruned until it is back, or you give --prune"
 
@@ -37,8 +38,8 @@ async def sitemap_pages(site: CrawlContext, origins: Iterable[str]) -> AsyncIter
         waiting = deque(islice(waiting, MOST_SITEMAPS))
     waiting += ((guess, -1) for guess in guesses if guess not in seen)
     seen.update(guesses)
-    facts, accepts_all = site.store.database, site.options.prune or site.options.force
-    earlier = set(() if accepts_all else facts.fact("sitemaps", ()))
+    state, accepts_all = site.store.state, site.options.prune or site.options.force
+    earlier = set(() if accepts_all else state.sitemaps)
     # Many hosts answer any address with a page or a 403, which is news only where a sitemap was.
     relied_on: set[str] = set()
     while waiting:
@@ -52,12 +53,12 @@ async def sitemap_pages(site: CrawlContext, origins: Iterable[str]) -> AsyncIter
             trouble, is_news = error, depth >= 0 or not isinstance(error, NoContent)
         # robots.txt has come to name another, and that one was sound.
         has_moved = depth < 0 and any(urls.origin(each) == urls.origin(url) for each in relied_on - earlier)
-        is_missed = trouble is not None and public in earlier and trouble.reason not in reasons.GONE and not has_moved
+        is_missed = trouble is not None and public in earlier and Cause.GONE not in trouble.cause and not has_moved
         if depth <= 0 and (is_missed or not trouble):
             relied_on.add(public)
         if trouble and (is_missed or is_news):
             hint = _WAY_OUT if not is_news else ""
-            site.store.warn(public, reasons.SITEMAP + trouble.reason, trouble.detail or hint)
+            site.store.warn(public, reasons.in_sitemap(trouble.reason), trouble.detail or hint)
         for child in (each.url for each in listed if each.is_sitemap and each.url not in seen):
             if depth >= DEEPEST_INDEX or len(seen) >= MOST_SITEMAPS:
                 site.store.warn(url, _TOO_MANY)
@@ -65,7 +66,7 @@ async def sitemap_pages(site: CrawlContext, origins: Iterable[str]) -> AsyncIter
             seen.add(child)
             waiting.append((child, max(depth, 0) + 1))
         yield url, [site.fetcher.secrets.redactor.mask_url(each.url) for each in listed if not each.is_sitemap]
-    facts.set_fact("sitemaps", sorted(relied_on))
+    state.sitemaps = sorted(relied_on)
 
 
 async def _read(site: CrawlContext, url: str) -> tuple[list[Listed], bool]:

@@ -19,7 +19,7 @@ from kage_py.download.cache import referer
 from kage_py.download.redirects import Alias, RedirectChain
 from kage_py.errors import Failed, UrlError
 from kage_py.guards import traps
-from kage_py.reasons import ALTERED, Action
+from kage_py.reasons import Action
 from kage_py.records import AssetRef, Body, Kind, Request, ResourceType, Response, Role, Snapshot
 from kage_py.records.http import DOCUMENT_LIMIT
 from kage_py.redaction.redactor import REPLACED
@@ -115,7 +115,7 @@ class Visit:
             outcome = await self._run()
         self._site.learn({token for content in outcome.contents for token in content.issued})
         if any(content.found.showed_secret for content in outcome.contents):
-            outcome.warnings.append((ALTERED + REPLACED, ""))
+            outcome.warnings.append((REPLACED, ""))
         return outcome
 
     def _censoring(self, response: Response, data: tuple[Body, ...] = ()) -> ResourceRedactor:

@@ -14,7 +14,8 @@ from kage_py.errors import Skipped, TimedOut, TooLarge, Transient, Unavailable, 
 from kage_py.net.client import RawResponse
 from kage_py.net.fetcher import Fetcher
 from kage_py.options import Options
-from kage_py.policy.scope import BEYOND, OUTSIDE
+from kage_py.policy.scope import OUTSIDE
+from kage_py.reasons import Cause
 from kage_py.records import Body, Headers, Request, Response
 from kage_py.redaction.redactor import REDACTED
 
@@ -82,7 +83,7 @@ class Prober:
 
     async def _admit_own(self, url: str) -> None:
         gate = self._site.gate
-        if (objection := gate.objection(url)) and objection.reason not in BEYOND:
+        if (objection := gate.objection(url)) and objection.cause is not Cause.OUT_OF_SCOPE:
             raise objection
         if not self._site.options.no_robots and not (await gate.robots(url)).allows(url):
             raise Skipped(ROBOTS)
@@ -107,8 +108,8 @@ async def try_unfollowed(site: CrawlContext) -> None:
             reason = f"untested link: {error}" if is_barred else f"tested link: {error.reason}"
             site.store.warn(key, reason, f"from {referrer}")
 
-    if site.store.database.fact("spent"):
+    if site.store.state.was_out_of_budget:
         return  # the run that finishes the crawl will ask
-    links = site.store.frontier.skipped_for(BEYOND)
+    links = site.store.frontier.out_of_scope()
     async with aclosing(Prober(site, external=True)) as prober:
         await for_each(ask, links, _AT_ONCE)

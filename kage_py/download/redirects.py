@@ -75,7 +75,7 @@ class RedirectChain:
         try:
             await self._admit(url)
         except Skipped as refusal:
-            raise Skipped(reasons.REDIRECTED + refusal.reason if self.urls else refusal.reason, url) from None
+            raise Skipped(reasons.redirected(refusal.reason) if self.urls else refusal.reason, url) from None
         if self._is_left_to_another(urls.crawl_key(url)):
             raise Alias(url)
         await self._site.gate.pause(url)

@@ -7,7 +7,8 @@ from kage_py import urls
 from kage_py.errors import Skipped
 from kage_py.options import Options
 from kage_py.policy.extensions import may_be_file
-from kage_py.policy.scope import ASTRAY, BEYOND, Scope
+from kage_py.policy.scope import OFF_TRAVEL, Scope
+from kage_py.reasons import Cause, cause_of
 from kage_py.records import Entry, Response
 from kage_py.store.database import Database
 from kage_py.store.store import Store
@@ -36,15 +37,19 @@ class ScopeExtensions:
     def refusal(self, url: str) -> str | None:
         """The scope's, unless a detour leads there."""
         reason = self._scope.refusal(url)
-        return None if self._has_guests and reason in BEYOND and self._hops(url) is not None else reason
+        return (
+            None
+            if self._has_guests and cause_of(reason or "") is Cause.OUT_OF_SCOPE and self._hops(url) is not None
+            else reason
+        )
 
     def is_premature(self, reason: str, depth: int) -> bool:
         """Another seed may yet land there. The visit asks again, by when all have."""
-        return reason == ASTRAY and depth == 1 and self._has_several_seeds and not self._options.no_follow
+        return reason == OFF_TRAVEL and depth == 1 and self._has_several_seeds and not self._options.no_follow
 
     def may_reconsider(self, reason: str) -> bool:
         """A page nearer to the site may yet link to the same URL."""
-        return reason in BEYOND and self._options.external_depth > 0
+        return cause_of(reason) is Cause.OUT_OF_SCOPE and self._options.external_depth > 0
 
     def note_links(self, page: Entry, links: Iterable[str]) -> None:
         keys = list(links) if self._options.mirror_links or self._options.external_depth else []

@@ -22,8 +22,8 @@ _HARMLESS = ("accept", "accept-language", "content-type", "origin", "range", "re
 
 def is_private(store: Store) -> bool:
     """Whether the crawl was given a login, started at a URL with a token, or sent a password."""
-    seeds = store.database.fact("settings", {}).get("seeds", ())
-    if store.database.fact("private") or any(urls.without_secrets(seed) != seed for seed in seeds):
+    seeds = store.state.seeds
+    if store.state.has_login or any(urls.without_secrets(seed) != seed for seed in seeds):
         return True
     return any(SENT_PASSWORD.search(_payload(each)) for each in exchanges(store, only_with_request_body=True))
 

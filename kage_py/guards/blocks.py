@@ -62,7 +62,7 @@ class Barriers:
     def warn(self, sign: str, reason: str, states: tuple[str, ...]) -> None:
         """Note a warning for each entry that had this sign, and ended in one of these states."""
         self._database.run(
-            """INSERT OR IGNORE INTO warnings SELECT key, ?, '' FROM frontier
+            """INSERT OR IGNORE INTO warnings (url, reason, detail) SELECT key, ?, '' FROM frontier
             WHERE barrier LIKE ? || ' %' AND state IN (SELECT value FROM json_each(?))""",
             reason,
             sign,
@@ -97,7 +97,7 @@ def _only_asks(body: Body, url: str) -> bool:
 class Fingerprinter:
     def __init__(self, site: CrawlContext) -> None:
         self._site = site
-        self._has_login_box = site.store.database.fact("login_box") == site.store.crawl
+        self._has_login_box = site.store.state.login_box_in_crawl == site.store.crawl
 
     async def of(self, trail: RedirectChain, ending: Ending) -> Fingerprint | None:
         """None for a file, and for what says nothing of a wall: a failure, or a URL that a rule keeps out."""
@@ -174,7 +174,7 @@ class Fingerprinter:
         seen = await self._look(entry.key, page.found, page.resource.body)
         if entry.seed and seen.sign is BlockKind.LOGIN and not is_led_away:
             self._has_login_box = True  # some sites have the form on every page, and there it means nothing
-            store.database.set_fact("login_box", store.crawl)
+            store.state.login_box_in_crawl = store.crawl
             return seen
         return replace(seen, sign=BlockKind.NONE) if self._has_login_box and seen.sign is BlockKind.LOGIN else seen
 
@@ -405,4 +405,4 @@ class BlockDetector:
 
     def _walled(self, verdict: str, detail: str = "") -> Blocked:
         has_expired = verdict == BlockKind.LOGIN and self._site.fetcher.is_logged_in
-        return Blocked(Blocked.PREFIX + (reasons.LOGIN_EXPIRED if has_expired else verdict), detail)
+        return Blocked(reasons.LOGIN_EXPIRED if has_expired else verdict, detail)

@@ -13,6 +13,7 @@ from zlib import crc32
 
 from kage_py.policy.extensions import is_named_as_file
 from kage_py.store.database import Database
+from kage_py.store.state import CrawlState
 from kage_py.urls import MADE_UP_ID, host
 
 LONGEST_URL = 4096
@@ -233,13 +234,13 @@ def echo_marks(key: str, shapes: list[str]) -> list[list[int]]:
 
 
 class Novelty:
-    def __init__(self, database: Database, crawl: int) -> None:
+    def __init__(self, database: Database, state: CrawlState) -> None:
         self._database = database
-        if database.fact("novelty_of") != crawl:
+        if state.traps_of_crawl != state.crawl:
             with database.transaction():
                 database.run("DELETE FROM said")
                 database.run("DELETE FROM families")
-                database.set_fact("novelty_of", crawl)
+                state.traps_of_crawl = state.crawl
 
     def note(self, hashes: list[int]) -> bool:
         """True if any of them is new."""

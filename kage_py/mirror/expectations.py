@@ -26,8 +26,8 @@ def unmet(store: Store, options: Options, result: Result) -> Iterator[str]:
 
 def _count_broken(store: Store, options: Options) -> int:
     """By the rules of `check`."""
-    origins = (*store.database.fact("settings")["seeds"], *store.database.fact("twins", {}))
-    is_ours, outcomes = Scope(map(urls.host, origins), options).is_first_party, Outcomes(store.database, store.crawl)
+    origins = (*store.state.seeds, *store.state.twins)
+    is_ours, outcomes = Scope(map(urls.host, origins), options).is_first_party, Outcomes(store)
     return outcomes.missing_scripts() + sum(
         judge(error_of(*ending), is_own=is_ours(url), external=False).standing is LinkStatus.BROKEN
         for url, referrer, *ending in outcomes.troubles()
@@ -37,10 +37,10 @@ def _count_broken(store: Store, options: Options) -> int:
 
 def absent_texts(store: Store, texts: Sequence[str]) -> list[str]:
     """Only pages of this crawl count: an earlier copy says nothing about the site today."""
-    pages = store.catalogue.fresh_pages()
+    pages = store.resources.fresh_pages()
     while texts and (key := next(pages, None)):
         page = store.resources.get(key, is_asset=False)
-        for document in store.catalogue.with_frames(page) if page else ():
+        for document in store.resources.with_frames(page) if page else ():
             shown = _squeezed(shown_text(Document(document.body.read().decode(errors="replace"), "")))
             texts = [text for text in texts if _squeezed(text) not in shown]
     return [f"--expect-text: no page shows {text!r}" for text in texts]

@@ -97,7 +97,7 @@ def claim_mirror(mirror: Path, store: Store) -> None:
     if path.is_symlink() or path.parent.is_symlink() or path.is_dir() or path.parent.is_file():
         raise UsageError(f"{path.parent} is not as kage wrote it; move it or choose another --out")
     if path.is_file():
-        is_known = (digest := digest_of(path)) in store.database.fact("manifests", [])
+        is_known = (digest := digest_of(path)) in store.state.manifests
         if not is_known and not (store.last_manifest.is_file() and _is_garbled(path)):
             _inherit(read_manifest(mirror), digest, store)
         return
@@ -134,7 +134,7 @@ def _inherit(manifest: dict[str, Any], digest: str, store: Store) -> None:
                 store.files.inherit(entry["kind"] == Kind.ASSET, entry["url"], entry)
         store.files.drop_outdated_pages()
         store.files.own(manifest["files"])
-        store.database.set_fact("manifests", [digest])
-        store.database.set_fact("inherited_settings", manifest.get("crawl"))
+        store.state.manifests = [digest]
+        store.state.inherited_settings = manifest.get("crawl")
         sitemaps = manifest.get("sitemaps")
-        store.database.set_fact("sitemaps", list(map(str, sitemaps)) if isinstance(sitemaps, list) else [])
+        store.state.sitemaps = list(map(str, sitemaps)) if isinstance(sitemaps, list) else []

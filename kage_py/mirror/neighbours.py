@@ -23,7 +23,7 @@ class Atlas:
     def __init__(self, store: Store, traits: frozenset[str]) -> None:
         self._store = store
         self.traits = traits
-        self.publisher = store.database.publisher
+        self.publisher = store.state.publisher
         self.page = lru_cache(maxsize=16384)(self._page)
         self.asset = lru_cache(maxsize=4096)(self._asset)
         self.is_broken = store.resources.is_missing

@@ -22,7 +22,7 @@ class Planner:
         self._home_hosts = home_hosts
 
     def plan(self) -> None:
-        files, publisher = self._files, self._store.database.publisher
+        files, publisher = self._files, self._store.state.publisher
         self._store.deleted.take_stock(self._mirror, self._layout.keep_deleted)
         files.start_plan()
         self._take(MANIFEST)

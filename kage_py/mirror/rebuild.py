@@ -30,7 +30,7 @@ def write_and_compare(
 ) -> Tree:
     comparison = ManifestComparison(store.database)
     comparison.add(listed_files(mirror, store), is_new=False)
-    store.database.set_fact("layout", {each.name: getattr(layout, each.name) for each in fields(LayoutOptions)})
+    store.state.layout = {each.name: getattr(layout, each.name) for each in fields(LayoutOptions)}
     index, failures = write_tree(store, mirror, pool, layout, each_file, comparison)
     return Tree(index, failures, comparison)
 
@@ -51,7 +51,7 @@ def rebuild(folder: Path, changed_layout: Mapping[str, Any]) -> Rebuilt:
                 raise StoreError(f"the state of {mirror} holds no pages; run kage clone to fill it")
             check_library(store)  # even where the mirror's file is right: the user is relying on the state
             claim_mirror(mirror, store)
-            layout = replace(LayoutOptions(**store.database.fact("layout", {})), **changed_layout)
+            layout = replace(LayoutOptions(**store.state.layout), **changed_layout)
             known = set(store.problems(State.UNAVAILABLE))
             lost = [] if layout.keep_deleted else _beyond_repair(store, mirror)
             tree = write_and_compare(store, mirror, pool, layout)

@@ -86,7 +86,7 @@ def _lists(store: Store | None, comparison: ManifestComparison | None) -> dict[s
     lists: dict[str, Iterable[object]] = {change: comparison.urls(change) if comparison else () for change in _CHANGES}
     lists["warnings"] = map(asdict, store.problems(State.UNAVAILABLE)) if store else ()
     lists["altered"] = map(asdict, store.alterations()) if store else ()
-    lists["urls"] = (each._asdict() for each in Outcomes(store.database, store.crawl).all()) if store else ()
+    lists["urls"] = (each._asdict() for each in Outcomes(store).all()) if store else ()
     return lists
 
 

@@ -27,13 +27,13 @@ class SavedPages:
     def documents(self, key: str) -> list[bytes]:
         """The HTML of a page and of its frames."""
         if saved := self._store.resources.get(key, is_asset=False):
-            return [document.body.read() for document in self._store.catalogue.with_frames(saved)]
+            return [document.body.read() for document in self._store.resources.with_frames(saved)]
         return [path.read_bytes() for path in map(self._on_disk, self._inherited_documents(key)) if path]
 
     def links(self, key: str) -> set[str]:
         """The keys that a page and its frames link to."""
         if saved := self._store.resources.get(key, is_asset=False):
-            return {link for document in self._store.catalogue.with_frames(saved) for link in _links(document)}
+            return {link for document in self._store.resources.with_frames(saved) for link in _links(document)}
         return {link for file in self._inherited_documents(key) for link in self._links_of(file)}
 
     def _inherited_documents(self, key: str) -> list[str]:

@@ -63,7 +63,7 @@ class _Tree:
         self.failures: list[Problem] = []
         self._store = store
         self._mirror = mirror
-        self._settings = store.database.fact("settings")
+        self._settings = store.state.settings
         self._pool = pool
         self._traits = frozenset[str]()
         self._support = store.spool / "support"  # our own files, laid out as in the mirror
@@ -80,11 +80,11 @@ class _Tree:
             self._stage_files(files)
             digest, _ = manifest.put(MANIFEST, file_body(self._manifest))
             # The one before is remembered too, in case we are killed before it is replaced.
-            known = store.database.fact("manifests", [])
-            store.database.set_fact("manifests", [*known, digest] if digest not in known else known)
+            known = store.state.manifests
+            store.state.manifests = [*known, digest] if digest not in known else known
             with store.database.transaction():
                 self._swap(files, manifest)
-                store.database.set_fact("manifests", [digest])
+                store.state.manifests = [digest]
         self._manifest.replace(store.last_manifest)
         self._record_changes()
         return self._mirror / start
@@ -92,7 +92,7 @@ class _Tree:
     def _plan(self) -> str:
         """Returns the file of the first seed."""
         store, seeds = self._store, self._settings["seeds"]
-        twins = store.database.fact("twins", {})
+        twins = store.state.twins
         home = [
             urls.host(seeds[0]),
             *(urls.host(twin) for twin, seed in twins.items() if seed == urls.origin(seeds[0])),
@@ -138,7 +138,7 @@ class _Tree:
         """They have a folder of their own, so that none ever takes the name of a good page."""
         for key, reason in self._store.frontier.http_errors():
             if not self._store.files.file(False, key):
-                folders, name, _ = url_parts(url := self._store.database.publisher.name(key))
+                folders, name, _ = url_parts(url := self._store.state.publisher.name(key))
                 paths = variants(
                     [OWN_FOLDER, "_errors", host_folder(key), *folders],
                     page_name(name)[0] or "index",
@@ -148,7 +148,7 @@ class _Tree:
                 )
                 self._add_support(
                     planner.place(True, support.error_key(key), paths),
-                    support.error_page(self._store.database.publisher.source(key), reason),
+                    support.error_page(self._store.state.publisher.source(key), reason),
                 )
 
     def _add_support(self, file: str, data: bytes) -> None:
@@ -159,7 +159,7 @@ class _Tree:
         crawl = self._settings | {"seeds": [urls.without_secrets(seed) for seed in self._settings["seeds"]]}
         head: dict[str, object] = {"crawl": crawl}
         head |= {} if self._layout.links == "relative" else {"links": self._layout.links}
-        head |= {"sitemaps": sitemaps} if (sitemaps := self._store.database.fact("sitemaps")) else {}
+        head |= {"sitemaps": sitemaps} if (sitemaps := self._store.state.sitemaps) else {}
         with self._manifest.open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(manifest_text(head, self._entries(stage)))
         shutil.rmtree(self._support)

@@ -18,7 +18,6 @@ from kage_py.mirror.neighbours import Atlas, Surroundings
 from kage_py.mirror.search.link import with_link, without_link
 from kage_py.mirror.staging import Stage, file_body
 from kage_py.options.layout import LayoutOptions
-from kage_py.reasons import ALTERED
 from kage_py.records import HTML_TYPES, Body, Kind, Problem, Resource
 from kage_py.redaction.redactor import REPLACED, alters_text
 from kage_py.rewrite.localise import localise
@@ -121,7 +120,7 @@ class _Writer:
             data = _STAND_IN if resource.mime in HTML_TYPES else b""
         if data and resource.kind is Kind.PAGE:
             if footer := self._orders.layout.footer:
-                data = with_footer(data, footer, resource, self._store.database)
+                data = with_footer(data, footer, resource, self._store)
             data = self._linked(data, planned.file)
         redactor = self._atlas.publisher.redactor
         hidden = (
@@ -130,7 +129,7 @@ class _Writer:
         if hidden is None:
             return self._put(planned, resource.body if data is None else data)
         if resource.mime not in HTML_TYPES or alters_text(data or b"", hidden):
-            self.written.warnings.append(Problem(resource.key, ALTERED + REPLACED))
+            self.written.warnings.append(Problem(resource.key, REPLACED))
         return self._put(planned, hidden)
 
     def _put(self, planned: Planned, content: bytes | Body, present: str | None = None) -> str:

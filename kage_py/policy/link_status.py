@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kage_py import reasons
 from kage_py.errors import Failed, Skipped, Unavailable, UrlError
+from kage_py.reasons import Cause, Reason
 from kage_py.records import State
 
 _THERE = (reasons.TOO_LARGE, reasons.ENDLESS, reasons.NOT_WEB, *map(reasons.http, (204, 205)))
@@ -25,13 +26,15 @@ class LinkVerdict(NamedTuple):
     standing: LinkStatus
     reason: str = ""
     detail: str = ""
+    cause: int = Cause.OTHER
 
 
 WORKS = LinkVerdict(LinkStatus.WORKING)
 
 
-def error_of(state: str, reason: str, detail: str) -> UrlError:
-    return _ERRORS.get(state, Failed)(reason, detail)
+def error_of(state: str, reason: str, cause: int, detail: str) -> UrlError:
+    """From a row of the frontier or of the asset queue."""
+    return _ERRORS.get(state, Failed)(Reason(reason, Cause(cause)), detail)
 
 
 def judge(error: UrlError, *, is_own: bool, external: bool) -> LinkVerdict:
@@ -42,8 +45,8 @@ def judge(error: UrlError, *, is_own: bool, external: bool) -> LinkVerdict:
         return WORKS
     if isinstance(error, Skipped):
         standing = LinkStatus.SKIPPED
-    elif reason in reasons.GONE or (reason in _OWN_FAULTS if is_own else external and is_dead):
+    elif Cause.GONE in error.cause or (reason in _OWN_FAULTS if is_own else external and is_dead):
         standing = LinkStatus.BROKEN
     else:
         standing = LinkStatus.FAILED if is_own and isinstance(error, Failed) else LinkStatus.UNVERIFIED
-    return LinkVerdict(standing, reason, error.detail)
+    return LinkVerdict(standing, reason, error.detail, error.cause)

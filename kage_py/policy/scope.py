@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from kage_py import urls
 from kage_py.options import Options
+from kage_py.reasons import Cause, Reason
 
 
 def _host(url: str) -> str:
@@ -50,10 +51,10 @@ class StartFolders:
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
-OUTSIDE = "outside the site"
 EXCLUDED = "matches --exclude"
-_OFF_PREFIX, ASTRAY = "outside --scope-prefix", "outside the folders that --travel allows"
-BEYOND = (OUTSIDE, _OFF_PREFIX, ASTRAY)  # the crawl does not go there, but nothing forbids a request
+OUTSIDE = Reason("outside the site", Cause.OUT_OF_SCOPE)
+OFF_TRAVEL = Reason("outside the folders that --travel allows", Cause.OUT_OF_SCOPE)
+_OFF_PREFIX = Reason("outside --scope-prefix", Cause.OUT_OF_SCOPE)
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp", ".shtml")
 
 
@@ -123,7 +124,7 @@ class Scope:
         prefixes = self._options.scope_prefix
         if prefixes and not any(is_below(path, prefix) for path in _paths(url) for prefix in prefixes):
             return _OFF_PREFIX
-        return None if self.starts.allows(url) else ASTRAY
+        return None if self.starts.allows(url) else OFF_TRAVEL
 
     def excludes(self, url: str) -> bool:
         return any(is_below(path, excluded) for excluded in self._options.exclude for path in _paths(url))

@@ -12,11 +12,12 @@ from typing import IO
 
 from kage_py import urls
 from kage_py.credentials import is_signed_briefly, is_signing_parameter, is_withheld_parameter, may_be_token
+from kage_py.reasons import altered
 from kage_py.redaction.finder import SecretFinder, codec_of, encoded, levels, opened, replaced
 from kage_py.redaction.tokens import forgery_tokens_in_tags, shown_text
 
 REDACTED = "REDACTED"
-REPLACED = f"a secret was replaced with {REDACTED} (--keep-secrets leaves it)"
+REPLACED = altered(f"a secret was replaced with {REDACTED} (--keep-secrets leaves it)")
 _INLINE = re.compile(rb"(?<=;base64,)[a-zA-Z\d+/]{8,}={0,2}")
 _CHUNK = 2**22
 _BREAKS = (b"\n", b'","', b">", b" ", b",")  # where a long file is cut, best first

@@ -12,7 +12,7 @@ from playwright.async_api import Error, Page
 from kage_py.options import Options
 from kage_py.records import Snapshot
 from kage_py.render.reader import Reader
-from kage_py.render.scripts import call
+from kage_py.render.scripts import call, reason_from_page
 from kage_py.render.snapshot import SnapshotReader
 from kage_py.render.traffic import Traffic
 
@@ -55,7 +55,7 @@ async def record_controls(page: Page, traffic: Traffic, options: Options, captur
     except (Error, TimeoutError) as error:
         capture.warnings.append(("--interact could not finish", str(error).partition("\n")[0] or "out of time"))
     known = {reason for reason, _ in capture.warnings}
-    capture.warnings += [(text, "") for text in recording.warnings if text not in known]
+    capture.warnings += [(each, "") for each in map(reason_from_page, recording.warnings) if each not in known]
     _embed(recording, capture)
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from playwright.async_api import Frame
 
+from kage_py import reasons
+
 KAGE = "window[Symbol.for('kage')]"
 # Each may use at load time only what those before it define.
 _ORDER = """
@@ -31,3 +33,9 @@ def init_script() -> str:
 async def call(frame: Frame, function: str, *arguments: object) -> Any:
     """Call `kage.<function>` in a frame. None where our scripts did not run, as on an error page."""
     return await frame.evaluate(f"a => {KAGE}?.{function}(...a)", list(arguments))
+
+
+def reason_from_page(text: object) -> str:
+    """A warning of our scripts. `kage.alter` marks those that tell of a rule's work."""
+    what = str(text).removeprefix("altered: ")
+    return what if what == text else reasons.altered(what)

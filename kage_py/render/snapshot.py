@@ -17,7 +17,7 @@ from kage_py.errors import Failed
 from kage_py.records import GeneratedAsset, Snapshot
 from kage_py.records.crawl import with_origins
 from kage_py.records.http import OPAQUE
-from kage_py.render.scripts import KAGE, call
+from kage_py.render.scripts import KAGE, call, reason_from_page
 
 _FRAME_DEPTH = 8
 _SCREENSHOT_MS = 5000
@@ -62,7 +62,9 @@ class SnapshotReader:
             document = await call(frame, "serialise")
         if document:
             document["text"] = self.named(document["text"], document["made"])
-            self._warnings += [(str(each), str(document["details"].get(each, ""))) for each in document["warnings"]]
+            self._warnings += [
+                (reason_from_page(each), str(document["details"].get(each, ""))) for each in document["warnings"]
+            ]
         return document
 
     async def _save_frame(self, frame: Frame, above: tuple[str, ...]) -> None:

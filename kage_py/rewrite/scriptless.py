@@ -4,13 +4,12 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from kage_py import urls
-from kage_py.reasons import ALTERED
+from kage_py import reasons, urls
 from kage_py.rewrite.attributes import deferred_sources
 from kage_py.rewrite.html import Document
 
-_TRACKER = f"{ALTERED}what looks like a tracker was left out; --render auto measures it"
-_STAND_IN = f"{ALTERED}what looks like a placeholder gave way to its data-src; --render auto measures it"
+_TRACKER = reasons.altered("what looks like a tracker was left out; --render auto measures it")
+_STAND_IN = reasons.altered("what looks like a placeholder gave way to its data-src; --render auto measures it")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SIZED = re.compile(r"(?<![\w-])(?:width|height)\s*:(?!\s*[01](?:px)?\s*(?:[;!]|$))", re.IGNORECASE)
 _PHOTO = re.compile(r"\.(?:jpe?g|png|webp|avif|svg)\b", re.IGNORECASE)

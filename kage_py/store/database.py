@@ -1,44 +1,58 @@
-"""The SQLite file, its schema and its format version."""
+"""The SQLite file, its format version and its migrations."""
 
-import json
+import re
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from kage_py import reasons
 from kage_py.errors import StoreError
-from kage_py.redaction.finder import SecretFinder
-from kage_py.redaction.redactor import OwnHosts, Publisher, Redactor
+from kage_py.reasons import Cause
 
-FORMAT = 1
+FORMAT = 2
 _NEARLY_FULL = 2**20
-_TOKEN = "token "  # before each that the site has handed a member, as the name of a fact
-_TOKENS = "name >= 'token ' AND name < 'token!'"
+_WORDS_OF_FORMAT_1 = {
+    "not found": Cause.GONE,
+    "blocked: .*": Cause.BLOCKED | Cause.DENIED,
+    "too large": Cause.TOO_LARGE,
+    "worse than the earlier copy.*": Cause.WORSE,
+    "outside (the site|--scope-prefix|the folders that --travel allows)": Cause.OUT_OF_SCOPE,
+    "an? (logout|delete|edit) link|a link (with an anti-forgery|that (sends|asks|creates|changes)) .*": Cause.ACTION,
+    "altered: .*": Cause.ALTERED,
+    "a script of the site is missing": Cause.MISSING_SCRIPT,
+    "now redirects; .*": Cause.NOW_REDIRECTS,
+}
 Row = tuple[Any, ...]
 
 
-def _schema() -> str:
-    return "".join((files(__package__) / name).read_text("utf-8") for name in ("crawl.sql", "library.sql"))
+def _cause_in_format_1(reason: str) -> Cause:
+    """That format kept only the words."""
+    label, _, rest = reason.partition(": ")
+    if status := re.fullmatch(r"HTTP (\d{3})", reason):
+        return reasons.http(int(status[1])).cause
+    if label in ("redirect", "sitemap"):
+        return (Cause.REDIRECTED if label == "redirect" else Cause.SITEMAP) | _cause_in_format_1(rest)
+    return next((cause for words, cause in _WORDS_OF_FORMAT_1.items() if re.fullmatch(words, reason)), Cause.OTHER)
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, migrates: bool = True) -> None:
+        """Without `migrates`, an older format stays as it is, and the column `cause` may be missing."""
         self._path = path
         with self._translated():
             # The tree is written on another thread, but never while the crawl runs.
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        self.define("without_secrets", lambda url: self.publisher.name(url))
         try:
-            self._prepare()
+            self._prepare(migrates)
         except StoreError:
             self.close()
             raise
 
-    def _prepare(self) -> None:
+    def _prepare(self, migrates: bool) -> None:
         version = self.value("PRAGMA user_version")
         if version > FORMAT:
             raise StoreError(f"{self._path} has format {version}, and this kage reads up to {FORMAT}: upgrade kage")
@@ -46,8 +60,22 @@ class Database:
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA wal_autocheckpoint = 8000")  # each checkpoint stalls the crawl until the disk has it
         if version == 0:
+            schema = (files(__package__) / "schema.sql").read_text("utf-8")
             with self._translated():
-                self._connection.executescript(f"BEGIN; {_schema()} PRAGMA user_version = {FORMAT}; COMMIT;")
+                self._connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+        elif version == 1 and migrates:
+            self._add_causes()
+
+    def _add_causes(self) -> None:
+        """From format 1 to 2."""
+        with self.transaction():
+            for table in ("frontier", "wanted", "warnings"):
+                self.run(f"ALTER TABLE {table} ADD COLUMN cause INTEGER NOT NULL DEFAULT 0")
+                for (reason,) in list(self.rows(f"SELECT DISTINCT reason FROM {table}")):
+                    if cause := _cause_in_format_1(reason):
+                        kept = reason.removeprefix("altered: ")
+                        self.run(f"UPDATE {table} SET cause = ?, reason = ? WHERE reason = ?", cause, kept, reason)
+            self.run("PRAGMA user_version = 2")
 
     def close(self) -> None:
         self._connection.close()
@@ -59,8 +87,6 @@ class Database:
         """Replace all of this database, in one transaction."""
         with self._translated():
             source._connection.backup(self._connection)
-        self.issued.add(self.tokens())
-        vars(self).pop("publisher", None)
 
     def run(self, sql: str, *values: object) -> int:
         """Execute, and return the number of rows changed."""
@@ -87,42 +113,6 @@ class Database:
     def value(self, sql: str, *values: object) -> Any:
         row = self.row(sql, *values)
         return row[0] if row else None
-
-    def fact(self, name: str, default: object = None) -> Any:
-        text = self.value("SELECT value FROM facts WHERE name = ?", name)
-        return default if text in (None, "null") else json.loads(text)
-
-    def set_fact(self, name: str, value: object) -> None:
-        self.run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
-        vars(self).pop("publisher", None)
-
-    @cached_property
-    def publisher(self) -> Publisher:
-        """What may be shown of the URLs and bodies in here."""
-        hosts = OwnHosts.of([*self.fact("settings", {}).get("seeds", ()), *self.fact("twins", {})])
-        is_member = bool(self.fact("private"))
-        hides = is_member and not self.fact("keeps_secrets")
-        return Publisher(hosts, is_member, Redactor(issued=self.issued) if hides else Redactor())
-
-    @cached_property
-    def issued(self) -> SecretFinder:
-        return SecretFinder(self.tokens())
-
-    def tokens(self) -> list[str]:
-        return [name.removeprefix(_TOKEN) for (name,) in self.rows(f"SELECT name FROM facts WHERE {_TOKENS}")]
-
-    def add_tokens(self, tokens: Iterable[str], crawl: int) -> None:
-        """They are kept, since the tree may be written by another run than the one that met them."""
-        for token in tokens:
-            self.issued.add([token])
-            is_new = not self.row("SELECT 1 FROM facts WHERE name = ?", _TOKEN + token)
-            self.run("REPLACE INTO facts VALUES (?, ?)", _TOKEN + token, crawl)
-            if is_new:  # a manifest that was written before it was known
-                self.run("UPDATE inherited SET key = without_secrets(key) WHERE instr(key, ?)", token)
-
-    def drop_old_tokens(self) -> None:
-        """Those that were last met before the oldest copy was made."""
-        self.run(f"DELETE FROM facts WHERE {_TOKENS} AND value + 0 < (SELECT min(crawl) FROM resources)")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

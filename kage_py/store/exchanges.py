@@ -9,6 +9,7 @@ from kage_py.credentials import is_credential_header
 from kage_py.records import Body, Headers, Request, Resource, Response
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
+from kage_py.store.state import COMPARABLE_SINCE
 
 
 def _stored(headers: Headers) -> str:
@@ -55,9 +56,9 @@ class Exchanges:
     def earlier(self, url: str, unasked: bool = False) -> Earlier | None:
         """The last answer for `url`, if the server may be asked whether it still holds, or is to stay `unasked`."""
         row = self._database.row(
-            """SELECT iif(?2, method = 'GET' AND status IN (200, 301, 308, 404, 410), revalidates),
+            f"""SELECT iif(?2, method = 'GET' AND status IN (200, 301, 308, 404, 410), revalidates),
             id, request_headers, status, headers, body, size FROM exchanges
-            WHERE url = ?1 AND crawl >= (SELECT total(value) FROM facts WHERE name = 'comparable_since')
+            WHERE url = ?1 AND crawl >= {COMPARABLE_SINCE}
             AND status < 500 ORDER BY crawl DESC, id DESC LIMIT 1""",
             url,
             unasked,

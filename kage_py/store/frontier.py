@@ -1,14 +1,16 @@
 """The queues of the current crawl, and how each item ended."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
+from kage_py.reasons import Cause, cause_of
 from kage_py.records import AssetRef, Entry, Problem, Role, State
 from kage_py.store.database import Database
 
 _UNLIMITED = 2**31
-_SKIPPED = """SELECT key AS url, reason FROM frontier WHERE state = 'skipped'
-    UNION SELECT url, reason FROM wanted WHERE state = 'skipped'"""
+UNREAD_SITEMAP = f"cause & {Cause.SITEMAP} AND NOT cause & {Cause.GONE}"  # of a warning
+_SKIPPED = """SELECT key AS url, reason, cause FROM frontier WHERE state = 'skipped'
+    UNION SELECT url, reason, cause FROM wanted WHERE state = 'skipped'"""
 _ENTRY = "key, url, depth, rank, referrer, seed"
 
 
@@ -32,8 +34,9 @@ class Frontier:
         run, fields = self._database.run, _fields(entry)
         if not revocable:
             run("DELETE FROM frontier WHERE key = ? AND revocable", entry.key)
-        sql = f"INSERT OR IGNORE INTO frontier ({_ENTRY}, state, reason, revocable) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        if run(sql, *fields, state, reason, revocable):
+        sql = f"""INSERT OR IGNORE INTO frontier ({_ENTRY}, state, reason, cause, revocable)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        if run(sql, *fields, state, reason, cause_of(reason), revocable):
             self.queued += state is State.QUEUED
         elif state is State.QUEUED:
             self.bring_forward(entry)
@@ -103,12 +106,13 @@ class Frontier:
     def mark(self, entry: Entry, state: State, reason: str = "", detail: str = "") -> None:
         self.queued += (state is State.QUEUED) - (self.state(entry.key) is State.QUEUED)
         self._database.run(
-            f"""INSERT INTO frontier ({_ENTRY}, state, reason, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+            f"""INSERT INTO frontier ({_ENTRY}, state, reason, cause, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT DO UPDATE SET state = excluded.state, reason = excluded.reason, detail = excluded.detail,
-            revocable = 0""",
+            cause = excluded.cause, revocable = 0""",
             *_fields(entry),
             state,
             reason,
+            cause_of(reason),
             detail,
         )
 
@@ -124,19 +128,25 @@ class Frontier:
     def skipped(self) -> dict[str, int]:
         return dict(self._database.rows(f"SELECT reason, count(*) FROM ({_SKIPPED}) GROUP BY reason"))
 
-    def examples(self, reason: str, most: int) -> list[str]:
-        """Of the URLs that were skipped for it."""
-        sql = f"SELECT url FROM ({_SKIPPED}) WHERE reason = ? ORDER BY length(url), url LIMIT ?"
-        return [url for (url,) in self._database.rows(sql, reason, most)]
+    def actions(self, most: int) -> Iterator[tuple[str, str]]:
+        """Examples of the links that were skipped because they act, each with its reason: `most` for each reason."""
+        return self._database.rows(
+            f"""SELECT url, reason FROM (
+                SELECT *, row_number() OVER (PARTITION BY reason ORDER BY length(url), url) AS place
+                FROM ({_SKIPPED}) WHERE cause & {Cause.ACTION}) WHERE place <= ? ORDER BY reason, place""",
+            most,
+        )
 
-    def skipped_for(self, reasons: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    def out_of_scope(self) -> Iterator[tuple[str, str, str]]:
         """The key, URL and referrer of each."""
-        sql = "SELECT key, url, referrer FROM frontier WHERE reason IN (SELECT value FROM json_each(?))"
-        return self._database.rows(sql, json.dumps(reasons))
+        return self._database.rows("SELECT key, url, referrer FROM frontier WHERE cause = ?", Cause.OUT_OF_SCOPE)
 
     def http_errors(self) -> Iterator[tuple[str, str]]:
         """The key and reason of each link that was answered with one."""
-        return self._database.rows("SELECT key, reason FROM frontier WHERE reason GLOB 'HTTP [45]??' ORDER BY key")
+        return self._database.rows("SELECT key, reason FROM frontier WHERE cause & ? ORDER BY key", Cause.HTTP_ERROR)
+
+    def has_blocked_seed(self) -> bool:
+        return self._database.row("SELECT 1 FROM frontier WHERE seed AND cause & ?", Cause.BLOCKED) is not None
 
     def seed_problems(self) -> list[Problem]:
         sql = "SELECT key, reason, detail FROM frontier WHERE seed AND reason != '' ORDER BY rank"
@@ -153,7 +163,7 @@ class AssetQueue:
         rows = ((n.key, n.url, n.role, n.referrer, n.encoding, n.written, depth) for n in needs)
         # The least referrer is kept, since which page names an asset first is a race.
         self._database.run_many(
-            """INSERT INTO wanted VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', '', '')
+            """INSERT INTO wanted VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', '', '', 0)
             ON CONFLICT DO UPDATE SET referrer = excluded.referrer WHERE excluded.referrer < referrer""",
             rows,
         )
@@ -166,9 +176,8 @@ class AssetQueue:
         return AssetRef(row[0], row[1], Role(row[2]), *row[3:]) if row else None
 
     def mark(self, key: str, state: State, reason: str = "", detail: str = "") -> None:
-        self._database.run(
-            "UPDATE wanted SET state = ?, reason = ?, detail = ? WHERE key = ?", state, reason, detail, key
-        )
+        sql = "UPDATE wanted SET state = ?, reason = ?, cause = ?, detail = ? WHERE key = ?"
+        self._database.run(sql, state, reason, cause_of(reason), detail, key)
 
     def sheets_beside(self, asset: str) -> list[str]:
         """The stylesheets of a page that needs this asset, itself or through one of them."""
@@ -238,7 +247,8 @@ class GuessedLinks:
     def withdraw_wrong(self) -> None:
         """Not those that an earlier crawl saved, whose loss is news."""
         self._database.run(
-            """UPDATE frontier SET state = 'skipped', reason = ? WHERE key IN (SELECT key FROM guesses)
-            AND reason GLOB 'HTTP [45]??' AND key NOT IN (SELECT key FROM resources WHERE is_asset = 0)""",
+            """UPDATE frontier SET state = 'skipped', reason = ?, cause = 0 WHERE key IN (SELECT key FROM guesses)
+            AND cause & ? AND key NOT IN (SELECT key FROM resources WHERE is_asset = 0)""",
             WRONG_GUESS,
+            Cause.HTTP_ERROR,
         )

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from kage_py import reasons, urls
-from kage_py.records import Changes, Kind, UrlRecord
+from kage_py import urls
+from kage_py.reasons import Cause
+from kage_py.records import Changes, Kind, State, UrlRecord
 from kage_py.store.database import Database, Row
+from kage_py.store.store import Store
 
 # key, is_asset, outcome, url as requested, referrer, depth, reason, detail
 _MET = """
@@ -53,10 +55,10 @@ def _record(hide: Callable[[str], str], row: Row) -> UrlRecord:
 
 
 class Outcomes:
-    def __init__(self, database: Database, crawl: int) -> None:
-        self._database = database
-        self._crawl = crawl
-        self._record = partial(_record, database.publisher.redactor.hide)
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+        self._crawl = store.crawl
+        self._record = partial(_record, store.state.publisher.redactor.hide)
 
     def all(self) -> Iterator[UrlRecord]:
         return map(self._record, self._database.rows(f"{_RECORDS} ORDER BY 1, 2, file, outcome", self._crawl))
@@ -76,15 +78,14 @@ class Outcomes:
         return found
 
     def troubles(self) -> Iterator[Row]:
-        """The URL, referrer, state, reason and detail of each link and asset that led to nothing."""
-        return self._database.rows(
-            f"""SELECT url, referrer, outcome, reason, detail FROM ({_MET})
-            WHERE referrer != '' AND outcome IN ('failed', 'unavailable')"""
-        )
+        """The URL, referrer, state, reason, cause and detail of each link and asset that led to nothing."""
+        rows = "SELECT url, referrer, state, reason, cause, detail FROM {} WHERE referrer != '' AND state IN (?1, ?2)"
+        sql = " UNION ALL ".join(map(rows.format, ("frontier", "wanted")))
+        return self._database.rows(sql, State.FAILED, State.UNAVAILABLE)
 
     def missing_scripts(self) -> int:
-        sql = "SELECT count(DISTINCT detail) FROM warnings WHERE reason = ?"
-        return int(self._database.value(sql, reasons.MISSING_SCRIPT))
+        sql = "SELECT count(DISTINCT detail) FROM warnings WHERE cause = ?"
+        return int(self._database.value(sql, Cause.MISSING_SCRIPT))
 
 
 class ManifestComparison:

@@ -8,11 +8,13 @@ from kage_py.records import HTML_TYPES, Kind, Resource
 from kage_py.records.crawl import origins_of
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
+from kage_py.store.state import THIS_CRAWL
 
 LONGEST_ALIAS_CHAIN = 40
-THIS_CRAWL = "(SELECT CAST(total(value) AS INTEGER) FROM facts WHERE name = 'crawl')"
 HAS_COPY = """(EXISTS (SELECT 1 FROM resources WHERE is_asset = 0 AND key = aliases.key)
     OR EXISTS (SELECT 1 FROM inherited WHERE is_asset = 0 AND key = aliases.key))"""
+_EVERYTHING = """SELECT kind, key FROM resources UNION ALL SELECT json_extract(entry, '$.kind'), key FROM inherited
+    WHERE NOT EXISTS (SELECT 1 FROM resources WHERE is_asset = inherited.is_asset AND key = inherited.key)"""
 
 
 class Resources:
@@ -125,16 +127,6 @@ class Resources:
             "DELETE FROM needs WHERE is_asset = 1 AND owner NOT IN (SELECT key FROM resources WHERE is_asset = 1)"
         )
 
-
-_EVERYTHING = """SELECT kind, key FROM resources UNION ALL SELECT json_extract(entry, '$.kind'), key FROM inherited
-    WHERE NOT EXISTS (SELECT 1 FROM resources WHERE is_asset = inherited.is_asset AND key = inherited.key)"""
-
-
-class Catalogue:
-    def __init__(self, database: Database, resources: Resources) -> None:
-        self._database = database
-        self._resources = resources
-
     def totals(self) -> tuple[int, int, int]:
         """How many pages, linked files and assets there are."""
         counts: dict[str, int] = dict(self._database.rows(f"SELECT kind, count(*) FROM ({_EVERYTHING}) GROUP BY kind"))
@@ -158,7 +150,7 @@ class Catalogue:
             SELECT key FROM shown WHERE is_asset""",
             page.key,
         )
-        frames = (self._resources.get(key, is_asset=True) for key in list(keys))
+        frames = (self.get(key, is_asset=True) for key in list(keys))
         return [page, *filter(None, frames)] if page.kind is Kind.PAGE else []
 
     def users(self, asset: str) -> Iterator[str]:

@@ -11,15 +11,16 @@ from filelock import FileLock, Timeout
 
 from kage_py.errors import StoreError, UsageError
 from kage_py.options.recipe import RECIPE
-from kage_py.reasons import ALTERED
+from kage_py.reasons import Cause, cause_of
 from kage_py.records import Problem, State
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
 from kage_py.store.exchanges import Exchanges
 from kage_py.store.files import Deleted, Files
-from kage_py.store.frontier import AssetQueue, Frontier, GuessedLinks
-from kage_py.store.resources import Catalogue, Resources
-from kage_py.update.page_status import UNREAD_SITEMAP, PageStatuses, Pruning
+from kage_py.store.frontier import UNREAD_SITEMAP, AssetQueue, Frontier, GuessedLinks
+from kage_py.store.resources import Resources
+from kage_py.store.state import CrawlState
+from kage_py.update.page_status import PageStatuses, Pruning
 from kage_py.update.rollback import Rollback
 
 STATE_FOLDER = ".kage"
@@ -37,22 +38,23 @@ class Store:
         self.last_manifest = folder / "manifest.json"
         self.report = folder / _REPORT
         self.database = database
+        self.state = CrawlState(database)
         self.bodies = Bodies(folder / "bodies", self.spool)
         self.exchanges = Exchanges(database, self.bodies)
         self.frontier = Frontier(database)
         self.wanted = AssetQueue(database)
         self.resources = Resources(database, self.bodies)
-        self.catalogue = Catalogue(database, self.resources)
         self.updates = Rollback(database, self.resources)
         self.fates = PageStatuses(database, self.updates)
         self.pruning = Pruning(database)
         self.files = Files(database)
         self.guesses = GuessedLinks(database)
         self.deleted = Deleted(database)
-        self.crawl: int = database.fact("crawl", 0)
+        self.crawl = self.state.crawl
 
     def take_over(self, other: "Store") -> None:
         self.database.copy_from(other.database)
+        self.state.reload()
         self.crawl = other.crawl
         self.frontier.recount()
 
@@ -69,20 +71,19 @@ class Store:
         for table in ("frontier", "wanted", "warnings", "fates", "guests", "landings", "guesses"):
             self.database.run(f"DELETE FROM {table}")
         self.crawl += 1
-        self.database.set_fact("crawl", self.crawl)
+        self.state.crawl = self.crawl
         self.frontier.recount()
 
-    def continue_crawl(self, *again: str) -> None:
-        """Queue what was cut short or failed, and what was unavailable for one of the reasons `again`."""
+    def continue_crawl(self, again: Cause) -> None:
+        """Queue what was cut short or failed, and what was unavailable for one of the causes `again`."""
         for table in ("frontier", "wanted"):
             self.database.run(
-                f"""UPDATE {table} SET state = 'queued', reason = '', detail = ''
-                WHERE state IN ('active', 'failed') OR (state = 'saved' AND reason != '')
-                OR reason IN ({",".join("?" * len(again))})""",
-                *again,
+                f"""UPDATE {table} SET state = 'queued', reason = '', cause = 0, detail = ''
+                WHERE state IN ('active', 'failed') OR (state = 'saved' AND reason != '') OR cause & ?""",
+                again,
             )
         if self.database.run(f"DELETE FROM warnings WHERE {UNREAD_SITEMAP}"):
-            self.database.set_fact("sitemaps_read", False)
+            self.state.has_read_sitemaps = False
         self.frontier.recount()
 
     def requeue(self, keys: Iterable[str]) -> None:
@@ -94,18 +95,18 @@ class Store:
                     self.database.run("DELETE FROM warnings WHERE url = ?", key)
         self.frontier.recount()
 
-    def has_reason(self, reason: str) -> bool:
-        sql = "SELECT 1 FROM frontier WHERE reason = ?1 UNION ALL SELECT 1 FROM wanted WHERE reason = ?1 LIMIT 1"
-        return self.database.row(sql, reason) is not None
+    def has_cause(self, cause: Cause) -> bool:
+        sql = "SELECT 1 FROM frontier WHERE cause & ?1 UNION ALL SELECT 1 FROM wanted WHERE cause & ?1 LIMIT 1"
+        return self.database.row(sql, cause) is not None
 
     def forget_earlier_crawls(self) -> None:
         self.database.run("DELETE FROM exchanges WHERE crawl < ?", self.crawl)
-        self.database.set_fact("forced", True)
+        self.state.is_forced = True
         for table in ("resources", "needs", "aliases", "earlier", "inherited"):
             self.database.run(f"DELETE FROM {table}")
 
     def warn(self, url: str, reason: str, detail: str = "") -> None:
-        self.database.run("INSERT OR IGNORE INTO warnings VALUES (?, ?, ?)", url, reason, detail)
+        self.database.run("INSERT OR IGNORE INTO warnings VALUES (?, ?, ?, ?)", url, reason, detail, cause_of(reason))
 
     def problems(self, state: State) -> tuple[Problem, ...]:
         """The failures, or for State.UNAVAILABLE all the warnings."""
@@ -113,7 +114,7 @@ class Store:
             f"""SELECT key AS url, reason, detail, referrer FROM frontier
             WHERE state = ?1 OR (?1 = 'failed' AND state = 'saved' AND reason != '')
             UNION SELECT url, reason, detail, referrer FROM wanted WHERE state = ?1
-            UNION SELECT url, reason, detail, '' FROM warnings WHERE ?1 = 'unavailable' AND reason NOT GLOB '{ALTERED}*'
+            UNION SELECT url, reason, detail, '' FROM warnings WHERE ?1 = 'unavailable' AND cause != {Cause.ALTERED}
             ORDER BY reason, url""",
             state,
         )
@@ -121,11 +122,11 @@ class Store:
 
     def alterations(self) -> tuple[Problem, ...]:
         """What rules removed or changed on purpose. It is reported, but it is no warning."""
-        rows = self.database.rows("SELECT * FROM warnings WHERE reason GLOB ? ORDER BY reason, url", f"{ALTERED}*")
-        return tuple(self._public(url, reason.removeprefix(ALTERED), detail) for url, reason, detail in rows)
+        sql = "SELECT url, reason, detail FROM warnings WHERE cause = ? ORDER BY reason, url"
+        return tuple(self._public(*row) for row in self.database.rows(sql, Cause.ALTERED))
 
     def _public(self, *fields: str) -> Problem:
-        return Problem.public(*map(self.database.publisher.redactor.hide, fields))
+        return Problem.public(*map(self.state.publisher.redactor.hide, fields))
 
     def drop_old_exchanges(self) -> None:
         if self.crawl > 1:
@@ -141,8 +142,8 @@ class Store:
 
 
 def read_store(folder: Path) -> Store:
-    """A second view of a store that this run holds open. The caller closes its database."""
-    return Store(folder, Database(folder / DATABASE))
+    """For a command that only reads, or a worker process. It takes no lock. The caller closes its database."""
+    return Store(folder, Database(folder / DATABASE, migrates=False))
 
 
 def cannot_write(error: OSError, mirror: Path) -> StoreError:

@@ -23,21 +23,21 @@ def explain(folder: Path, address: str) -> Explanation:
     mirror = mirror_with_state(folder)
     store = read_store(state_folder(mirror))
     with closing(store.database):
-        if not (seeds := store.database.fact("settings", {}).get("seeds")):
+        if not (seeds := store.state.seeds):
             raise StoreError(f"the state of {mirror} holds no crawl; run kage clone to fill it")
-        outcomes, key = Outcomes(store.database, store.crawl), _key(address, seeds[0], store, mirror)
+        outcomes, key = Outcomes(store), _key(address, seeds[0], store, mirror)
         key = outcomes.find(key) or key
         records = tuple(_with_pattern(record, store) for record in outcomes.of(key))
-        referrers = {*_linkers(store, mirror, {key, *store.catalogue.aliases_of(key)}), *store.catalogue.users(key)}
+        referrers = {*_linkers(store, mirror, {key, *store.resources.aliases_of(key)}), *store.resources.users(key)}
         referrers |= {record.referrer for record in records if record.referrer}  # such as a sitemap
-        name = store.database.publisher.name
+        name = store.state.publisher.name
         return Explanation(name(key), key in seeds, records, tuple(sorted(set(map(name, referrers)))))
 
 
 def _with_pattern(record: UrlRecord, store: Store) -> UrlRecord:
     if record.rule != EXCLUDED:
         return record
-    patterns = store.database.fact("settings")["exclude"]
+    patterns = store.state.settings["exclude"]
     matching = (each for each in patterns if Scope((), Options(exclude=(each,))).excludes(record.url))
     return record._replace(detail=", ".join(f"--exclude {each}" for each in matching) or record.detail)
 
@@ -56,7 +56,7 @@ def _key(address: str, seed: str, store: Store, mirror: Path) -> str:
 
 
 def _linkers(store: Store, mirror: Path, targets: Set[str]) -> Iterator[str]:
-    pages = store.catalogue.all_pages()
+    pages = store.resources.all_pages()
     with closing(ProcessPool()) as pool:
         while batches := [batch for _ in range(8 * pool.size) if (batch := list(islice(pages, _BATCH)))]:
             for job in [pool.submit(linkers_among, store.folder, mirror, batch, targets) for batch in batches]:

@@ -90,8 +90,8 @@ class Live:
 def _known_tokens(mirror: Path) -> list[str]:
     """Those that the crawl found: a live page may show one that only another page names."""
     if (state_folder(mirror) / DATABASE).is_file():
-        with suppress(StoreError), closing(read_store(state_folder(mirror)).database) as database:
-            return database.tokens()
+        with suppress(StoreError), closing((store := read_store(state_folder(mirror))).database):
+            return store.state.tokens()
     return []
 
 

@@ -99,7 +99,7 @@ class OutageCheck:
     async def lookalikes(self) -> dict[str, bool]:
         """Changed pages that used to differ and no longer do, each with whether even their numbers are the same."""
         readings = TextHashes(self._store.database)
-        changed = ((key, self._new.page(key)) for key in self._store.catalogue.fresh_pages() if self._has_changed(key))
+        changed = ((key, self._new.page(key)) for key in self._store.resources.fresh_pages() if self._has_changed(key))
         await self._read(changed, readings, is_new=True)
         await self._read(((key, self._earlier(key)) for key in readings.now_alike()), readings, is_new=False)
         return readings.newly_alike()
@@ -108,7 +108,7 @@ class OutageCheck:
         """Before an update is continued: the outage that it met may be over."""
         start = [self.start] if self._dropped_links() else []
         # If it began just before the stop, its page has no lookalike yet.
-        rewritten = filter(self._is_rewritten, self._store.catalogue.latest_pages(_MOST_AT_ONCE))
+        rewritten = filter(self._is_rewritten, self._store.resources.latest_pages(_MOST_AT_ONCE))
         self._store.requeue([*await self.lookalikes(), *start, *islice(rewritten, _MOST_DOUBTED)])
 
     def _is_rewritten(self, key: str) -> bool:

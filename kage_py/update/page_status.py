@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
-from kage_py import reasons, urls
-from kage_py.reasons import GONE, REDIRECTED, SITEMAP
+from kage_py import urls
+from kage_py.reasons import Cause
 from kage_py.records import Kind, State
 from kage_py.store.database import Database
-from kage_py.store.resources import THIS_CRAWL
+from kage_py.store.frontier import UNREAD_SITEMAP
+from kage_py.store.state import THIS_CRAWL
 from kage_py.update.rollback import Rollback
 
 _BATCH = 500
@@ -34,9 +35,7 @@ class PageStatus(StrEnum):
     REPLACED = "now reads the same as other pages"  # the one fate of a page that was saved anew
 
 
-def spelling(key: str) -> str:
-    """The same for URLs that differ only in scheme, `www`, a closing slash, index.html or a secret."""
-    return urls.without_secrets(key).partition("://")[2].removeprefix("www.").removesuffix("/index.html").rstrip("/")
+_BY_CAUSE = {Cause.DENIED: PageStatus.DENIED, Cause.GONE: PageStatus.GONE, Cause.WORSE: PageStatus.WORSE}
 
 
 def _among(fates: Iterable[PageStatus]) -> str:
@@ -47,7 +46,6 @@ class PageStatuses:
     def __init__(self, database: Database, updates: Rollback) -> None:
         self._database = database
         self._updates = updates
-        database.define("spelling", lambda key: spelling(database.publisher.name(key)))
 
     def classify(self) -> None:
         """By what the crawl met at each URL. One that it never heard of starts as unlinked."""
@@ -61,7 +59,7 @@ class PageStatuses:
             PageStatus.UNLINKED,
         )
         for key in self.keys(PageStatus.UNLINKED):
-            if met := self._database.row("SELECT state, reason FROM frontier WHERE key = ?", key):
+            if met := self._database.row("SELECT state, cause FROM frontier WHERE key = ?", key):
                 self.set(key, self._fate(key, *met))
         if self.count(PageStatus.UNLINKED):
             self._classify_by_other_names()
@@ -70,36 +68,28 @@ class PageStatuses:
     def _classify_by_other_names(self) -> None:
         """A link may spell the URL differently, or name an address that used to redirect to it."""
         rows = self._database.rows(
-            """SELECT fates.key, met.key, state, reason FROM frontier AS met LEFT JOIN aliases USING (key)
+            """SELECT fates.key, met.key, state, reason, cause FROM frontier AS met LEFT JOIN aliases USING (key)
             CROSS JOIN fates ON spelling IN (spelling(met.key), CASE WHEN state != 'alias' THEN spelling(target) END)
             WHERE fate = ? ORDER BY state != 'saved'""",
             PageStatus.UNLINKED,
         )
-        for key, other, state, reason in rows:
-            fate = PageStatus.RESPELLED if state == State.SAVED and not reason else self._fate(other, state, reason)
+        for key, other, state, reason, cause in rows:
+            fate = PageStatus.RESPELLED if state == State.SAVED and not reason else self._fate(other, state, cause)
             if fate is not PageStatus.GONE:  # that says nothing about this name
                 self.set(key, PageStatus.RESPELLED if fate is PageStatus.MOVED else fate)
 
-    def _fate(self, key: str, state: str, reason: str) -> PageStatus:
+    def _fate(self, key: str, state: str, cause: int) -> PageStatus:
         if state == State.ALIAS:
             return PageStatus.MOVED if self._updates.new_home(key) else PageStatus.REDIRECTS
         if state == State.SKIPPED:
-            return PageStatus.REDIRECTS if reason.startswith(reasons.REDIRECTED) else PageStatus.OUTSIDE
+            return PageStatus.REDIRECTS if cause & Cause.REDIRECTED else PageStatus.OUTSIDE
         if state in (State.QUEUED, State.ACTIVE):
             return PageStatus.UNVISITED
-        if reason.startswith(reasons.DENIED):
-            return PageStatus.DENIED
-        return (
-            PageStatus.GONE
-            if reason in reasons.GONE
-            else PageStatus.WORSE
-            if reason == reasons.WORSE
-            else PageStatus.FAILED
-        )
+        return next((status for flag, status in _BY_CAUSE.items() if cause & flag), PageStatus.FAILED)
 
     def _find_merged(self) -> None:
         for key in self.keys(PageStatus.MOVED):
-            if spelling(home := self._updates.new_home(key) or key) != spelling(key):
+            if urls.spelling(home := self._updates.new_home(key) or key) != urls.spelling(key):
                 self.set_home(key, home)
         self._database.run(f"UPDATE fates SET fate = ? WHERE home IN ({_HOMES} > 1)", PageStatus.MERGED)
 
@@ -139,7 +129,7 @@ class PageStatuses:
         """Keep the page that an earlier run began at, or failing that all below its path. False if there is none."""
         for where in ("spelling = ?1", "spelling > ?1 || '/' AND spelling < ?1 || '0'"):
             sql = f"UPDATE fates SET fate = iif(fate = ?2, ?3, fate) WHERE {where} AND fate != ?4"
-            if self._database.run(sql, spelling(start), PageStatus.UNLINKED, PageStatus.OUTSIDE, PageStatus.GONE):
+            if self._database.run(sql, urls.spelling(start), PageStatus.UNLINKED, PageStatus.OUTSIDE, PageStatus.GONE):
                 return True
         return False
 
@@ -155,7 +145,6 @@ class PageStatuses:
         self._database.run(f"UPDATE fates SET is_removed = 1 WHERE {_among(fates)}")
 
 
-UNREAD_SITEMAP = f"reason GLOB '{SITEMAP}*' AND reason NOT IN {tuple(SITEMAP + gone for gone in GONE)}"
 _REMOVED = "(SELECT key FROM fates WHERE is_removed)"
 _OLD_PAGES = f"SELECT * FROM resources WHERE is_asset = 0 AND crawl < {THIS_CRAWL}"
 # Assets that are still named and that the site no longer has, unless an earlier copy of a page needs them.
@@ -163,7 +152,7 @@ _GONE_ASSETS = f"""
 WITH RECURSIVE held (key) AS (
     SELECT asset FROM needs WHERE is_asset = 0 AND owner IN (SELECT key FROM ({_OLD_PAGES}))
     UNION SELECT asset FROM needs JOIN held ON is_asset = 1 AND owner = key)
-SELECT key FROM wanted JOIN resources USING (key) WHERE reason IN {GONE} AND is_asset = 1 AND key NOT IN held"""
+SELECT key FROM wanted JOIN resources USING (key) WHERE cause & {Cause.GONE} AND is_asset = 1 AND key NOT IN held"""
 
 
 class Pruning:
@@ -203,8 +192,8 @@ class Pruning:
         run(f"DELETE FROM resources WHERE is_asset = 1 AND key IN ({_GONE_ASSETS})")
         run(
             f"""DELETE FROM aliases WHERE key IN (
-                SELECT key FROM frontier WHERE reason IN {GONE}
-                OR (state = 'skipped' AND reason GLOB '{REDIRECTED}*'))"""
+                SELECT key FROM frontier WHERE cause & {Cause.GONE}
+                OR (state = 'skipped' AND cause & {Cause.REDIRECTED}))"""
         )
         if not self._database.row("SELECT 1 FROM fates WHERE NOT is_removed LIMIT 1"):
             run("DELETE FROM aliases WHERE key NOT IN (SELECT key FROM frontier)")

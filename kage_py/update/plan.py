@@ -41,7 +41,7 @@ class UpdatePlanner:
     async def decide(self) -> UpdateDecision:
         """Unless it is a refusal, the store is then ready for the tree to be written."""
         store, options = self._store, self._options
-        is_guarded = self._before and not options.prune and not store.database.fact("forced")
+        is_guarded = self._before and not options.prune and not store.state.is_forced
         stand_ins = OutageCheck(self._site, self._before, self._mirror) if self._before and is_guarded else None
         alike = await stand_ins.lookalikes() if stand_ins else {}
         spoiled = [key for key, is_certain in alike.items() if is_certain]
@@ -114,7 +114,7 @@ class UpdatePlanner:
         """What would be lost, if that is over half."""
         fates = self._fates
         gone_assets = self._store.pruning.gone_assets() if PageStatus.GONE in lost else 0
-        pages, files, assets = before.catalogue.totals()
+        pages, files, assets = before.resources.totals()
         lost_pages, lost_documents = fates.count(*lost, only_pages=True), fates.count(*lost)
         if fates.get(start) in lost:  # then a part of a larger mirror is judged by itself
             pages -= fates.count(*_OUT_OF_REACH, only_pages=True)

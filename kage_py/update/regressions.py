@@ -13,6 +13,7 @@ from kage_py.capture.flaws import LOGIN_ENDED, NO_ANSWER, FailedRequest
 from kage_py.errors import Blocked, Failed
 from kage_py.mirror.saved_pages import SavedPages
 from kage_py.options import Options
+from kage_py.reasons import Cause, cause_of
 from kage_py.records import Body, Kind, Resource, ResourceType, Response
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import take_text
@@ -102,10 +103,12 @@ class RegressionCheck:
         """What to say if the page has lost something. --prune accepts all but an outage and a lost login."""
         own = [miss for miss in fresh if miss.is_own]
         if outage := next((miss for miss in own if miss.is_outage or miss.cause == NO_ANSWER), None):
-            return Failed(reasons.DATA_FAILED + reasons.KEPT, outage.detail)
-        denied = next((miss for miss in own if miss.cause in (*reasons.NEEDS_LOGIN, *LOGIN_ENDED)), None)
+            return Failed(f"{reasons.DATA_FAILED}; the earlier copy is kept", outage.detail)
+        denied = next(
+            (miss for miss in own if miss.cause in LOGIN_ENDED or Cause.NEEDS_LOGIN in cause_of(miss.cause)), None
+        )
         if denied and self._is_logged_in and (denied.cause in LOGIN_ENDED or not self._accepts_worse):
-            return Blocked(Blocked.PREFIX + reasons.LOGIN_EXPIRED, denied.detail)
+            return Blocked(reasons.LOGIN_EXPIRED, denied.detail)
         first = min((*flaws, *(miss.flaw for miss in own or fresh)), default=None)
         return Failed(reasons.WORSE, first) if first and was_whole and not self._accepts_worse else None
 

@@ -1,8 +1,9 @@
 """Decides, once the crawl stops, whether what it found may take the place of an earlier good copy."""
 
-from kage_py.reasons import GONE
+from kage_py.reasons import Cause
 from kage_py.store.database import Database
-from kage_py.store.resources import HAS_COPY, LONGEST_ALIAS_CHAIN, THIS_CRAWL, Resources
+from kage_py.store.resources import HAS_COPY, LONGEST_ALIAS_CHAIN, Resources
+from kage_py.store.state import THIS_CRAWL
 
 _UNSTYLED = "a new stylesheet of it is missing; the earlier copy is kept"
 _REDIRECTS = "now redirects; the earlier copy is kept, unless you give --prune"
@@ -12,7 +13,7 @@ _COLUMNS = "is_asset, key, kind, base, mime, body, size, encoding, traits, whole
 _WITHOUT_SHEET = f"""
 WITH RECURSIVE broken (key) AS (
     SELECT key FROM wanted WHERE ((role = 'style' AND state IN ('queued', 'active', 'failed'))
-        OR (role IN ('style', 'frame') AND state IN ('failed', 'unavailable') AND reason NOT IN {GONE}
+        OR (role IN ('style', 'frame') AND state IN ('failed', 'unavailable') AND NOT cause & {Cause.GONE}
             AND EXISTS (SELECT 1 FROM inherited WHERE is_asset = 1 AND key = without_secrets(wanted.key))))
     AND NOT EXISTS (SELECT 1 FROM resources WHERE is_asset = 1 AND key = wanted.key)
     UNION SELECT owner FROM needs JOIN broken ON is_asset = 1 AND asset = key)
@@ -31,7 +32,7 @@ class Rollback:
         run("DELETE FROM earlier")
         run("DELETE FROM missing WHERE key NOT IN (SELECT asset FROM needs)")
         run("DELETE FROM missing WHERE key IN (SELECT key FROM wanted WHERE state IN ('saved', 'unavailable'))")
-        run(f"INSERT OR IGNORE INTO missing SELECT key FROM wanted WHERE reason IN {GONE}")
+        run(f"INSERT OR IGNORE INTO missing SELECT key FROM wanted WHERE cause & {Cause.GONE}")
 
     def doubt_moves(self) -> None:
         """Keep the earlier copies of pages that have moved, unless only their spelling has changed."""
@@ -44,7 +45,9 @@ class Rollback:
             if self._go_back(is_asset, key, need):
                 # Either mark has a continued crawl fetch it again.
                 table, state = ("wanted", "failed") if is_asset else ("frontier", "saved")
-                self._database.run(f"UPDATE {table} SET state = ?, reason = ? WHERE key = ?", state, _UNSTYLED, key)
+                self._database.run(
+                    f"UPDATE {table} SET state = ?, reason = ?, cause = 0 WHERE key = ?", state, _UNSTYLED, key
+                )
         return {key for is_asset, key, _ in unstyled if not is_asset}
 
     def take_back(self, key: str, was_saved: bool) -> None:
@@ -78,7 +81,7 @@ class Rollback:
 
     def _settle_redirects(self, unstyled: set[str]) -> None:
         run = self._database.run
-        run("DELETE FROM warnings WHERE reason = ?", _REDIRECTS)
+        run("DELETE FROM warnings WHERE cause = ?", Cause.NOW_REDIRECTS)
         sql = f"SELECT key, target FROM aliases JOIN frontier USING (key) WHERE state = 'alias' AND {HAS_COPY}"
         for key, target in list(self._database.rows(sql)):
             home = self.new_home(key)
@@ -87,7 +90,7 @@ class Rollback:
                 run("DELETE FROM inherited WHERE is_asset = 0 AND key = ?", key)
                 run("UPDATE fates SET is_removed = 1 WHERE key = ?", key)
             else:
-                run("INSERT INTO warnings VALUES (?, ?, ?)", key, _REDIRECTS, f"to {target}")
+                run("INSERT INTO warnings VALUES (?, ?, ?, ?)", key, _REDIRECTS, f"to {target}", Cause.NOW_REDIRECTS)
 
     def destination(self, key: str) -> str:
         """Where this crawl was led from `key`, whatever earlier copies lie on the way."""

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from kage_py.store.database import Database
 from kage_py.store.store import DRAFT, Store
 
-_ABOUT_THE_FOLDER = ("manifests", "layout")
-
 
 class Staging:
     """It outlives an interruption or a kill, and the next run may continue it. Bodies are shared with the store."""
@@ -22,7 +20,7 @@ class Staging:
     @property
     def is_update(self) -> bool:
         """False while it only takes further a crawl that was interrupted, and written as far as it had got."""
-        return self.store.crawl != self.accepted.crawl or bool(self.accepted.database.fact("ended"))
+        return self.store.crawl != self.accepted.crawl or self.accepted.state.has_ended
 
     def start_afresh(self) -> None:
         self.store.take_over(self.accepted)
@@ -30,7 +28,7 @@ class Staging:
 
     def reject(self) -> None:
         """The mirror stays as it is, and to try again what failed is now to do the whole update."""
-        self.accepted.database.set_fact("rejected", True)
+        self.accepted.state.was_refused = True
         self.is_over = True
 
     def accept(self) -> Store:
@@ -39,8 +37,8 @@ class Staging:
         with ours.transaction():
             ours.run("DELETE FROM owned")
             ours.run_many("INSERT INTO owned VALUES (?, ?)", theirs.rows("SELECT file, sha256 FROM owned"))
-            for name in _ABOUT_THE_FOLDER:
-                ours.set_fact(name, theirs.fact(name))
+            self.store.state.manifests = self.accepted.state.manifests
+            self.store.state.layout = self.accepted.state.layout
         self.accepted.take_over(self.store)
         self.is_over = True
         return self.accepted
@@ -49,7 +47,7 @@ class Staging:
 @contextmanager
 def open_staging(accepted: Store) -> Iterator[Staging | None]:
     """None while there is no mirror to protect."""
-    if not accepted.database.fact("manifests") and not accepted.files.owns_any():
+    if not accepted.state.manifests and not accepted.files.owns_any():
         yield None
         return
     draft = Staging(accepted)

@@ -35,7 +35,7 @@ def build_search(store: Store, mirror: Path, home: str, pool: ProcessPool, into:
         index: dict[str, object] = {"pages": write_pieces(into / _PIECES, "pages", pages())}
         total = next(numbers)
         index |= {"terms": write_pieces(into / _PIECES, "terms", merged(postings)), "total": total, "rules": RULES}
-        site = store.database.fact("settings")["seeds"][0].split("/")[2]
+        site = store.state.seeds[0].split("/")[2]
         (into / SEARCH_PAGE).write_bytes(search_page(site, home, index).encode())
         with (into / _CONTENTS).open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(contents_page(site, home, total, titles))
@@ -60,6 +60,6 @@ def _documents(store: Store, mirror: Path, planned: Planned) -> tuple[Body | Pat
 
 
 def _without_tokens(store: Store, body: Body) -> Body:
-    redactor = store.database.publisher.redactor
+    redactor = store.state.publisher.redactor
     hidden = None if redactor.is_idle else redactor.hide_file(body.checked_path())
     return body if hidden is None else store.bodies.put(hidden)

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 from kage_py import reasons, urls
 from kage_py.crawl.context import CrawlContext
 from kage_py.policy.link_status import WORKS, LinkStatus, LinkVerdict, error_of, judge
-from kage_py.policy.scope import BEYOND
+from kage_py.reasons import Cause
 from kage_py.records import Kind, State
 from kage_py.tools.check.link_graph import Crawled, Mentions
 from kage_py.tools.check.page import SCRIPTED
@@ -32,15 +32,15 @@ class Endings:
         if not urls.is_web(key) or not urls.absolute(key, key):
             return LinkVerdict(LinkStatus.BROKEN, "not a valid URL")
         final = self._resources.follow(self.resolved(key)[0])[0]
-        state, reason, detail = self._crawled.ending(final) or (State.QUEUED, "", "")
+        state, reason, cause, detail = self._crawled.ending(final) or (State.QUEUED, "", 0, "")
         if state == State.SAVED:
             return WORKS
         if state == State.ALIAS:
             return LinkVerdict(LinkStatus.BROKEN, reasons.TOO_MANY_REDIRECTS)
-        if state == State.QUEUED or reason.removeprefix(reasons.REDIRECTED) in BEYOND:
+        if state == State.QUEUED or cause & Cause.OUT_OF_SCOPE:
             is_view = urls.route(final) and self._site.scope.has_host(final)
             return LinkVerdict(LinkStatus.SKIPPED, "hash routes that the crawl did not reach") if is_view else None
-        ruling = judge(error_of(state, reason, detail), is_own=self._site.scope.has_host(final), external=False)
+        ruling = judge(error_of(state, reason, cause, detail), is_own=self._site.scope.has_host(final), external=False)
         return ruling if final == key or detail else ruling._replace(detail=f"redirects to {final}")
 
     def of_anchor(self, key: str, anchor: str) -> LinkVerdict:

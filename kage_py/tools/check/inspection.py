@@ -128,8 +128,8 @@ class _Inspection:
 
     def _count_assets(self) -> None:
         is_ours = self._site.scope.is_first_party
-        for key, url, referrer, state, reason, detail in self._crawled.assets():
-            error = error_of(state, reason, detail)
+        for key, url, referrer, state, reason, cause, detail in self._crawled.assets():
+            error = error_of(state, reason, cause, detail)
             ruling = WORKS if state == State.SAVED else judge(error, is_own=is_ours(url), external=self._external)
             if (
                 ruling.standing is LinkStatus.BROKEN

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from kage_py.reasons import SITEMAP
+from kage_py.policy.link_status import LinkVerdict
+from kage_py.reasons import Cause
 from kage_py.store.database import Database, Row
 
 _SCHEMA = (
     """CREATE TABLE targets (kind TEXT, key TEXT, url TEXT, host TEXT, standing TEXT, reason TEXT, detail TEXT,
-    PRIMARY KEY (kind, key)) WITHOUT ROWID""",
+    cause INTEGER, PRIMARY KEY (kind, key)) WITHOUT ROWID""",
     """CREATE TABLE mentions (kind TEXT, key TEXT, anchor TEXT, page TEXT,
     PRIMARY KEY (kind, key, anchor, page)) WITHOUT ROWID""",
     "CREATE TABLE places (page TEXT, name TEXT, is_reached INTEGER, PRIMARY KEY (page, name)) WITHOUT ROWID",
@@ -35,8 +36,8 @@ class Mentions:
         self._database.run_many("INSERT OR IGNORE INTO mentions VALUES ('anchor', ?, ?, ?)", rows)
         self._database.run_many("INSERT INTO places VALUES (?, ?, ?)", ((page, *name) for name in names.items()))
 
-    def rule(self, kind: str, key: str, ruling: tuple[str, str, str]) -> None:
-        sql = "UPDATE targets SET standing = ?, reason = ?, detail = ? WHERE kind = ? AND key = ?"
+    def rule(self, kind: str, key: str, ruling: LinkVerdict) -> None:
+        sql = "UPDATE targets SET standing = ?, reason = ?, detail = ?, cause = ? WHERE kind = ? AND key = ?"
         self._database.run(sql, *ruling, kind, key)
 
     def undecided(self) -> Iterator[Row]:
@@ -47,7 +48,7 @@ class Mentions:
         )
 
     def decided(self) -> Iterator[Row]:
-        return self._database.rows("SELECT kind, key, standing, reason, detail FROM targets")
+        return self._database.rows("SELECT kind, key, standing, reason, detail, cause FROM targets")
 
     def anchors(self) -> Iterator[Row]:
         """Key, anchor, and how the link to that key stands."""
@@ -86,7 +87,7 @@ class Crawled:
         return [key for (key,) in rows]
 
     def ending(self, key: str) -> Row | None:
-        return self._database.row("SELECT state, reason, detail FROM frontier WHERE key = ?", key)
+        return self._database.row("SELECT state, reason, cause, detail FROM frontier WHERE key = ?", key)
 
     def troubles(self) -> Iterator[Row]:
         """Key and referrer of each visit that went wrong, and whether it was of a seed."""
@@ -97,10 +98,10 @@ class Crawled:
         return self._database.rows("SELECT key, reason, detail FROM frontier WHERE state = 'saved' AND reason != ''")
 
     def sitemap_troubles(self) -> Iterator[Row]:
-        return self._database.rows("SELECT url, reason, detail FROM warnings WHERE reason GLOB ?", f"{SITEMAP}*")
+        return self._database.rows("SELECT url, reason, detail FROM warnings WHERE cause & ?", Cause.SITEMAP)
 
     def assets(self) -> Iterator[Row]:
-        return self._database.rows("SELECT key, url, referrer, state, reason, detail FROM wanted")
+        return self._database.rows("SELECT key, url, referrer, state, reason, cause, detail FROM wanted")
 
     def pages_needing(self, asset: str) -> list[str]:
         """Also through stylesheets and frames."""

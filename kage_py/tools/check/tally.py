@@ -7,7 +7,7 @@ from kage_py import urls
 from kage_py.guards.unsafe_links import without_tokens
 from kage_py.policy.filters import UrlPatterns
 from kage_py.policy.link_status import LinkStatus, LinkVerdict
-from kage_py.reasons import is_action
+from kage_py.reasons import Cause
 from kage_py.tools.check.results import Finding, LinkReport, Subject
 
 _EXAMPLES = 3
@@ -24,12 +24,14 @@ class Tally:
         self._found: dict[LinkStatus, dict[tuple[Subject, str], Finding]] = {standing: {} for standing in LinkStatus}
 
     def add(self, kind: Subject, url: str, ruling: LinkVerdict, holders: Callable[[], Iterable[str]]) -> None:
-        standing, reason, detail = IGNORED if ruling.standing != LinkStatus.WORKING and self.ignores(url) else ruling
+        standing, reason, detail, cause = (
+            IGNORED if ruling.standing != LinkStatus.WORKING and self.ignores(url) else ruling
+        )
         if standing == LinkStatus.WORKING:
             self._working += 1
         elif standing == LinkStatus.SKIPPED:
             self._skipped[reason] += 1
-            if is_action(reason) and self._skipped[reason] <= _EXAMPLES:
+            if cause & Cause.ACTION and self._skipped[reason] <= _EXAMPLES:
                 self._actions.append(Finding(kind, without_tokens(self._shown(url)), reason))
         else:
             found, url = self._found[LinkStatus(standing)], self._shown(url)

@@ -12,7 +12,7 @@ from kage_py.errors import Failed, SeedError, Skipped, Transient, Unavailable, U
 from kage_py.guards.unsafe_links import without_tokens
 from kage_py.policy.scope import is_twin
 from kage_py.quantities import count
-from kage_py.reasons import is_action
+from kage_py.reasons import Cause
 from kage_py.records import Problem
 from kage_py.redaction.redactor import Redactor
 from kage_py.tools.trawl.anchor import Anchor
@@ -146,7 +146,7 @@ class Survey:
             finding = await probe(self._site, anchor)
         except UrlError as error:
             if isinstance(error, Skipped) and not anchor.names_file:
-                self._unasked[error.reason if is_action(error.reason) else str(error)].append(anchor.url)
+                self._unasked[error.reason if Cause.ACTION in error.cause else str(error)].append(anchor.url)
             elif anchor.names_file or self._is_ours(anchor.url):
                 self.note(anchor, error)
             else:  # most likely a page of another site, and no fault of this trawl

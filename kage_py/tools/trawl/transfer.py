@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
-from kage_py import urls
+from kage_py import reasons, urls
 from kage_py.crawl.context import CrawlContext
 from kage_py.download.cache import MOST_REDIRECTS, check_status, redirect_target
 from kage_py.errors import Unavailable
@@ -35,7 +35,7 @@ async def follow(
         answer.body.close()
         if not (target := redirect_target(head, url)):
             check_status(head)
-            raise Unavailable(f"HTTP {answer.status}")
+            raise Unavailable(reasons.http(answer.status))
         request = replace(request, url=target)
     raise Unavailable("too many redirects")
 
