@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from tests.crawl.support import hrefs, reasons
+from tests.support.crawling import hrefs, reasons
 from tests.support.server import html, links, png, redirect, reply, slowly
 
 

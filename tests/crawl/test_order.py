@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.crawl.support import Hang, signalled
+from tests.support.crawling import Hang, signalled
 from tests.support.mirror import tree
 from tests.support.server import html, links, redirect, reply, slowly
 

@@ -9,7 +9,7 @@ import trustme
 from aiohttp import web
 
 import kage_py
-from tests.crawl.support import chain, drop, hrefs
+from tests.support.crawling import chain, drop, hrefs
 from tests.support.mirror import kage
 from tests.support.server import HOST, html, links, redirect
 

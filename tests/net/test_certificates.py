@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 import kage_py
-from tests.logins.proxies import LOGIN, proxying
+from tests.support.proxies import LOGIN, proxying
 from tests.support.server import HOST, html, redirect, reply
 
 

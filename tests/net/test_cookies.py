@@ -6,7 +6,7 @@ from kage_py.net.cookies import Jar
 from kage_py.net.secrets import SecretTracker
 from kage_py.records import Headers, Request
 from kage_py.records.http import SameSite
-from tests.net.support import in_chromium
+from tests.support.chromium import in_chromium
 
 SHOP, LOCAL = "http://www.shop.co.uk/a/b", "http://localhost/a/b"
 PAST = ("Thu, 01 Jan 1970 00:00:00 GMT", "Sunday, 06-Nov-94 08:49:37 GMT", "Sun Nov  6 08:49:37 1994", "1 Jan 70 0:0:1")

@@ -8,7 +8,7 @@ import pytest
 import kage_py
 from kage_py.policy.http_cache import asks_the_same
 from kage_py.records import Headers
-from tests.net.support import hits_meanwhile, in_chromium
+from tests.support.chromium import hits_meanwhile, in_chromium
 from tests.support.mirror import Mirror, tree
 from tests.support.server import HOST, html, png, redirect, reply, serving
 

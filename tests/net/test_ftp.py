@@ -1,0 +1,142 @@
+"""ftp:// against a real server."""
+
+import asyncio
+import threading
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from pyftpdlib.authorizers import DummyAuthorizer
+from pyftpdlib.handlers import FTPHandler
+from pyftpdlib.ioloop import IOLoop
+from pyftpdlib.servers import FTPServer
+
+import kage_py
+from kage_py.crawl.context import temporary_context
+from kage_py.net import ftp
+from kage_py.net.client import PartialGet
+from kage_py.options import Options
+from kage_py.records import Headers, Request
+from tests.support.crawling import hrefs, reasons
+from tests.support.mirror import tree
+from tests.support.proxies import LOGIN
+from tests.support.server import HOST, OTHER_HOST, links, reply
+
+FILES = {"a.txt": b"one\r\ntwo\n", "sub/b <i>#é%.bin": bytes(range(256)) * 300, "sub/deep/empty.dat": b""}
+
+
+@contextmanager
+def serving_ftp(root, anonymous=True, **settings):
+    for name, data in FILES.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(data)
+    users, seen = DummyAuthorizer(), SimpleNamespace(connections=0, hung_up=threading.Event())
+    users.add_anonymous(str(root)) if anonymous else users.add_user("ann", "hunter2", str(root))
+    hooks = {
+        "on_connect": lambda _: setattr(seen, "connections", seen.connections + 1),
+        "on_disconnect": lambda _: seen.hung_up.set(),
+    }
+    handler = type("Handler", (FTPHandler,), {"authorizer": users, "auth_failed_timeout": 0.001, **hooks, **settings})
+    server, stop = FTPServer((HOST, 0), handler, ioloop=IOLoop()), threading.Event()
+
+    def run():
+        while not stop.is_set():
+            server.ioloop.loop(0.01, blocking=False)
+        server.close_all()
+
+    seen.port, seen.url = server.address[1], f"ftp://{HOST}:{server.address[1]}"
+    (thread := threading.Thread(target=run, daemon=True)).start()
+    try:
+        yield seen
+    finally:
+        stop.set()
+        thread.join()
+
+
+def without(*commands):
+    return {"proto_cmds": {name: each for name, each in FTPHandler.proto_cmds.items() if name not in commands}}
+
+
+def assert_whole(mirror):
+    assert (mirror.result.exit_code, mirror.result.pages, mirror.result.warnings) == (0, 3, ())
+    files = [mirror.folder / entry["file"] for entry in mirror.entries if entry["kind"] == "file"]
+    assert sorted(file.read_bytes() for file in files) == sorted(FILES.values())
+
+
+@pytest.mark.parametrize("settings", [{}, without("MLSD", "MLST")], ids=["MLSD", "NLST"])
+def test_folders_are_pages_and_connections_are_reused(clone, tmp_path, settings):
+    with serving_ftp(tmp_path / "root", **settings) as server:
+        assert_whole(mirror := clone(server.url))
+    assert server.connections <= ftp.FTP_CONNECTIONS
+    assert hrefs(mirror, "/") == ["a.txt", "sub/index.html"]
+    assert "b &lt;i&gt;#é%.bin" in mirror.text("/sub/")
+
+
+def test_data_comes_from_the_checked_address_whatever_the_server_says(clone, tmp_path):
+    with serving_ftp(tmp_path / "root", masquerade_address=OTHER_HOST, **without("EPSV")) as server:
+        assert_whole(clone(server.url))
+
+
+def test_a_login(clone, tmp_path):
+    with serving_ftp(tmp_path / "root", anonymous=False) as server:
+        with pytest.raises(kage_py.SeedError, match="refuses the login"):
+            clone(server.url)
+        assert_whole(clone(server.url, auth="ann:hunter2"))
+        assert_whole(mirror := clone(server.url.replace("//", "//ann:hunter2@")))
+    assert "hunter2" not in repr(tree(mirror.folder))
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5h"])
+def test_through_a_proxy(clone, proxy, tmp_path, scheme):
+    with serving_ftp(tmp_path / "root") as server:
+        assert_whole(clone(server.url, proxy=f"{scheme}://{LOGIN}@{proxy.address}"))
+    assert len({port for _, port in proxy.targets}) > 1  # the data connections too
+
+
+def test_a_proxy_that_will_not_tunnel_is_asked_to_speak_ftp(serve, clone):
+    gateway = serve({"*": lambda request: reply("Listed", status=403 if request.method == "CONNECT" else 200)(request)})
+    assert "Listed" in clone(f"ftp://{HOST}:1/", proxy=gateway.url, no_sitemap=True).text("/")
+
+
+def test_the_crawl_goes_down_from_a_folder(clone, tmp_path):
+    with serving_ftp(tmp_path / "root") as server:
+        assert clone(f"{server.url}/sub").saved() == ["/sub/", "/sub/deep/"]
+
+
+def test_links_from_a_page(serve, clone, tmp_path):
+    with serving_ftp(tmp_path / "root") as server:
+        big = f"{server.url}/sub/b%20%3Ci%3E%23%C3%A9%25.bin"
+        site = serve({"/": links(f"{server.url}/a.txt", f"{server.url}/gone.txt", big)})
+        mirror = clone(site.url, filter=f"+{HOST}:{server.port}/*", max_file_size="10KB")
+    assert (mirror.folder / hrefs(mirror, site.url + "/")[0]).read_bytes() == FILES["a.txt"]
+    assert sorted(reasons(mirror.result.warnings).values()) == ["not found", "too large"]
+
+
+def test_parts_of_a_file_and_hanging_up_when_idle(tmp_path, monkeypatch):
+    async def ask(server):
+        async with temporary_context([url := f"{server.url}/a.txt"], Options()) as site:
+            requests = [
+                Request(url, "HEAD"),
+                Request(url, headers=Headers([("Range", "bytes=2-5")])),
+                PartialGet(url, length=3),
+            ]
+            answers = [await site.fetcher.fetch(each, 0) for each in requests]
+            server.hung_up.clear()
+            monkeypatch.setattr(ftp, "IDLE_SECONDS", 0)
+            answers.append(await site.fetcher.fetch(Request(url), 0))
+            assert await asyncio.to_thread(server.hung_up.wait, 60)
+            for answer in answers:
+                with answer.body:
+                    answer.body.seek(0)
+                    yield (
+                        answer.status,
+                        answer.headers.get("content-length") or answer.headers.get("content-range"),
+                        answer.body.read(),
+                    )
+
+    async def collect(server):
+        return [each async for each in ask(server)]
+
+    with serving_ftp(tmp_path / "root") as server:
+        found = asyncio.run(collect(server))
+    assert found == [(200, "9", b""), (206, "bytes 2-5/9", b"e\r\nt"), (200, "9", b"one"), (200, "9", FILES["a.txt"])]
