@@ -27,7 +27,7 @@ from kage_py.redaction.tokens import issued_in_page
 from kage_py.store.store import Store, open_store
 
 if TYPE_CHECKING:
-    from kage_py.render.renderer import BrowserPool
+    from kage_py.render.pool import BrowserPool
 
 
 class CrawlContext:
@@ -60,7 +60,7 @@ class CrawlContext:
     @property
     def renderer(self) -> "BrowserPool":
         if not self._renderer:
-            from kage_py.render.renderer import BrowserPool  # Playwright is slow to import, and may not be needed
+            from kage_py.render.pool import BrowserPool  # Playwright is slow to import, and may not be needed
 
             self._renderer = BrowserPool(self._browser_options(), self.fetcher.user_agent, self._tunnel.open)
         return self._renderer

@@ -6,11 +6,14 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from playwright.async_api import Browser, BrowserType, Error
+from playwright.async_api import Browser, BrowserType, Error, async_playwright
 
+from kage_py import machine
 from kage_py.errors import BrowserError
 from kage_py.options import Options
 
@@ -146,3 +149,35 @@ async def _download(headful: bool) -> None:
             f"no browser found, and Playwright's could not be downloaded. On Debian run: apt-get install {package}. "
             f"Elsewhere install Google Chrome, or run: {sys.executable} {' '.join(install[:4])}. Or use --chrome"
         )
+
+
+@asynccontextmanager
+async def own_browser(options: Options, arguments: Sequence[str]) -> AsyncIterator[Browser]:
+    async with AsyncExitStack() as stack:
+        with nullcontext() if options.headful else machine.batch_scheduling():
+            playwright = await stack.enter_async_context(async_playwright())
+        if machine.owns_process.get() and not options.headful:
+            stack.enter_context(machine.batch_scheduling())
+        yield await launch(playwright.chromium, options, arguments)
+
+
+_CONNECT_SECONDS = 15
+
+
+async def connect(chromium: BrowserType, endpoint: str) -> Browser:
+    """Both kinds can have a ws:// address, and only trying tells them apart."""
+    parts = urlsplit(endpoint)
+    if parts.scheme.startswith("ws") and not parts.path.startswith("/devtools/"):
+        with suppress(Error):
+            return await chromium.connect(
+                endpoint, headers={"x-playwright-browser": "chromium"}, timeout=_CONNECT_SECONDS * 1000
+            )
+    try:
+        browser = await chromium.connect_over_cdp(endpoint, no_defaults=True, timeout=_CONNECT_SECONDS * 1000)
+    except Error as error:
+        # The path and query often hold an access token.
+        cause = re.sub(r"^\S+: |\b(ws|http)s?://\S+", "", error.message.partition("\n")[0])
+        raise BrowserError(f"cannot use the browser at {parts.netloc.rpartition('@')[2]}: {cause}") from None
+    for context in browser.contexts:
+        context.on("dialog", lambda _: None)  # with no listener, Playwright would answer those of other people's tabs
+    return browser

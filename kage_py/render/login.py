@@ -9,7 +9,7 @@ from playwright.async_api import BrowserContext, Error, Page, ProxySettings, Sto
 from kage_py import urls
 from kage_py.errors import BrowserError, SeedError, UsageError
 from kage_py.options import Options
-from kage_py.render.driver import own_browser
+from kage_py.render.launch import own_browser
 
 _FEWER_SIGNS = "--disable-blink-features=AutomationControlled"  # identity providers turn away a browser that has them
 

@@ -8,8 +8,7 @@ from playwright.async_api import Browser, CDPSession, Error, Page, ProxySettings
 
 from kage_py.options import Options
 from kage_py.render.interception import Interception, marked
-from kage_py.render.scripts import init_script
-from kage_py.render.sight import script
+from kage_py.render.scripts import init_script, script
 from kage_py.render.sockets import Sockets
 from kage_py.render.tab import Tab
 

@@ -23,6 +23,11 @@ _BUILT_INS = """
 
 
 @cache
+def script(name: str) -> str:
+    return (files(__package__) / "js" / f"{name}.js").read_text("utf-8")
+
+
+@cache
 def init_script() -> str:
     folder = files(__package__) / "js"
     blocks = "\n".join(f"{{{(folder / f'{name}.js').read_text('utf-8')}}}" for name in _ORDER.split())

@@ -10,10 +10,9 @@ from playwright.async_api import Browser, Error, ProxySettings, async_playwright
 
 from kage_py.errors import BrowserError
 from kage_py.options import Options
-from kage_py.render.driver import own_browser
 from kage_py.render.interception import Interception
+from kage_py.render.launch import connect, own_browser
 from kage_py.render.opening import open_tab
-from kage_py.render.remote import connect
 from kage_py.render.tab import T, Tab
 
 _OPENING_SECONDS = 60.0

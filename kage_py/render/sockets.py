@@ -10,7 +10,7 @@ from playwright.async_api import BrowserContext, Error, Frame, Page, WebSocketRo
 from kage_py import urls
 from kage_py.errors import UrlError
 from kage_py.records.http import OPAQUE
-from kage_py.render.sight import script
+from kage_py.render.scripts import script
 
 _ABNORMAL = 1006
 

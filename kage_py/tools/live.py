@@ -16,8 +16,7 @@ from kage_py.mirror.manifest import MANIFEST
 from kage_py.options import DECLARATIONS, Options, parse_options
 from kage_py.policy.seeds import Seed
 from kage_py.records import Entry
-from kage_py.render.hiding import take_redacted_sight
-from kage_py.render.sight import Sight
+from kage_py.render.observation import Observation, observe_redacted
 from kage_py.store.store import DATABASE, open_store, read_store, state_folder
 
 _QUIET_SECONDS = 1.0
@@ -47,7 +46,7 @@ class Live:
     def __init__(self, site: CrawlContext) -> None:
         self._site = site
 
-    async def see(self, url: str) -> tuple[Sight, list[str]]:
+    async def see(self, url: str) -> tuple[Observation, list[str]]:
         """The page, and what the reader of a report should know about this visit. Raises UrlError."""
         hide = self._site.hide
         try:
@@ -56,7 +55,7 @@ class Live:
             raise Failed(hide(error.reason), hide(urls.scrubbed(error.detail))) from None
         return sight, list(map(hide, notes))
 
-    async def _see(self, url: str) -> tuple[Sight, list[str]]:
+    async def _see(self, url: str) -> tuple[Observation, list[str]]:
         site = self._site
         if urls.absolute(url, url) != url or not urls.is_web(url):
             raise Failed("not a web address")
@@ -76,7 +75,7 @@ class Live:
             attempts.append(RequestHandler(site, trail, response, trail.urls[-1]))
             return attempts[-1]
 
-        look = partial(take_redacted_sight, site.redactor_for)
+        look = partial(observe_redacted, site.redactor_for)
         seen = await site.renderer.visit(trail.urls[-1], start_attempt, look)
         misses = attempts[-1].finish(is_cut_short=bool(seen.cut_short), awaits_content=lambda: False)
         if loss := next(filter(None, (miss.loss for miss in misses)), None):

@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kage_py.render.rota import Rota
+from kage_py.render.pool import TabQueue
 
 
 async def ticks(count):
@@ -16,7 +16,7 @@ async def ticks(count):
 
 async def deal(tabs, lengths, cancellations=()):
     """The pages that each tab showed. Taking one more tab than there are raises."""
-    rota, free = Rota(tabs), [[] for _ in range(tabs)]
+    rota, free = TabQueue(tabs), [[] for _ in range(tabs)]
 
     async def show(page, length):
         async with rota.turn():

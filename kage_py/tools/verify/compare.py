@@ -1,7 +1,7 @@
 """A copy against its live page."""
 
 from kage_py.quantities import count
-from kage_py.render.sight import Sight
+from kage_py.render.observation import Observation
 from kage_py.tools.results import MOST_EXAMPLES, Check, Comparison, Fault
 from kage_py.tools.verify.pixels import Pair, Pictures, surroundings
 from kage_py.tools.verify.words import Edit, Text, is_within, split
@@ -10,7 +10,7 @@ _MOST_RESTLESS = 0.5  # of a page's words or area; beyond that a match would pro
 
 
 class Difference:
-    def __init__(self, live: Sight, other: Sight) -> None:
+    def __init__(self, live: Observation, other: Observation) -> None:
         self._text = Text(live.passages)
         self._pair = Pair(live.picture, other.picture)
         self._recycled = set(split(live.recycled))

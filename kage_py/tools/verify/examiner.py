@@ -8,8 +8,7 @@ from pathlib import Path
 from kage_py.errors import UrlError
 from kage_py.mirror.listing import Listing
 from kage_py.policy.seeds import parse_seed
-from kage_py.render.sight import Sight
-from kage_py.render.viewer import Viewer
+from kage_py.render.observation import Observation, Viewer
 from kage_py.tools.live import Live, live_options, open_live
 from kage_py.tools.results import Check, Fault
 from kage_py.tools.verify.compare import Difference
@@ -37,7 +36,9 @@ class Examiner:
             return None
         return await asyncio.to_thread(difference.record, check)
 
-    async def _look_again(self, check: Check, live: Sight, copy: Sight, difference: Difference) -> Difference:
+    async def _look_again(
+        self, check: Check, live: Observation, copy: Observation, difference: Difference
+    ) -> Difference:
         """A clock or an advertisement is no fault of the copy, and a second visit shows where they are."""
         again, _ = await self._live.see(check.url)
         if again == live:
@@ -52,7 +53,7 @@ class Examiner:
             check.obstacle = "most of the live page differs from one visit to the next"
         return difference
 
-    async def _see_copy(self, check: Check) -> Sight | None:
+    async def _see_copy(self, check: Check) -> Observation | None:
         path = self._disk.mirror / check.file
         if self._disk.locate(path.as_uri())[0]:
             return None  # which the check of the disk has reported
@@ -62,7 +63,7 @@ class Examiner:
             check.add(Fault.UNREADABLE, [str(error)])
             return None
         check.add(Fault.OUTSIDE_REQUEST, sorted(view.outside))
-        return view.sight
+        return view.observation
 
 
 @asynccontextmanager

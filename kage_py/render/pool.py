@@ -1,14 +1,15 @@
-"""Spreads pages over the browsers there are, and gives each page a second chance."""
+"""The pool of browsers."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import partial
+from itertools import count
 
 from kage_py.errors import BrowserError, Failed
 from kage_py.options import Options
 from kage_py.records import Snapshot
-from kage_py.render.rota import Rota
 from kage_py.render.session import Session
 from kage_py.render.snapshot import take_snapshot
 from kage_py.render.station import BrowserLost, Station, TabBroke
@@ -26,7 +27,7 @@ class BrowserPool:
         remote = [partial(Session.connect, options=options, user_agent=user_agent, endpoint=e) for e in options.browser]
         self._stations = [Station(start) for start in remote] or [Station(launch)]
         self._in_service = list(self._stations)
-        self._rota = Rota(options.tabs)
+        self._rota = TabQueue(options.tabs)
 
     async def close(self) -> None:
         await asyncio.gather(*(station.close() for station in self._stations))
@@ -67,3 +68,37 @@ class BrowserPool:
         if station in self._in_service:
             self._in_service.remove(station)
             log.warning("%s; carrying on without it", error)
+
+
+_RUN = 6
+
+
+class TabQueue:
+    def __init__(self, tabs: int) -> None:
+        self._tabs = tabs
+        self._arrivals = count()
+        self._shown: list[int] = []  # the run of each page that has a tab
+        self._waiting: dict[asyncio.Future[None], int] = {}
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        run, ticket = next(self._arrivals) // _RUN, asyncio.get_running_loop().create_future()
+        self._waiting[ticket] = run
+        self._admit(after=None)
+        try:
+            await asyncio.shield(ticket)  # so that a ticket is done only if it holds a tab
+            yield
+        finally:
+            if ticket.done():
+                self._shown.remove(run)
+                self._admit(after=run)
+            else:
+                del self._waiting[ticket]
+
+    def _admit(self, after: int | None) -> None:
+        """The next of the same run, else the first of a run that no tab is on, else the first."""
+        if self._waiting and len(self._shown) < self._tabs:
+            ticket, run = min(self._waiting.items(), key=lambda each: (each[1] != after, each[1] in self._shown))
+            del self._waiting[ticket]
+            self._shown.append(run)
+            ticket.set_result(None)

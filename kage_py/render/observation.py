@@ -1,21 +1,103 @@
-"""Opens a copy from file:// as a reader's browser would, with the network cut."""
+"""What a reader sees of a live page or of its copy."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from html import unescape
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from playwright.async_api import Browser, BrowserContext, Error, Page, Route
+from playwright.async_api import Browser, BrowserContext, Error, Frame, Page, Route
 
+from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.options import Options
-from kage_py.render.driver import own_browser
-from kage_py.render.scripts import KAGE
-from kage_py.render.sight import Sight, script, take_sight
-from kage_py.render.snapshot import expose_closed_roots
+from kage_py.redaction.redactor import Redactor
+from kage_py.render.launch import own_browser
+from kage_py.render.scripts import KAGE, script
+from kage_py.render.snapshot import PLAYER, expose_closed_roots
+
+_TALLEST_PICTURE = 8000
+_LOADING_SECONDS = 8.0
+_PLACE = """e => {
+  const box = e.getBoundingClientRect();
+  const isSeen = e.checkVisibility({opacityProperty: true, visibilityProperty: true});
+  return isSeen && box.width > 2 && box.height > 2 ? [Math.round(box.top), Math.round(box.left)] : null;
+}"""
+
+
+@dataclass(frozen=True)
+class Observation:
+    passages: list[str]
+    recycled: str  # text that passed through lists that keep only a few rows at a time
+    picture: bytes  # PNG
+
+
+async def observe(page: Page) -> Observation:
+    frames = await _shown_frames(page.main_frame)
+    with suppress(TimeoutError):
+        loading = asyncio.gather(*(_call(frame, "prepare") for frame in frames), return_exceptions=True)
+        await asyncio.wait_for(loading, _LOADING_SECONDS)
+    await page.evaluate("scrollTo({top: 0, left: 0, behavior: 'instant'})")
+    assert page.viewport_size
+    picture = await page.screenshot(
+        full_page=True,
+        clip={"x": 0, "y": 0, "width": page.viewport_size["width"], "height": _TALLEST_PICTURE},
+        animations="disabled",
+    )
+    passages, rows = await _call(page.main_frame, "read")
+    for frame in frames[1:]:
+        with suppress(Error):  # it may be removed at any moment
+            if not await _is_player(frame):
+                more, more_rows = await _call(frame, "read")
+                passages, rows = passages + more, rows + more_rows
+    return Observation(passages, unescape(re.sub("<[^>]*>", " ", rows)), picture)
+
+
+async def _observe_and_close(page: Page) -> Observation:
+    """A picture taller than the window resets a tab's default fonts, so the tab must show no other page."""
+    sight = await observe(page)
+    await page.close()
+    return sight
+
+
+async def _is_player(frame: Frame) -> bool:
+    """Its copy is a picture, which has no words."""
+    if not urls.is_web(frame.url) or urls.origin(frame.url) == urls.origin(frame.page.url):
+        return False
+    if await frame.evaluate(f"{KAGE}?.wishes.verbatim"):
+        return False
+    return bool(PLAYER.match(frame.url) or await frame.evaluate(f"{KAGE}?.embeds.isPlayer()"))
+
+
+async def _call(frame: Frame, function: str) -> Any:
+    return await frame.evaluate(f"() => {{ const kage = {{}}; {script('sight')}; return kage.{function}() }}")
+
+
+async def _shown_frames(frame: Frame) -> list[Frame]:
+    """`frame` and those that show in it, in reading order, since the order in which they load varies."""
+    placed: list[tuple[list[int], Frame]] = []
+    for child in frame.child_frames:
+        with suppress(Error):
+            if child.url and (place := await (await child.frame_element()).evaluate(_PLACE)):
+                placed.append((place, child))
+    placed.sort(key=lambda item: item[0])
+    return [frame, *[each for _, child in placed for each in await _shown_frames(child)]]
+
+
+async def observe_redacted(redactor_for: Callable[[str], Redactor], page: Page) -> Observation:
+    for frame in (each for each in page.frames if each.url):
+        with suppress(Error):  # it may be removed at any moment
+            markup, shown = await frame.evaluate(script("hide"))
+            redactor = redactor_for(markup)
+            if changes := [(text, hidden) for text in set(shown) if (hidden := redactor.hide(text)) != text]:
+                await frame.evaluate(script("hide"), changes)
+    return await _observe_and_close(page)
+
 
 _CLOSING_SECONDS = 10.0
 _READING_SECONDS = 30.0
@@ -30,7 +112,7 @@ _NO_NETWORK = (
 
 @dataclass(frozen=True)
 class View:
-    sight: Sight
+    observation: Observation
     outside: set[str]  # requests that tried to leave, whether we or the page's own policy stopped them
 
 
@@ -86,7 +168,7 @@ async def _view(context: BrowserContext, path: Path, admit: Callable[[str], bool
     await _wake_frames(page)
     if any(_has_closed_roots(frame.url) for frame in page.frames):
         await expose_closed_roots(await context.new_cdp_session(page))
-    sight = await take_sight(page)
+    sight = await observe(page)
     for frame in page.frames:
         with suppress(Error):
             blocked = await frame.evaluate(f"{KAGE}?.blocked ?? []") if frame.url else []
