@@ -2,6 +2,8 @@
 
 import re
 from mimetypes import MimeTypes
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
 _TYPES = MimeTypes().types_map[True] | {
     ".apng": "image/apng",
@@ -66,3 +68,19 @@ def extension(mime: str) -> str:
 
 def is_well_formed(mime: str) -> bool:
     return re.fullmatch(r"[\w.+-]+/[\w.+-]+", mime, re.ASCII) is not None
+
+
+PAGE_SUFFIX = re.compile(r"\.(\w?html?|php\d?|aspx?|jsp|cgi|cfm|do|action|pl|nsf)", re.IGNORECASE)
+
+
+def url_name(url: str) -> PurePosixPath:
+    return PurePosixPath(urlsplit(url).path.rpartition("/")[2].lower())
+
+
+def may_be_file(url: str) -> bool:
+    suffix = url_name(url).suffix
+    return bool(re.fullmatch(r"\.\d?[a-z][a-z\d]{0,7}", suffix)) and not PAGE_SUFFIX.fullmatch(suffix)
+
+
+def is_named_as_file(url: str) -> bool:
+    return may_be_file(url) and type_of(url_name(url).suffix) not in ("", "text/html", "application/xhtml+xml")

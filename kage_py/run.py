@@ -19,7 +19,7 @@ from kage_py.mirror.rebuild import Tree, write_and_compare
 from kage_py.mirror.report import Reporter
 from kage_py.options import Options
 from kage_py.options.recipe import RECIPE, recipe_of
-from kage_py.policy.seeds import Seed, parse_seed
+from kage_py.policy.scope import Seed, parse_seed
 from kage_py.records import Changes, Kind, Problem, Progress, Result, State
 from kage_py.store.store import Store, cannot_write, erase_state, open_state, state_folder
 from kage_py.update import resume

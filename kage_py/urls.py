@@ -18,6 +18,7 @@ _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 _URL_IN_TEXT = re.compile(r"(?:https?|ftp)://\S+")
 _TRACKING = r"utm_\w+|[gd]clid|fbclid|msclkid|yclid|mc_[ce]id|_ga|_gl"
 MADE_UP_ID = re.compile(rf"(?<![a-z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{{16,}}|{UUID}", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?(.*?)["']?\s*""", re.IGNORECASE | re.DOTALL)
 _TRACKING_PARAMETER = re.compile(rf"(?:{_TRACKING})=.*", re.IGNORECASE)
 
 
@@ -41,6 +42,13 @@ def absolute(reference: str, base: str) -> str | None:
     return without_credentials(url) if "@" in url and "://" in url[:12] else url
 
 
+def parse_refresh(content: str, base: str) -> tuple[str | None, float]:
+    """Where a Refresh header or meta tag leads, and after how many seconds."""
+    match = _REFRESH.fullmatch(content[:8192])
+    url = absolute(match[2], base) if match and match[2] else None
+    return (url, float(match[1])) if match and url and is_web(url) else (None, 0)
+
+
 def without_credentials(url: str) -> str:
     return _USERINFO.sub("", url, count=1) if "@" in url.partition("://")[2].split("/", 1)[0] else url
 
@@ -56,6 +64,15 @@ def host(url: str) -> str:
 
 def hostname(url: str) -> str:
     return urlsplit(url).hostname or ""
+
+
+def without_www(name: str) -> str:
+    return name.removeprefix("www.")
+
+
+def bare_host(url: str) -> str:
+    """The same for a host and its `www` variant."""
+    return without_www(host(url))
 
 
 def port(url: str) -> int:

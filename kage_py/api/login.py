@@ -15,7 +15,7 @@ from kage_py.options import Options, parse_options
 from kage_py.options.sessions import storage_file
 
 if TYPE_CHECKING:
-    from kage_py.policy.seeds import Seed
+    from kage_py.policy.scope import Seed
 
 LOGIN_OPTIONS = ("chrome", "no_sandbox", "user_agent", "language", "proxy", "insecure", "resolve", "timeout")
 
@@ -32,7 +32,7 @@ def login(url: str, *, save: str | os.PathLike[str] | None = None, **options: ob
     from tempfile import TemporaryDirectory
 
     from kage_py.mirror.names import host_folder
-    from kage_py.policy.seeds import parse_seed
+    from kage_py.policy.scope import parse_seed
 
     if (seed := parse_seed(url)).login or seed.url.startswith("ftp:"):
         raise UsageError("a user name and password need no browser; give them to clone with --auth")

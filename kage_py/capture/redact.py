@@ -28,7 +28,7 @@ class ResourceRedactor:
         scripts = [*(tokens.split_scripts(_text(self.source))[1] if self.source else ()), *map(_text, self.data)]
         coded = {token for script in scripts for token in tokens.forgery_tokens_in_code(script)}
         if coded and not self.is_own:  # a manual's examples pass through its scripts too
-            shown = tokens.shown_text(page)
+            shown = tokens.strip_tags(page)
             coded = {token for token in coded if token not in shown}
         return self.redactor.with_tokens_of(page).knowing([*coded, *self.redactor.hidden_in(url)])
 

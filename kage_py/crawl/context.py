@@ -19,8 +19,7 @@ from kage_py.guards.unsafe_links import KnownActions
 from kage_py.net.fetcher import Fetcher
 from kage_py.net.websocket import Tunnel
 from kage_py.options import Options
-from kage_py.policy.scope import Scope, is_twin
-from kage_py.policy.seeds import Seed, parse_seed
+from kage_py.policy.scope import Scope, Seed, is_twin, parse_seed
 from kage_py.records import Request, ResourceType
 from kage_py.redaction.redactor import OwnHosts, Redactor
 from kage_py.redaction.tokens import issued_in_page
@@ -124,16 +123,15 @@ async def open_context(
     seeds: Sequence[Seed], store: Store, options: Options, pool: ProcessPool
 ) -> AsyncIterator[CrawlContext]:
     async with AsyncExitStack() as stack:
-        fetcher = Fetcher(options, store.spool)
+        fetcher = Fetcher(options, store.spool, on_login=lambda: setattr(store.state, "has_login", True))
         stack.push_async_callback(fetcher.close)
         earlier = [] if options.force else store.state.seeds
         located = [await _locate(seed, fetcher, earlier, options.has_login) for seed in seeds]
         for url, seed in zip(located, seeds, strict=True):
             fetcher.logins.admit(url, _hosts_of(url, options), seed.login)
         fetcher.logins.restore(located)
-        fetcher.logins.on_login = lambda: setattr(store.state, "has_login", True)
         if fetcher.is_logged_in:
-            fetcher.logins.on_login()
+            store.state.has_login = True
         site = CrawlContext(located, fetcher, store, options, pool)
         stack.push_async_callback(site.close)
         yield site

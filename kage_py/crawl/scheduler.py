@@ -14,8 +14,8 @@ from kage_py.crawl.visit import Outcome, assets_of, inline_pictures
 from kage_py.errors import Failed, Skipped, Unavailable, UrlError
 from kage_py.guards import traps
 from kage_py.guards.traps import Novelty
+from kage_py.mimes import is_named_as_file
 from kage_py.options import Options
-from kage_py.policy.extensions import is_named_as_file
 from kage_py.policy.robots import page_directives
 from kage_py.reasons import Action
 from kage_py.records import Entry, State

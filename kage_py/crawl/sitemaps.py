@@ -12,7 +12,7 @@ from kage_py.crawl.context import CrawlContext
 from kage_py.crawl.scheduler import Scheduler
 from kage_py.download.cache import NoContent, check_status
 from kage_py.errors import Unavailable, UrlError
-from kage_py.policy.sitemaps import LARGEST, Listed, is_whole, read_sitemap
+from kage_py.policy.sitemaps import LARGEST, SitemapEntry, is_whole, read_sitemap
 from kage_py.reasons import Cause
 from kage_py.records import Request
 from kage_py.urls import spelling
@@ -44,7 +44,7 @@ async def sitemap_pages(site: CrawlContext, origins: Iterable[str]) -> AsyncIter
     relied_on: set[str] = set()
     while waiting:
         url, depth = waiting.popleft()
-        public, listed = urls.without_secrets(url), list[Listed]()
+        public, listed = urls.without_secrets(url), list[SitemapEntry]()
         try:
             listed, is_sound = await _read(site, url)
             trouble: UrlError | None = None if is_sound else Unavailable(_SPOILED)
@@ -69,7 +69,7 @@ async def sitemap_pages(site: CrawlContext, origins: Iterable[str]) -> AsyncIter
     state.sitemaps = sorted(relied_on)
 
 
-async def _read(site: CrawlContext, url: str) -> tuple[list[Listed], bool]:
+async def _read(site: CrawlContext, url: str) -> tuple[list[SitemapEntry], bool]:
     response = await site.source.follow(Request(url), LARGEST, admit=site.gate.refuse_actions)
     check_status(response)
     data = response.body.read()

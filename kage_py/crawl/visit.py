@@ -23,9 +23,10 @@ from kage_py.reasons import Action
 from kage_py.records import AssetRef, Body, Kind, Request, ResourceType, Response, Role, Snapshot
 from kage_py.records.http import DOCUMENT_LIMIT
 from kage_py.redaction.redactor import REPLACED
-from kage_py.rewrite.discover import ParsedPage, discover_html, parse_refresh
-from kage_py.rewrite.script_links import in_file, in_page
+from kage_py.rewrite.discover import ParsedPage, discover_html
+from kage_py.rewrite.script_links import links_in_page, links_in_script
 from kage_py.rewrite.text import outline
+from kage_py.urls import parse_refresh
 
 _MOST_FRAMES = 100  # that the browser did not show us, in one page
 _MOST_DATA = 200  # answers of one page that are searched for tokens
@@ -237,12 +238,12 @@ async def script_links(site: CrawlContext, page: Response) -> dict[str, str]:
     """By crawl key."""
     if not page.is_html or not _HAS_CODE.search(page.body.read()):
         return {}
-    found, files, base = await site.pool.run(in_page, page)
+    found, files, base = await site.pool.run(links_in_page, page)
     own = [url for url in files if urls.is_web(url) and site.scope.is_first_party(url)]
     for url in own[:_MOST_FILES] if site.options.script_links == "all" else ():
         with suppress(UrlError):
             script = await site.gate.fetch_resource(Request(url, headers=referer(page.url, url)), DOCUMENT_LIMIT)
-            found += await site.pool.run(in_file, script, base)
+            found += await site.pool.run(links_in_script, script, base)
     return {urls.crawl_key(url): url for url in map(site.fetcher.secrets.redactor.mask_url, found)}
 
 

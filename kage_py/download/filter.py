@@ -13,10 +13,10 @@ from kage_py.download.scope_extensions import ScopeExtensions
 from kage_py.errors import Failed, NoTls, Skipped, TooLarge, Transient, Unavailable, UrlError
 from kage_py.guards.traps import trap
 from kage_py.guards.unsafe_links import KnownActions, action
+from kage_py.mimes import is_named_as_file
 from kage_py.net.fetcher import Fetcher
 from kage_py.options import Options
-from kage_py.policy.extensions import Assumptions, is_named_as_file
-from kage_py.policy.filters import FilterMatch, Filters, UrlPatterns
+from kage_py.policy.filters import FilterMatch, Filters, TypeOverrides, UrlPatterns
 from kage_py.policy.robots import Robots
 from kage_py.policy.scope import EXCLUDED, Scope
 from kage_py.quantities import format_size
@@ -137,7 +137,7 @@ class RequestFilter:
         self._scope = scope
         self._detours = detours
         self._screen = screen
-        self._assumptions = Assumptions(options)
+        self._assumptions = TypeOverrides(options)
         self._source = source
         self._fetcher = fetcher
         self._options = options

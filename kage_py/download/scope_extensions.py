@@ -5,8 +5,8 @@ from itertools import filterfalse
 
 from kage_py import urls
 from kage_py.errors import Skipped
+from kage_py.mimes import may_be_file
 from kage_py.options import Options
-from kage_py.policy.extensions import may_be_file
 from kage_py.policy.scope import OFF_TRAVEL, Scope
 from kage_py.reasons import Cause, cause_of
 from kage_py.records import Entry, Response

@@ -11,7 +11,7 @@ from kage_py.mirror.documents import documents_of, path_of
 from kage_py.mirror.listing import Listing
 from kage_py.mirror.manifest import DOT_FILES, ManifestEntry
 from kage_py.records import Kind
-from kage_py.rewrite.text import Reading, read_page
+from kage_py.rewrite.text import PageText, read_page
 
 ICON_SIDE = 48
 _MOST_THREADS = 4  # each takes about 100 MB to compress
@@ -77,7 +77,7 @@ class _Entry(Item):
 
 
 class _Text(IndexData):
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: PageText) -> None:
         self._reading = reading
 
     def has_indexdata(self) -> bool:

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-from kage_py.policy.extensions import is_named_as_file
+from kage_py.mimes import is_named_as_file
 from kage_py.store.database import Database
 from kage_py.store.state import CrawlState
 from kage_py.urls import MADE_UP_ID, host

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from kage_py import urls
 from kage_py.credentials import UUID, is_opaque, may_name_forgery_token, names_forgery_token, names_signature
-from kage_py.policy.extensions import PAGE_SUFFIX, is_named_as_file
+from kage_py.mimes import PAGE_SUFFIX, is_named_as_file
 from kage_py.reasons import Action
 from kage_py.redaction.redactor import REDACTED
 from kage_py.store.database import Database

@@ -29,7 +29,7 @@ def _count_broken(store: Store, options: Options) -> int:
     origins = (*store.state.seeds, *store.state.twins)
     is_ours, outcomes = Scope(map(urls.host, origins), options).is_first_party, Outcomes(store)
     return outcomes.missing_scripts() + sum(
-        judge(error_of(*ending), is_own=is_ours(url), external=False).standing is LinkStatus.BROKEN
+        judge(error_of(*ending), is_own=is_ours(url), external=False).status is LinkStatus.BROKEN
         for url, referrer, *ending in outcomes.troubles()
         if not urls.is_web(referrer) or is_ours(referrer) or is_ours(url)
     )

@@ -41,7 +41,7 @@ def permitted(addresses: Iterable[str], site_is_private: bool) -> tuple[str, ...
     )
 
 
-class Addresses:
+class Resolver:
     """Resolves names itself, so that the address that is checked is the one that is connected to."""
 
     def __init__(self, pins: Iterable[Pin], allow_private: bool, proxy: Proxy | None = None) -> None:

@@ -21,9 +21,9 @@ from curl_cffi import CurlError
 
 from kage_py import sites, urls
 from kage_py.errors import UrlError
-from kage_py.net.addresses import Addresses
-from kage_py.net.client import Client
-from kage_py.net.connections import Connections, Route, client_context
+from kage_py.net.addresses import Resolver
+from kage_py.net.client import HttpClient
+from kage_py.net.connections import Connector, Route, client_context
 from kage_py.records import Request
 
 _MOST_DOWNLOADS, _MOST_REDIRECTS, _LARGEST_DOWNLOAD = 5, 5, 2**16
@@ -41,8 +41,8 @@ WHERE certificate.a0 = x'00000001' AND trust.{}"""
 _IS_ANCHOR = ("ace536358 = x'ce534352'", "a62c = x'00000002'")  # before and since PKCS #11 3.2
 
 
-class Certificates:
-    def __init__(self, connections: Connections, client: Client, addresses: Addresses) -> None:
+class ChainVerifier:
+    def __init__(self, connections: Connector, client: HttpClient, addresses: Resolver) -> None:
         self._connections = connections
         self._client = client
         self._addresses = addresses

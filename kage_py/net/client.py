@@ -16,7 +16,7 @@ from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 from kage_py import reasons, urls
 from kage_py.errors import Failed, NoTls, TooLarge, TooSlow, UrlError
 from kage_py.net import lenient
-from kage_py.net.connections import PROXY_LOGIN, Connections, Route, perform, translate
+from kage_py.net.connections import PROXY_LOGIN, Connector, Route, perform, translate
 from kage_py.quantities import format_size
 from kage_py.records import HTML_TYPES, Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
@@ -60,7 +60,7 @@ class Download(Request):
     file: Path = field(kw_only=True)
 
 
-def new_answer(request: Request, spool: Path) -> RawResponse:
+def empty_response(request: Request, spool: Path) -> RawResponse:
     if isinstance(request, Download):
         return RawResponse(request.file.open("w+b"), request.headers)
     return RawResponse(SpooledTemporaryFile(_IN_MEMORY, dir=str(spool)), request.headers)
@@ -70,7 +70,7 @@ class _Receiver:
     """Collects one answer, and stops the transfer when the body is too large or will not end."""
 
     def __init__(
-        self, request: Request, answer: RawResponse, limit: int, connections: Connections, deadline: asyncio.Timeout
+        self, request: Request, answer: RawResponse, limit: int, connections: Connector, deadline: asyncio.Timeout
     ) -> None:
         self.answer = answer
         self.refusal: UrlError | None = None
@@ -172,8 +172,8 @@ class _Refused(Exception):
         self.way, self.error = way, error
 
 
-class Client:
-    def __init__(self, connections: Connections, spool: Path) -> None:
+class HttpClient:
+    def __init__(self, connections: Connector, spool: Path) -> None:
         self._connections = connections
         self._spool = spool
         self._multi = AsyncCurl()
@@ -216,7 +216,7 @@ class Client:
             raise NoTls("timed out") if silent else translate(error) from None
 
     async def _transfer(self, request: Request, route: Route, limit: int, way: _Way) -> RawResponse:
-        answer = new_answer(request, self._spool)
+        answer = empty_response(request, self._spool)
         deadline = asyncio.timeout(None)
         receiver = _Receiver(request, answer, limit, self._connections, deadline)
         try:

@@ -47,7 +47,7 @@ class NoTunnel(NoTls):
     """An HTTP proxy cannot or will not connect us to that port."""
 
 
-class Connections:
+class Connector:
     def __init__(self, options: Options, spool: Path) -> None:
         self.timeout = options.timeout
         self.max_rate = options.max_rate

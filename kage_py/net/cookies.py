@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from kage_py import sites, urls
-from kage_py.net.secrets import SecretTracker
 from kage_py.options.sessions import SavedCookie
 from kage_py.records import Headers, Request
 from kage_py.records.http import SameSite
+from kage_py.redaction.tracker import SecretTracker
 
 _SAME_SITE = {"strict": SameSite.STRICT, "lax": SameSite.LAX, "none": SameSite.NONE}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -100,7 +100,7 @@ def _expiry(given: dict[str, str]) -> float:
     return calendar.timegm((year, month, day, *map(int, found["time"].groups())))
 
 
-class Jar:
+class CookieJar:
     def __init__(self, secrets: SecretTracker) -> None:
         self.domains: dict[str, dict[tuple[str, str], Cookie]] = {}  # then by name and path, the oldest first
         self._secrets = secrets

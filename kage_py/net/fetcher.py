@@ -14,16 +14,16 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, ret
 
 from kage_py import sites, urls
 from kage_py.errors import NoTls, TimedOut, TooSlow, Transient, UnknownHost, UrlError
-from kage_py.net.addresses import Addresses
-from kage_py.net.client import Client, RawResponse
-from kage_py.net.connections import Connections, Route, UnknownIssuer
-from kage_py.net.ftp import FTP_CONNECTIONS, Ftp
+from kage_py.net.addresses import Resolver
+from kage_py.net.client import HttpClient, RawResponse
+from kage_py.net.connections import Connector, Route, UnknownIssuer
+from kage_py.net.ftp import FTP_CONNECTIONS, FtpClient
 from kage_py.net.logins import Logins
-from kage_py.net.politeness import Host, Throttle
-from kage_py.net.secrets import SecretTracker
+from kage_py.net.politeness import HostLimiter, Throttle
 from kage_py.options import Options
 from kage_py.records import Headers, Priority, Request
 from kage_py.records.http import RequestContext, SameSite
+from kage_py.redaction.tracker import SecretTracker
 
 _PLATFORMS = {"Android": "Android", "CrOS": "Chrome OS", "Windows": "Windows", "Macintosh": "macOS", "Linux": "Linux"}
 Fields = list[tuple[str, str]]
@@ -66,7 +66,7 @@ def _site(url: str, context: RequestContext) -> str:
 
 
 if TYPE_CHECKING:
-    from kage_py.net.certificates import Certificates
+    from kage_py.net.certificates import ChainVerifier
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -83,19 +83,20 @@ _REDIRECTS = (("location", re.compile("()(.+)")), ("refresh", re.compile(r"""(.*
 
 
 class Fetcher:
-    def __init__(self, options: Options, spool: Path) -> None:
+    def __init__(self, options: Options, spool: Path, on_login: Callable[[], None] | None = None) -> None:
+        """`on_login` is called whenever a request shows that a --page-script may have logged in."""
         self.secrets = SecretTracker(spool.parent / "disguises")
-        self.logins = Logins(options, self.secrets)
-        self.connections = Connections(options, spool)
-        self.addresses = Addresses(options.resolve, options.allow_private, options.proxy)
+        self.logins = Logins(options, self.secrets, on_login)
+        self.connections = Connector(options, spool)
+        self.addresses = Resolver(options.resolve, options.allow_private, options.proxy)
         self.user_agent = options.user_agent or USER_AGENT
         self.throttle = Throttle(options)
         self._options = options
         given = (each.value for each in options.header if each.name.lower() == "user-agent")
         self._hints = client_hints(next(given, self.user_agent))
-        self._client = Client(self.connections, spool)
-        self._ftp = Ftp(self.connections, self._client, spool)
-        self._hosts: dict[str, Host] = {}
+        self._client = HttpClient(self.connections, spool)
+        self._ftp = FtpClient(self.connections, self._client, spool)
+        self._hosts: dict[str, HostLimiter] = {}
         if options.proxy and (login := options.proxy.login):
             self.secrets.add_password(login.user, login.password, login.basic)
 
@@ -118,14 +119,14 @@ class Fetcher:
             return False
         return True
 
-    def host(self, url: str) -> Host:
+    def host(self, url: str) -> HostLimiter:
         name, most = urls.host(url), self._options.connections
         if url.startswith("ftp:"):
             name, most = urls.origin(url), min(most, FTP_CONNECTIONS)
         if name not in self._hosts:
             if len(self._hosts) % _HOSTS_KEPT == 0:
                 self._hosts = {each: host for each, host in self._hosts.items() if not host.is_at_rest}
-            self._hosts[name] = Host(name, most)
+            self._hosts[name] = HostLimiter(name, most)
         return self._hosts[name]
 
     async def pause_before_page(self, url: str, delay: float) -> None:
@@ -196,12 +197,12 @@ class Fetcher:
         return await connect()
 
     @cached_property
-    def _certificates(self) -> "Certificates":
-        from kage_py.net.certificates import Certificates  # slow to import, and seldom needed
+    def _certificates(self) -> "ChainVerifier":
+        from kage_py.net.certificates import ChainVerifier  # slow to import, and seldom needed
 
-        return Certificates(self.connections, self._client, self.addresses)
+        return ChainVerifier(self.connections, self._client, self.addresses)
 
-    def _note_failure(self, host: Host, error: UrlError, persist: bool) -> None:
+    def _note_failure(self, host: HostLimiter, error: UrlError, persist: bool) -> None:
         if isinstance(error, Transient) and not persist:
             host.note_third_party_failure()
         cause = "slow" if isinstance(error, TooSlow) else "timeout"

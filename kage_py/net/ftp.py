@@ -14,8 +14,8 @@ from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 
 from kage_py import mimes, reasons
 from kage_py.errors import Failed, TooLarge, Transient, Unavailable
-from kage_py.net.client import Client, PartialGet, RawResponse, new_answer
-from kage_py.net.connections import Connections, NoTunnel, Route, perform, translate
+from kage_py.net.client import HttpClient, PartialGet, RawResponse, empty_response
+from kage_py.net.connections import Connector, NoTunnel, Route, perform, translate
 from kage_py.options.logins import Password
 from kage_py.quantities import format_size
 from kage_py.records import Headers, Request
@@ -85,8 +85,8 @@ class _Transfer:
         self.answer.headers = Headers(headers.items())
 
 
-class Ftp:
-    def __init__(self, connections: Connections, client: Client, spool: Path) -> None:
+class FtpClient:
+    def __init__(self, connections: Connector, client: HttpClient, spool: Path) -> None:
         self._connections = connections
         self._client = client
         self._spool = spool
@@ -102,7 +102,7 @@ class Ftp:
     async def send(self, request: Request, route: Route, limit: int, password: Password | None) -> RawResponse:
         if request.method not in ("GET", "HEAD"):
             raise Failed("FTP is only read from")
-        transfer = _Transfer(request, route, limit, password, answer := new_answer(request, self._spool))
+        transfer = _Transfer(request, route, limit, password, answer := empty_response(request, self._spool))
         try:
             await self._answer(transfer)
         except BaseException as error:

@@ -16,7 +16,7 @@ from curl_cffi import CurlECode
 
 from kage_py import reasons, urls
 from kage_py.errors import Failed, TimedOut, Transient
-from kage_py.net.connections import LONGEST_HEAD, Connections, Route
+from kage_py.net.connections import LONGEST_HEAD, Connector, Route
 from kage_py.records import Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
 
@@ -35,7 +35,7 @@ class Undecodable(Failed):
     """The body is compressed in a way that only libcurl can undo."""
 
 
-async def exchange(connections: Connections, request: Request, route: Route) -> AsyncGenerator[bytes, None]:
+async def exchange(connections: Connector, request: Request, route: Route) -> AsyncGenerator[bytes, None]:
     """The status line and the well-formed headers as one piece, then the decoded body.
 
     Each request has a connection of its own, since it is in doubt where an answer like this ends.

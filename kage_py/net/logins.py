@@ -7,13 +7,13 @@ from itertools import chain, islice
 
 from kage_py import sites, urls
 from kage_py.credentials import is_credential_name
-from kage_py.net.cookies import Jar
-from kage_py.net.secrets import SecretTracker
+from kage_py.net.cookies import CookieJar
 from kage_py.options import Options
 from kage_py.options.logins import Password
 from kage_py.options.sessions import SavedSession
 from kage_py.records import Headers, Request
 from kage_py.records.http import SameSite
+from kage_py.redaction.tracker import SecretTracker
 
 log = logging.getLogger(__name__)
 
@@ -22,12 +22,12 @@ _STEERS = ("set-cookie", "location", "refresh", "content-disposition", "content-
 
 
 class Logins:
-    def __init__(self, options: Options, secrets: SecretTracker) -> None:
+    def __init__(self, options: Options, secrets: SecretTracker, on_login: Callable[[], None] | None) -> None:
         self.is_logged_in = options.has_login
-        self.on_login: Callable[[], None] = lambda: None  # told if a --page-script logs in
+        self._on_login = on_login
         self._options = options
         self._secrets = secrets
-        self._own, self._others = Jar(secrets), Jar(secrets)
+        self._own, self._others = CookieJar(secrets), CookieJar(secrets)
         self._members: dict[str, tuple[Callable[[str], bool], Password | None]] = {}
         self._seed_for = lru_cache(maxsize=1024)(self._find_seed)
         self._extra = Headers((each.name, each.value) for each in options.header)
@@ -81,7 +81,7 @@ class Logins:
     def password(self, url: str) -> Password | None:
         return self._members[seed][1] if (seed := self._seed_for(urls.origin(url))) else None
 
-    def jar(self, url: str) -> Jar:
+    def jar(self, url: str) -> CookieJar:
         """Under a login the site's cookies stay apart, whatever domain, port or scheme they would allow."""
         return self._own if self.is_logged_in and self.trusts(url) else self._others
 
@@ -134,8 +134,8 @@ class Logins:
         signed = [(name, value) for name, value in request.headers if is_credential_name(name)]
         for name, value in signed:
             self._secrets.learn(name, value, request)
-        if self._options.page_script and (signed or request.body or request.headers.get("cookie")):
-            self.on_login()
+        if self._on_login and self._options.page_script and (signed or request.body or request.headers.get("cookie")):
+            self._on_login()
 
     def unsigned(self, headers: Headers) -> Headers:
         """Without credentials, whatever they are called, and without their echoes. URLs are disguised instead."""

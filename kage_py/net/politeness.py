@@ -25,7 +25,7 @@ _WIDEST_THIRD_PARTY_GAP = 0.25
 _LONGEST_REFUSAL, _MOST_PAUSES = 90.0, 2
 
 
-class Pace:
+class Pacer:
     """Keeps moments apart."""
 
     def __init__(self) -> None:
@@ -46,12 +46,12 @@ class Pace:
             self.hold(gap)
 
 
-class Host:
+class HostLimiter:
     def __init__(self, name: str, connections: int) -> None:
-        self.pages = Pace()
+        self.pages = Pacer()
         self.paused_until = 0.0
         self._name = name
-        self._requests = Pace()
+        self._requests = Pacer()
         self._gap = 0.0
         self._waited, self._failures = 0.0, 0
         self._refusing_since, self._pauses = 0.0, 0
@@ -140,7 +140,7 @@ class Throttle:
     def __init__(self, options: FlowOptions) -> None:
         self.received = 0
         self._options = options
-        self._requests = Pace()
+        self._requests = Pacer()
         self._paid_until = 0.0
 
     async def wait_for_turn(self) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import takewhile
@@ -11,7 +12,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from kage_py import mimes, urls
+from kage_py.options import Options
+from kage_py.options.limits import assumed_types
 from kage_py.options.rules import Pattern, Rule, Step, Times, parse_rules
+from kage_py.records import Response
 
 
 class Wildcards:
@@ -189,3 +193,23 @@ class UrlPatterns:
             return False
         forms = [url, url.partition("://")[2], url.removeprefix(urls.origin(url))]
         return any(fnmatchcase(each, pattern) for pattern in self._patterns for each in (*forms, *map(unquote, forms)))
+
+
+class TypeOverrides:
+    """--assume and --trust-extensions."""
+
+    def __init__(self, options: Options) -> None:
+        self._types = {name: mime for text in options.assume for name, mime in assumed_types(text).items()}
+        self._trusts = options.trust_extensions
+
+    def relabel(self, response: Response) -> Response:
+        if not (self._types or self._trusts) or not response.ok or not (mime := self._type(response.url)):
+            return response
+        charset = response.headers.charset and f"; charset={response.headers.charset}"
+        return replace(response, headers=response.headers.plus([("Content-Type", mime + charset)]))
+
+    def _type(self, url: str) -> str:
+        path = mimes.url_name(url)
+        is_telling = self._trusts and (mimes.may_be_file(url) or "htm" in path.suffix)
+        known = mimes.type_of(path.suffix) if is_telling else ""
+        return self._types.get(path.name) or self._types.get(path.suffix[1:]) or known

@@ -23,7 +23,7 @@ class LinkStatus(StrEnum):
 
 
 class LinkVerdict(NamedTuple):
-    standing: LinkStatus
+    status: LinkStatus
     reason: str = ""
     detail: str = ""
     cause: int = Cause.OTHER
@@ -44,9 +44,9 @@ def judge(error: UrlError, *, is_own: bool, external: bool) -> LinkVerdict:
     if reason in _THERE:
         return WORKS
     if isinstance(error, Skipped):
-        standing = LinkStatus.SKIPPED
+        status = LinkStatus.SKIPPED
     elif Cause.GONE in error.cause or (reason in _OWN_FAULTS if is_own else external and is_dead):
-        standing = LinkStatus.BROKEN
+        status = LinkStatus.BROKEN
     else:
-        standing = LinkStatus.FAILED if is_own and isinstance(error, Failed) else LinkStatus.UNVERIFIED
-    return LinkVerdict(standing, reason, error.detail, error.cause)
+        status = LinkStatus.FAILED if is_own and isinstance(error, Failed) else LinkStatus.UNVERIFIED
+    return LinkVerdict(status, reason, error.detail, error.cause)

@@ -21,7 +21,7 @@ _ROOT = rb"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|rdf)"
 _END = re.compile(rb"</%s\s*>|<%s\b[^<>]*/>" % (_ROOT, _ROOT), re.IGNORECASE)
 
 
-class Listed(NamedTuple):
+class SitemapEntry(NamedTuple):
     url: str
     is_sitemap: bool
 
@@ -32,7 +32,7 @@ def is_whole(data: bytes) -> bool:
     return bool(_END.search(data) if data.startswith(b"<") else next(_from_text(data), None))
 
 
-def read_sitemap(data: bytes, base: str) -> Iterator[Listed]:
+def read_sitemap(data: bytes, base: str) -> Iterator[SitemapEntry]:
     data = _plain(data)
     is_xml = data.startswith(b"<")
     if (data.count(b"<") // _TAGS_AN_ENTRY if is_xml else data.count(b"://")) >= _MOST_ENTRIES:
@@ -40,7 +40,7 @@ def read_sitemap(data: bytes, base: str) -> Iterator[Listed]:
     for written, is_sitemap in _from_xml(data) if is_xml else _from_text(data):
         url = urls.absolute(written.strip(), base)
         if written.strip() and url and urls.is_web(url):
-            yield Listed(url, is_sitemap)
+            yield SitemapEntry(url, is_sitemap)
 
 
 def _plain(data: bytes) -> bytes:
@@ -67,13 +67,13 @@ def _narrowed(data: bytes) -> bytes:
     return re.sub(r"\A\s*<\?xml[^>]*>", "", data.decode("utf-16", errors="replace")).encode()
 
 
-def _from_text(data: bytes) -> Iterator[Listed]:
+def _from_text(data: bytes) -> Iterator[SitemapEntry]:
     for line in data.decode(errors="replace").splitlines():
         if urls.is_web(line.strip().lower()):
-            yield Listed(line, False)
+            yield SitemapEntry(line, False)
 
 
-def _from_xml(data: bytes) -> Iterator[Listed]:
+def _from_xml(data: bytes) -> Iterator[SitemapEntry]:
     # Hand-made sitemaps leave the & of a query unescaped, and a recovering parser would drop it.
     pieces = data.split(b"<![CDATA[")
     escaped = [_BARE_AMPERSAND.sub(b"&amp;", pieces[0])]
@@ -86,7 +86,7 @@ def _from_xml(data: bytes) -> Iterator[Listed]:
             parent = element.getparent()
             place = (_name(parent) if parent is not None else "", _name(element))
             if place in _PAGE_PLACES or place == ("sitemap", "loc"):
-                yield Listed(element.get("href") or element.text or "", place[0] == "sitemap")
+                yield SitemapEntry(element.get("href") or element.text or "", place[0] == "sitemap")
             element.clear()
 
 

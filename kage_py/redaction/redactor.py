@@ -14,7 +14,7 @@ from kage_py import urls
 from kage_py.credentials import is_signed_briefly, is_signing_parameter, is_withheld_parameter, may_be_token
 from kage_py.reasons import altered
 from kage_py.redaction.finder import SecretFinder, codec_of, encoded, levels, opened, replaced
-from kage_py.redaction.tokens import forgery_tokens_in_tags, shown_text
+from kage_py.redaction.tokens import forgery_tokens_in_tags, strip_tags
 
 REDACTED = "REDACTED"
 REPLACED = altered(f"a secret was replaced with {REDACTED} (--keep-secrets leaves it)")
@@ -133,7 +133,7 @@ def _chunks(file: IO[bytes], codec: str) -> Iterator[bytes]:
 
 def alters_text(page: bytes, hidden: bytes) -> bool:
     """Whether a reader sees the difference, which may also lie in its tags alone."""
-    before, after = (shown_text(each.decode(errors="replace")).count(REDACTED) for each in (page, hidden))
+    before, after = (strip_tags(each.decode(errors="replace")).count(REDACTED) for each in (page, hidden))
     return before < after
 
 

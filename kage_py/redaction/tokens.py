@@ -32,7 +32,7 @@ def split_scripts(page: str) -> tuple[list[str], list[str]]:
     return [first, *(rest for each in halves for rest in each[1:])], [each[0] for each in halves]
 
 
-def shown_text(page: str) -> str:
+def strip_tags(page: str) -> str:
     return re.sub("<[^<>]*>", " ", "".join(split_scripts(page)[0]))
 
 

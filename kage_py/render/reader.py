@@ -7,10 +7,10 @@ from contextlib import suppress
 from playwright.async_api import Error, Frame, Page
 
 from kage_py.options import Options
-from kage_py.records.consent import COOKIE_WORDS, DATA_WORDS
 from kage_py.render.scripts import KAGE, call
 from kage_py.render.steps import Steps
 from kage_py.render.traffic import Traffic
+from kage_py.rewrite.static import COOKIE_WORDS, DATA_WORDS
 
 _SCROLLING_SHARE = 0.7  # of the time that is left
 _POLL_ENDED = "a request that the page keeps repeating was no longer answered; --verbatim answers it"

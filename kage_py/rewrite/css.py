@@ -4,16 +4,16 @@ A scanner rather than a parser: it leaves every other byte as the site wrote it,
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Set
 
 import tinycss2
 from tinycss2.bytes import decode_stylesheet_bytes
 from webencodings import lookup
 
 from kage_py.records import Role
-from kage_py.rewrite.placeholders import BLANK_IMAGE
-from kage_py.rewrite.references import Walk
+from kage_py.rewrite.references import UrlWalker
 
+BLANK_IMAGE = "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20width='1'%20height='1'%3E%3C/svg%3E"
 STRING = r""" "(?:[^"\\\n]|\\\r\n|\\.)*+"? | '(?:[^'\\\n]|\\\r\n|\\.)*+'? """
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
 _URL = rf"""(?<![\w-]) url\( \s*+ (?: (?:{STRING}) \s*+ \) | (?!["']) (?:[^)\\]|\\.)*+ \)? )"""
@@ -39,7 +39,7 @@ def decode_sheet(data: bytes, declared: str, inherited: str = "utf-8") -> tuple[
     return re.sub(r'\A@charset "[^"]*";', "", text), encoding.name
 
 
-def walk_css(text: str, walk: Walk) -> str:
+def walk_css(text: str, walk: UrlWalker) -> str:
     """Visit each URL of a sheet or style attribute, and return the text with the visitor's replacements."""
     if not _MAY_NAME_URL.search(text):
         return text
@@ -77,7 +77,7 @@ def _role(name: str) -> Role:
     return {"@import": Role.STYLE, "src": Role.FONT, "behavior": Role.ADDRESS}.get(name, Role.IMAGE)
 
 
-def _replace(source: str, role: Role, walk: Walk) -> str:
+def _replace(source: str, role: Role, walk: UrlWalker) -> str:
     if "data:" in source[:12] and role is not Role.STYLE:
         return source
     token = next(iter(tinycss2.parse_component_value_list(source)))
@@ -119,3 +119,42 @@ def without_markup(text: str) -> str:
 
 def _escape_in_literal(literal: str) -> str:
     return re.sub(r"\\?<|\\.", lambda part: r"\3c " if part[0].endswith("<") else part[0], literal, flags=re.DOTALL)
+
+
+ORIGINAL = "data-kage-"  # + href or src: the attribute as the site wrote it
+_STATES = {
+    ":defined": ":not([data-kage-undefined])",
+    ":modal": "[data-kage-modal]",
+    ":popover-open": ":is(:popover-open,[data-kage-popover])",
+    ":indeterminate": ":is(:indeterminate,[data-kage-indeterminate])",
+}
+_TESTS_STATE = re.compile("|".join((*_STATES, r":state\(")))
+_TESTS_URL = re.compile(r"""\[\s*(href|src)\s*[*^$~|]?=(?!\s*["']?(?:\#["'\]]|mailto|tel))""")
+_STAND_IN = re.compile(r"<kage-([a-z0-9]+) data-kage-stand-in")
+_PART = re.compile(
+    rf"""/\*.*?\*/ | \[ (?:{STRING}|[^\]])*+ \] | :state\( (?P<state>[\w-]+) \) | [.#:]* (?:[\w-]|\\.)+""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def find_traits(text: str) -> Iterator[str]:
+    """What a page or sheet requires of all others in the mirror: tags with a stand-in, URL attributes tested."""
+    yield from (f"<{tag}>" for tag in _STAND_IN.findall(text))
+    yield from (f"[{name}]" for name in _TESTS_URL.findall(text))
+
+
+def adapt_selectors(css: str, traits: Set[str]) -> str:
+    def adapt(part: re.Match[str]) -> str:
+        text = part[0]
+        if part["state"]:
+            return f"[data-kage-state~={part['state']}]"
+        if (test := _TESTS_URL.match(text)) and f"[{test[1]}]" in traits:
+            original = text.replace(test[1], ORIGINAL + test[1], 1)
+            return f":is({original},{text}:where(:not([{ORIGINAL}{test[1]}])))"
+        if f"<{text.lower()}>" in traits:
+            return f":is({text},kage-{text})"
+        return _STATES.get(text, text)
+
+    if not traits and not _TESTS_STATE.search(css):
+        return css
+    return map_selectors(css, lambda selectors: _PART.sub(adapt, selectors))

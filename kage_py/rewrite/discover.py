@@ -11,12 +11,10 @@ from kage_py import urls
 from kage_py.credentials import is_opaque, names_forgery_token
 from kage_py.reasons import Action
 from kage_py.records import AssetRef, Role
-from kage_py.rewrite.attributes import Attributes, is_nofollow
-from kage_py.rewrite.css import walk_css
-from kage_py.rewrite.html import Document
+from kage_py.rewrite.css import find_traits, walk_css
+from kage_py.rewrite.html import Attributes, Document, is_nofollow
 from kage_py.rewrite.limits import check_css, check_xml
-from kage_py.rewrite.references import Reference, Walk
-from kage_py.rewrite.selectors import find_traits
+from kage_py.rewrite.references import Reference, UrlWalker
 from kage_py.rewrite.xml import parse_xml, walk_xml
 
 TOKEN_FIELDS = 'input[type="hidden" i],meta[name*="srf" i],meta[name*="token" i]'
@@ -53,7 +51,7 @@ def confirmed_links(document: Document, html: str) -> Iterator[str]:
     """The URLs of the links that ask "Are you sure?", and then are requested as they stand."""
     if "onfirm" not in html:
         return
-    resolve = Walk(document.base, lambda reference: reference.url, document.encoding)
+    resolve = UrlWalker(document.base, lambda reference: reference.url, document.encoding)
     for link in document.select(":is(a,area)[href]"):
         is_confirmed = "onfirm" in (link.html or "") and any(map(_asks_first, link.traverse()))
         if is_confirmed and not sends_form(link) and (url := resolve(link.attrs.sget("href"), Role.LINK)):
@@ -83,7 +81,6 @@ def form_tokens(fields: Iterable[Attributes], url: str) -> dict[str, bool]:
     return maybe | {value: True for name, each in values.items() if names_forgery_token(name) for value in each}
 
 
-_REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?(.*?)["']?\s*""", re.IGNORECASE | re.DOTALL)
 _SMALL_PAGE, _FEW_LINKS = 30_000, 10
 _FEW_WORDS = 2000  # a wall has little to say, however much markup and menu lie around it
 # A query, a long number, or a number near the end of the path; a version such as /3/ at its start is none of these.
@@ -151,7 +148,7 @@ def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
         elif element.attrs.sget("type").lower() == "password":
             found.has_password_field = True
         elif "http-equiv" in element.attrs:
-            found.redirect, found.redirect_delay = parse_refresh(element.attrs.sget("content"), document.base)
+            found.redirect, found.redirect_delay = urls.parse_refresh(element.attrs.sget("content"), document.base)
         elif element.tag == "meta" and element.attrs.sget("name").lower() in ("robots", "kage"):
             found.robots.append(element.attrs.sget("content"))
         else:
@@ -169,19 +166,12 @@ def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
 def discover_css(text: str, base: str, encoding: str) -> ParsedPage:
     check_css(text)
     found = ParsedPage(base, encoding, traits=set(find_traits(text)))
-    walk_css(text, Walk(base, found.note))
+    walk_css(text, UrlWalker(base, found.note))
     return found
 
 
 def discover_xml(data: bytes, base: str) -> ParsedPage:
     check_xml(data)
     found = ParsedPage(base)
-    walk_xml(parse_xml(data), Walk(base, found.note))
+    walk_xml(parse_xml(data), UrlWalker(base, found.note))
     return found
-
-
-def parse_refresh(content: str, base: str) -> tuple[str | None, float]:
-    """Where a Refresh header or meta tag leads, and after how many seconds."""
-    match = _REFRESH.fullmatch(content[:8192])
-    url = urls.absolute(match[2], base) if match and match[2] else None
-    return (url, float(match[1])) if match and url and urls.is_web(url) else (None, 0)

@@ -1,14 +1,17 @@
 """An HTML document: its tree scopes, its URLs, and a serialisation that parses back to the same tree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from kage_py import urls
-from kage_py.rewrite.attributes import CANDIDATES, Attributes, Edit, is_nofollow, walk_attributes
+from kage_py.records import Role
 from kage_py.rewrite.css import walk_css
-from kage_py.rewrite.references import Visitor, Walk
+from kage_py.rewrite.references import UrlWalker, Visitor
+
+Attributes = Mapping[str, str | None]
+Edit = tuple[str, str | None]  # an attribute, and its new value or None to remove it
 
 _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^<>]*>)", re.IGNORECASE | re.DOTALL)
 _PART = "data-kage-part"  # on templates that hold what a control brings up
@@ -46,7 +49,7 @@ class Document:
 
     def walk(self, scope: LexborNode, visitor: Visitor) -> Iterator[tuple[LexborNode, Edit]]:
         """Visit each URL in one scope and yield the resulting edits. That of a <style>'s text has no name."""
-        current = Walk(self.base, visitor, self.encoding)
+        current = UrlWalker(self.base, visitor, self.encoding)
         for element in scope.css(CANDIDATES):
             tag, attributes = (element.tag or "").lower(), element.attributes
             if tag == "a" and (href := attributes.get("href")) and _is_plain_link(attributes):
@@ -116,3 +119,123 @@ def prepend(parent: LexborNode, child: LexborNode) -> None:
         first.insert_before(child)
     else:
         parent.insert_child(child)
+
+
+_HREFS = ("href", "xlink:href")
+_HREF_ROLES = {"a": Role.LINK, "area": Role.LINK, "use": Role.SPRITE, "image": Role.IMAGE, "feimage": Role.IMAGE}
+_ROLES = {
+    ("img", "src"): Role.IMAGE,
+    ("input", "src"): Role.IMAGE,
+    ("video", "poster"): Role.IMAGE,
+    ("video", "src"): Role.MEDIA,
+    ("audio", "src"): Role.MEDIA,
+    ("source", "src"): Role.MEDIA,
+    ("track", "src"): Role.INLINE,
+    ("iframe", "src"): Role.FRAME,
+    ("frame", "src"): Role.FRAME,
+    ("embed", "src"): Role.FRAME,
+    ("object", "data"): Role.FRAME,
+    ("form", "action"): Role.ADDRESS,
+    **{(tag, "formaction"): Role.ADDRESS for tag in ("button", "input")},
+    **{(tag, "cite"): Role.ADDRESS for tag in ("blockquote", "q", "ins", "del")},
+    **{(tag, "background"): Role.IMAGE for tag in ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th")},
+}
+_PAINTS = ("cursor", "fill", "stroke", "filter", "clip-path", "mask", "marker-start", "marker-mid", "marker-end")
+_LAZY = {
+    "src": ("data-src", "data-lazy-src", "data-original", "data-lazy"),
+    "srcset": ("data-srcset", "data-lazy-srcset"),
+}
+_WAITING = "data-kage-waiting"  # the browser's verdict on a picture that has one of these
+_STAND_IN = re.compile(
+    r"^data:|^about:|^#|(?:^|/)(?:(?:blank|spacer|loading|pixel|1x1|transparent)\.(?:gif|png|svg)"
+    r"|(?:lazy[-_]?(?:load(?:ing)?)?[-_]?)?(?:placeholder|lazy(?:load)?)\.\w+)(?:$|[?\s])",
+    re.IGNORECASE,
+)
+_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?!\S)|\s*([^,]*))")
+
+_RARER = ",".join(
+    [
+        *(f"[{name}]" for name in dict.fromkeys(("srcset", *(name for _, name in _ROLES)))),
+        *(f'[{name}*="("]' for name in _PAINTS),
+        "img,source,style",
+    ]
+)
+# Most elements of a page are of a few kinds, which are spared the long list.
+CANDIDATES = f':is([href],[style*="("],:not(span,a,p,code,li,div,em,dt,dd,ul):is({_RARER}))'
+"""Selects every element that `walk_attributes` may have work for, and <style>."""
+
+
+def link_role(rel: str | None) -> Role | None:
+    """What a <link> is for; None for hints and all else that a copy has no use for."""
+    words = (rel or "").lower().split()
+    if "stylesheet" in words:
+        return Role.STYLE
+    if "icon" in words or "apple-touch-icon" in words:
+        return Role.ICON
+    return Role.ADDRESS if words and {"canonical", "alternate", "license", "author", "me"}.issuperset(words) else None
+
+
+def is_nofollow(rel: str | None) -> bool:
+    return "nofollow" in (rel or "").lower().replace(",", " ").split()
+
+
+def walk_attributes(
+    tag: str, attributes: Attributes, walk: UrlWalker, element: LexborNode | None = None
+) -> Iterator[Edit]:
+    """Visit each URL of one element, and yield the edits that the visitor asks for."""
+    woken = dict(_wake(tag, attributes, walk, element)) if tag in ("img", "source") else {}
+    for name, value in attributes.items():
+        value = value or ""
+        if name in _HREFS:
+            role = link_role(attributes.get("rel")) if tag == "link" else _HREF_ROLES.get(tag)
+            # Any other href is of use only inside its own document, as on a gradient.
+            new = walk(value, role, element) if role else value if value.startswith("#") else None
+        elif name in woken:
+            continue
+        elif role := _ROLES.get((tag, name)):
+            new = walk(value, role, element)
+        elif name == "style":
+            new = walk_css(value, walk)
+        elif name == "srcset":
+            new = _walk_srcset(value, walk, element)
+        elif name in _PAINTS:
+            new = walk_css(f"{name}:{value}", walk).partition(":")[2]
+        else:
+            continue
+        if new != value:
+            yield name, new
+    yield from woken.items()
+
+
+def _walk_srcset(srcset: str, walk: UrlWalker, element: LexborNode | None) -> str | None:
+    found = [(walk(url, Role.IMAGE, element), descriptor) for url, descriptor in _CANDIDATE.findall(srcset)]
+    return ", ".join(f"{url} {descriptor}".strip() for url, descriptor in found if url) or None
+
+
+def deferred_sources(attributes: Attributes) -> dict[str, str]:
+    """The `src` and `srcset` that a lazy loader has yet to give a picture."""
+    found = {name: next(filter(None, map(attributes.get, sources)), "") for name, sources in _LAZY.items()}
+    deferred = {name: value for name, value in found.items() if value}
+    return deferred if deferred and _is_waiting(attributes) else {}
+
+
+def _is_waiting(attributes: Attributes) -> bool:
+    if _WAITING in attributes:
+        return attributes[_WAITING] == "true"
+    # No browser has shown it, so the markup has to tell.
+    shown = [source for name in _LAZY if (source := (attributes.get(name) or "").strip())]
+    is_marked = not {"lazy", "lazyload"}.isdisjoint((attributes.get("class") or "").split())
+    return is_marked or not shown or any(map(_STAND_IN.search, shown))
+
+
+def _wake(tag: str, attributes: Attributes, walk: UrlWalker, element: LexborNode | None) -> Iterator[Edit]:
+    """Do a lazy loader's work for a picture that was never shown."""
+    classes = (attributes.get("class") or "").split()
+    for name, source in deferred_sources(attributes).items():
+        role = _ROLES.get((tag, name), Role.IMAGE)
+        if new := _walk_srcset(source, walk, element) if name == "srcset" else walk(source, role, element):
+            yield name, new
+            if "lazyload" in classes:
+                yield "class", " ".join("lazyloaded" if each == "lazyload" else each for each in classes)
+    if _WAITING in attributes:
+        yield _WAITING, None

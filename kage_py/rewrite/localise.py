@@ -6,28 +6,24 @@ from collections.abc import Set
 from functools import lru_cache
 from html import escape
 from typing import Protocol
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from lxml import etree
 from selectolax.lexbor import LexborNode
 
 from kage_py import urls
 from kage_py.records import HAS_CONTROLS, HTML_TYPES, Kind, Resource, Role
-from kage_py.rewrite import placeholders
-from kage_py.rewrite.attributes import Edit
-from kage_py.rewrite.css import decode_sheet, walk_css, without_markup
-from kage_py.rewrite.html import Document, is_shadow_root, parse_element, set_text
-from kage_py.rewrite.references import Reference, Walk
-from kage_py.rewrite.sanitize import seal, seal_scope
-from kage_py.rewrite.selectors import ORIGINAL, adapt_selectors
-from kage_py.rewrite.sprites import Sprite
-from kage_py.rewrite.xml import can_act, is_xml, parse_xml, walk_xml
+from kage_py.rewrite.css import BLANK_IMAGE, ORIGINAL, adapt_selectors, decode_sheet, walk_css, without_markup
+from kage_py.rewrite.html import Document, Edit, is_shadow_root, parse_element, set_text
+from kage_py.rewrite.references import Reference, UrlWalker
+from kage_py.rewrite.sanitize import sanitize, sanitize_scope
+from kage_py.rewrite.xml import Sprite, can_act, is_xml, parse_xml, walk_xml
 
 _LARGEST_VARIABLE = 1_400_000  # as base64 it must stay under Chromium's 2 MiB for a custom property
 _OUT_OF_SIGHT = "position:absolute!important;width:0!important;height:0!important;overflow:hidden!important"
 
 
-class Neighbours(Protocol):
+class LinkTargets(Protocol):
     """The rest of the mirror, as seen from the file being written."""
 
     @property
@@ -46,13 +42,13 @@ class Neighbours(Protocol):
         """Whether the site itself says that there is no such asset."""
 
 
-def localise(resource: Resource, neighbours: Neighbours) -> bytes | None:
+def localise(resource: Resource, neighbours: LinkTargets) -> bytes | None:
     """The bytes of its file, or None if they are those of its body."""
     return _Localiser(neighbours).convert(resource)
 
 
 class _Localiser:
-    def __init__(self, neighbours: Neighbours, nested: bool = False) -> None:
+    def __init__(self, neighbours: LinkTargets, nested: bool = False) -> None:
         self._neighbours = neighbours
         self._nested = nested  # inside an inlined file, which may refer to itself
         self._lost: list[Reference] = []
@@ -63,10 +59,10 @@ class _Localiser:
             return self._html(resource).encode(errors="replace")
         if resource.mime == "text/css" and resource.kind is Kind.ASSET:
             text, _ = decode_sheet(resource.body.read(), resource.encoding)
-            text = self._adapt(walk_css(text, Walk(resource.base, self._visit)))
+            text = self._adapt(walk_css(text, UrlWalker(resource.base, self._visit)))
             return (text if text.isascii() else f'@charset "utf-8";{text}').encode(errors="replace")
         if is_xml(resource.mime) and can_act(data := resource.body.read(), root := parse_xml(data)):
-            walk_xml(root, Walk(resource.base, self._visit), self._adapt)
+            walk_xml(root, UrlWalker(resource.base, self._visit), self._adapt)
             return etree.tostring(root, encoding="utf-8")
         return None
 
@@ -76,7 +72,7 @@ class _Localiser:
     def _html(self, resource: Resource) -> str:
         document = Document(resource.body.read().decode(errors="replace"), resource.base, resource.encoding)
         # A site can write our markers, but only a crawl with --interact gives the mirror this trait.
-        seal(document, replays=HAS_CONTROLS in self._neighbours.traits and resource.kind is Kind.PAGE)
+        sanitize(document, replays=HAS_CONTROLS in self._neighbours.traits and resource.kind is Kind.PAGE)
         for scope in document.scopes:
             for element, edit in document.walk(scope, self._visit):
                 self._apply(element, edit)
@@ -115,7 +111,7 @@ class _Localiser:
                 and reference.element.attrs.get("src") == reference.written
                 and reference.element.tag == "img"
             )
-            return placeholders.BROKEN_IMAGE if is_img and self._neighbours.is_broken(reference.asset_key) else None
+            return BROKEN_IMAGE if is_img and self._neighbours.is_broken(reference.asset_key) else None
         href, asset = found
         _, mark, fragment = reference.url.partition("#")
         if reference.role is Role.SPRITE and reference.element and not self._nested:
@@ -140,7 +136,7 @@ class _Localiser:
         self._sprites.clear()
         # Not display:none, which would switch off the gradients inside.
         holder = Document(f'<body><svg aria-hidden="true" style="{_OUT_OF_SIGHT}"><defs>{markup}</defs></svg>', "")
-        seal_scope(holder.root)
+        sanitize_scope(holder.root)
         nested = _Localiser(self._neighbours, nested=True)
         for element, edit in holder.walk(holder.root, nested._visit):
             nested._apply(element, edit)
@@ -155,7 +151,7 @@ def _sprite_prefix(asset: Resource) -> str:
 @lru_cache(maxsize=16)
 def _sprite(asset: Resource) -> Sprite:
     root = parse_xml(asset.body.read())
-    walk_xml(root, Walk(asset.base, lambda reference: reference.url))
+    walk_xml(root, UrlWalker(asset.base, lambda reference: reference.url))
     return Sprite(root, _sprite_prefix(asset))
 
 
@@ -177,9 +173,9 @@ def _stand_in(reference: Reference, live: str | None) -> None:
         return
     attrs = element.attrs
     if element.tag in ("img", "input"):
-        attrs["src"] = placeholders.labelled_image(attrs.sget("alt"), attrs.sget("width"), attrs.sget("height"))
+        attrs["src"] = labelled_image(attrs.sget("alt"), attrs.sget("width"), attrs.sget("height"))
     elif element.tag == "iframe" and live:
-        attrs["srcdoc"] = placeholders.link_page(live)
+        attrs["srcdoc"] = link_page(live)
     elif reference.role in (Role.MEDIA, Role.FRAME) and live and not element.css_first("source[src]"):
         _link_to_live(element, live)
 
@@ -194,7 +190,33 @@ def _link_to_live(element: LexborNode, live: str) -> None:
     if "controls" in element.attrs:
         del element.attrs["controls"]  # they would take the click
     if "poster" not in element.attrs:
-        element.attrs["poster"] = placeholders.labelled_image("Video on the live site", "300", "150")
+        element.attrs["poster"] = labelled_image("Video on the live site", "300", "150")
     element.insert_before(parse_element(f'<a href="{escape(live)}" style="display:contents"></a>'))
     if link := element.prev:
         link.insert_child(element, move=True)
+
+
+def _svg(width: str, height: str, content: str = "") -> str:
+    markup = f"<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}'>{content}</svg>"
+    return "data:image/svg+xml," + quote(markup, safe="/:='", errors="replace")
+
+
+BROKEN_IMAGE = "data:,"  # the browser then shows what it shows for a dead picture on the live page
+
+
+def labelled_image(label: str, width: str = "", height: str = "") -> str:
+    """A faint box that shows `label`, or nothing visible without one."""
+    label = "".join(filter(str.isprintable, label))[:120].strip()
+    if not label:
+        return _svg(width, height) if width.isdecimal() and height.isdecimal() else BLANK_IMAGE
+    box = "<rect width='100%' height='100%' fill='#888' fill-opacity='.1'/>"
+    text = f"<text x='4' y='14' font-size='14' font-family='sans-serif' fill='#777'>{escape(label)}</text>"
+    return _svg(
+        width if width.isdecimal() else str(8 * len(label) + 8), height if height.isdecimal() else "18", box + text
+    )
+
+
+def link_page(url: str) -> str:
+    """The content of a frame that is only on the live site."""
+    style = "display:grid;place-items:center;height:100vh;background:#8881;font:14px sans-serif;overflow-wrap:anywhere"
+    return f'<body style="margin:0"><a href="{escape(url)}" target="_top" style="{style}">{escape(url)}</a>'

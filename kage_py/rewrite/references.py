@@ -35,7 +35,7 @@ Visitor = Callable[[Reference], str | None]
 """Returns what to write in place of the reference, or None if nothing can be."""
 
 
-class Walk:
+class UrlWalker:
     """Resolves the references of one document and passes them to a visitor."""
 
     def __init__(self, base: str, visitor: Visitor, encoding: str = "utf-8") -> None:
@@ -46,8 +46,8 @@ class Walk:
         self._address = urls.without_fragment(self.base)
         self._folder = _join(".", self.base) or self.base
 
-    def rebased(self, base: str) -> "Walk":
-        return Walk(base, self.visitor, self._encoding)
+    def rebased(self, base: str) -> "UrlWalker":
+        return UrlWalker(base, self.visitor, self._encoding)
 
     def link(self, written: str) -> str | None:
         """The visitor hears once of each page that is linked, however many of its anchors are."""

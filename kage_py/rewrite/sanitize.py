@@ -1,15 +1,18 @@
 """Removes all that could run code, reach the network by itself or give away a secret."""
 
 import re
+from base64 import b64encode
 from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
 
 from selectolax.lexbor import LexborNode
 
 from kage_py.credentials import is_credential_name, may_be_token, names_forgery_token
 from kage_py.records import Role
-from kage_py.rewrite.attributes import link_role
-from kage_py.rewrite.html import Document, empty, is_part, is_shadow_root, parse_element, prepend
-from kage_py.rewrite.replay import RECORDING, add_script, script_source
+from kage_py.rewrite.html import Document, empty, is_part, is_shadow_root, link_role, parse_element, prepend
 
 POLICY = (
     "default-src 'self' data:; style-src 'self' data: 'unsafe-inline'; script-src 'none'; "
@@ -37,14 +40,14 @@ def animates_link(attribute_name: str | None) -> bool:
     return name.endswith("href") or name.startswith("on")
 
 
-def seal(document: Document, *, replays: bool = False) -> None:
+def sanitize(document: Document, *, replays: bool = False) -> None:
     """`replays` keeps the recording of the page's controls, and adds the script that plays it."""
     holder = document.head.css_first(f"template[{RECORDING}]") if replays else None
     recording = holder and holder.attrs.sget(RECORDING)
     if not recording:
         document.drop_recording()
     for scope in document.scopes:
-        seal_scope(scope)
+        sanitize_scope(scope)
     policy = POLICY
     if recording:
         add_script(document, recording)
@@ -54,7 +57,7 @@ def seal(document: Document, *, replays: bool = False) -> None:
     prepend(document.head, parse_element('<meta charset="utf-8">'))
 
 
-def seal_scope(scope: LexborNode) -> None:
+def sanitize_scope(scope: LexborNode) -> None:
     special: list[LexborNode] = []
     wanted: set[str] = set()
     for node in scope.traverse():
@@ -145,3 +148,23 @@ _STEPS: dict[str, Callable[[LexborNode], None]] = {
     "set": _animation,
     "animate": _animation,
 }
+
+
+RECORDING = "data-kage-controls"
+
+
+@cache
+def _script() -> str:
+    source = (files(__package__) / "replay.js").read_text("utf-8")
+    return re.sub(r"(?m)^\s*(//.*\n\s*)*", "", source)
+
+
+def script_source() -> str:
+    """How a Content-Security-Policy names the script."""
+    return f"'sha256-{b64encode(sha256(_script().encode()).digest()).decode()}'"
+
+
+def add_script(document: Document, recording: str) -> None:
+    for template in document.select("template[shadowrootmode=closed]"):
+        template.attrs["shadowrootmode"] = "open"  # or the script could not reach into it
+    document.head.insert_child(parse_element(f'<script {RECORDING}="{escape(recording)}">{_script()}</script>'))

@@ -18,14 +18,14 @@ _PAGE = re.compile(r"\.(s?html?|php|aspx?|jsp|cgi|cfm)")
 _DOWNLOAD = re.compile(r"image/|audio/|video/|application/(pdf|zip|gzip|epub|msword|vnd\.)|text/csv")
 
 
-def in_page(response: Response) -> tuple[list[str], list[str], str]:
+def links_in_page(response: Response) -> tuple[list[str], list[str], str]:
     """The addresses in inline scripts and handlers, the script files, and the URL that addresses are relative to."""
     document = Document(decode_html(response)[0], response.url)
     files = (urls.absolute(each.attrs.sget("src"), document.base) for each in document.select("script[src]"))
     return _resolved(_addresses("\n".join(_code(document))), document.base), list(filter(None, files)), document.base
 
 
-def in_file(response: Response, base: str) -> list[str]:
+def links_in_script(response: Response, base: str) -> list[str]:
     return _resolved(_in_body(response.body), base)
 
 

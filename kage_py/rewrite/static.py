@@ -3,12 +3,12 @@
 import codecs
 import re
 
+from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
+from kage_py import reasons, urls
 from kage_py.records import GeneratedAsset, Response, Snapshot
-from kage_py.records.consent import COOKIE_WORDS, DATA_WORDS
-from kage_py.rewrite import scriptless
-from kage_py.rewrite.html import Document
+from kage_py.rewrite.html import Document, deferred_sources
 from kage_py.rewrite.limits import check_html
 from kage_py.rewrite.text import outline
 
@@ -89,7 +89,7 @@ def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, de
         return capture
     document = Document(html, url, encoding, scripting=not use_noscript)
     if use_noscript:
-        capture.warnings = scriptless.adapt(document)
+        capture.warnings = _adapt_to_no_scripts(document)
     for frame in document.select("iframe[srcdoc]") if depth < _FRAME_DEPTH else ():
         inner = static_capture(
             "<!doctype html>" + frame.attrs.sget("srcdoc"),
@@ -106,3 +106,69 @@ def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, de
         capture.warnings.append(("frames nested too deep", f"over {_FRAME_DEPTH} levels of srcdoc"))
     capture.html = document.serialise()
     return capture
+
+
+COOKIE_WORDS = (
+    *("cookie", "ciastecz", "eväste", "çerez", "süti", "kakor", "slapuk", "kolačić", "piškot", "informasjonskaps"),
+    *("galetes", "küpsis", "sīkdat", "куки", "кукі", "бисквитк", "колачић", "クッキー", "쿠키", "คุกกี้", "עוגיות"),
+    "تعريف الارتباط",
+)
+DATA_WORDS = (
+    *("personal data", "your privacy", "tracking technolog", "gdpr", "dsgvo", "rgpd", "données personnelles"),
+    *("personenbezogen", "datos personales", "dati personali", "dados pessoais"),
+)
+
+
+_TRACKER_REMOVED = reasons.altered("what looks like a tracker was left out; --render auto measures it")
+_PLACEHOLDER_REPLACED = reasons.altered(
+    "what looks like a placeholder gave way to its data-src; --render auto measures it"
+)
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_SIZED = re.compile(r"(?<![\w-])(?:width|height)\s*:(?!\s*[01](?:px)?\s*(?:[;!]|$))", re.IGNORECASE)
+_PHOTO = re.compile(r"\.(?:jpe?g|png|webp|avif|svg)\b", re.IGNORECASE)
+
+
+def _adapt_to_no_scripts(document: Document) -> list[tuple[str, str]]:
+    """Shows what <noscript> holds, and leaves out trackers. Returns the alterations."""
+    altered: dict[str, str] = {}
+    for element in reversed(list(document.select("noscript :is(img,iframe,meta)"))):
+        if element.tag == "meta":
+            element.decompose()
+        elif _is_tiny(element) or _HIDDEN.search(element.attrs.sget("style")) or _is_stray(element, document.base):
+            altered[_TRACKER_REMOVED] = _host(element, document.base)
+            element.decompose()
+    fallbacks = {each.attrs.get("src") for each in document.select("noscript img[src]")}
+    for image in reversed(list(document.select("img:not(noscript *)"))):
+        source, deferred = image.attrs.sget("src"), deferred_sources(image.attributes)
+        if deferred.get("src") in fallbacks:
+            image.decompose()  # or the picture would show twice
+        elif source and deferred.get("src", source) != source:
+            altered[_PLACEHOLDER_REPLACED] = image.attrs.sget("alt")[:80]
+        elif "?" in source and _is_tiny(image):
+            altered[_TRACKER_REMOVED] = _host(image, document.base)
+            del image.attrs["src"]
+    for element in list(document.select("noscript")):
+        element.unwrap(delete_empty=True)
+    return list(altered.items())
+
+
+def _is_tiny(element: LexborNode) -> bool:
+    """Sites also write width="1" height="1" for a square, and leave its size to a style."""
+    read = element.attrs.sget
+    is_styled = any(map(read, ("class", "srcset", "alt"))) or _SIZED.search(read("style"))
+    return {read("width"), read("height")} <= {"0", "1"} and not is_styled
+
+
+def _is_stray(element: LexborNode, base: str) -> bool:
+    """Another site's picture, of which the page says nothing at all."""
+    is_bare = element.tag == "img" and {"src", "border"}.issuperset(element.attributes)
+    return (
+        is_bare
+        and _host(element, base) not in ("", *base.split("/")[2:3])
+        and not _PHOTO.search(element.attrs.sget("src"))
+    )
+
+
+def _host(element: LexborNode, base: str) -> str:
+    url = urls.absolute(element.attrs.sget("src"), base) or ""
+    return urls.host(url) if urls.is_web(url) else ""

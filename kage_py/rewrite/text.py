@@ -166,7 +166,7 @@ _LONGEST_TITLE = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class PageText:
     title: str
     headings: tuple[str, ...]  # and the names that a reference defines, without their parameters
     main: str
@@ -188,7 +188,7 @@ def flat_document(path: Path) -> tuple[str, Document]:
     return (title or _text(document.tree.css_first("h1")))[:_LONGEST_TITLE], document
 
 
-def read_page(path: Path, *frames: Path) -> Reading:
+def read_page(path: Path, *frames: Path) -> PageText:
     title, document = flat_document(path)
     root = document.root
     part_neighbours(root)
@@ -201,7 +201,7 @@ def read_page(path: Path, *frames: Path) -> Reading:
         element.decompose()
     parts = [main, _text(root), *(read_page(frame).text for frame in frames)]
     first, *rest = [part for part in parts if part] or [menus]
-    return Reading(title, headings, first, " ".join(rest))
+    return PageText(title, headings, first, " ".join(rest))
 
 
 def _heading(element: LexborNode) -> str:

@@ -14,7 +14,7 @@ from kage_py.errors import Failed, StoreError, UrlError, UsageError
 from kage_py.mirror.listing import Listing
 from kage_py.mirror.manifest import MANIFEST
 from kage_py.options import DECLARATIONS, Options, parse_options
-from kage_py.policy.seeds import Seed
+from kage_py.policy.scope import Seed
 from kage_py.records import Entry
 from kage_py.render.observation import Observation, observe_redacted
 from kage_py.store.store import DATABASE, open_store, read_store, state_folder

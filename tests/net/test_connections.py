@@ -9,7 +9,7 @@ import pytest
 
 import kage_py
 from kage_py.errors import Unavailable
-from kage_py.net.addresses import Addresses, is_public, permitted
+from kage_py.net.addresses import Resolver, is_public, permitted
 from kage_py.net.fetcher import Fetcher
 from kage_py.net.websocket import Tunnel
 from kage_py.options import parse_options
@@ -89,7 +89,7 @@ def test_a_route_is_judged_before_any_connection(dns, seeds, target, options, ad
     parsed = parse_options(options)
 
     async def route():
-        guard = Addresses((), parsed.allow_private, parsed.proxy)
+        guard = Resolver((), parsed.allow_private, parsed.proxy)
         for seed in seeds:
             await guard.trust(f"http://{seed}/")
         try:

@@ -2,10 +2,10 @@
 
 import pytest
 
-from kage_py.net.cookies import Jar
-from kage_py.net.secrets import SecretTracker
+from kage_py.net.cookies import CookieJar
 from kage_py.records import Headers, Request
 from kage_py.records.http import SameSite
+from kage_py.redaction.tracker import SecretTracker
 from tests.support.chromium import in_chromium
 
 SHOP, LOCAL = "http://www.shop.co.uk/a/b", "http://localhost/a/b"
@@ -37,7 +37,7 @@ def test_the_jar_agrees_with_chromium(tmp_path):
             await page.goto(url)
 
     in_chromium(visit)
-    jar = Jar(SecretTracker(tmp_path))
+    jar = CookieJar(SecretTracker(tmp_path))
     for url in (SHOP, LOCAL):
         jar.remember(Request(url), Headers(("Set-Cookie", line) for line in LINES), is_the_sites=False)
     assert theirs[SHOP].count(";") > 15
@@ -49,7 +49,7 @@ def test_the_jar_agrees_with_chromium(tmp_path):
 @pytest.mark.parametrize(("allowed", "sent"), [("OMIT", ""), ("NONE", "n=1"), ("LAX", "n=1; l=1")])
 def test_same_site(tmp_path, allowed, sent):
     lines = ("n=1; SameSite=None; Secure", "l=1", "s=1; SameSite=Strict")
-    (jar := Jar(SecretTracker(tmp_path))).remember(
+    (jar := CookieJar(SecretTracker(tmp_path))).remember(
         Request(LOCAL), Headers(("Set-Cookie", each) for each in lines), False
     )
     assert jar.header(LOCAL, SameSite[allowed]) == sent

@@ -8,7 +8,7 @@ import pytest
 
 import kage_py
 from kage_py.options import parse_options
-from kage_py.policy.seeds import parse_seed
+from kage_py.policy.scope import parse_seed
 from tests.support.logins import SESSION, cookie_file, cookie_line, is_private, pins, query, sent
 from tests.support.server import HOST, OTHER_HOST, html, links, redirect, reply
 

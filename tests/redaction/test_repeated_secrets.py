@@ -8,9 +8,9 @@ import pytest
 from aiohttp import web
 
 from kage_py.credentials import is_distinctive
-from kage_py.net.secrets import SecretTracker
 from kage_py.records import Request
 from kage_py.redaction.redactor import REPLACED
+from kage_py.redaction.tracker import SecretTracker
 from tests.support.crawling import hrefs, reasons
 from tests.support.logins import SESSION, cookie_file, cookie_line, pins, query
 from tests.support.mirror import kage, tree

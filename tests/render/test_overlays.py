@@ -3,8 +3,8 @@
 import pytest
 
 import kage_py
-from kage_py.records.consent import COOKIE_WORDS, DATA_WORDS
 from kage_py.render.scripts import KAGE, init_script
+from kage_py.rewrite.static import COOKIE_WORDS, DATA_WORDS
 from tests.support.mirror import Mirror
 from tests.support.server import html, links, serving
 from tests.support.viewer import differing_pixels, viewing

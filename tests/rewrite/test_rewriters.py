@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from kage_py.records import Kind, Resource, Role
-from kage_py.rewrite.css import walk_css, without_markup
-from kage_py.rewrite.discover import discover_css, discover_html, parse_refresh
+from kage_py.rewrite.css import adapt_selectors, walk_css, without_markup
+from kage_py.rewrite.discover import discover_css, discover_html
 from kage_py.rewrite.localise import localise
-from kage_py.rewrite.references import Walk
-from kage_py.rewrite.selectors import adapt_selectors
+from kage_py.rewrite.references import UrlWalker
 from kage_py.store.bodies import Bodies
+from kage_py.urls import parse_refresh
 
 BASE = "http://site.test/a/b"
 
@@ -61,7 +61,7 @@ def urls_by_parser(tokens):
 
 @given(CSS)
 def test_the_scanner_misses_no_url_that_a_parser_finds(css):
-    rewritten = walk_css(f"a{{b:{css}\n;}}", Walk(BASE, lambda reference: "local"))
+    rewritten = walk_css(f"a{{b:{css}\n;}}", UrlWalker(BASE, lambda reference: "local"))
     assert {"x", "y", "z"}.isdisjoint(urls_by_parser(tinycss2.parse_component_value_list(rewritten)))
 
 

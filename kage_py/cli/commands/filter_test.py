@@ -39,7 +39,7 @@ def filter_test(
 ) -> None:
     """Show what filter rules say of a URL, and which rule decides. Nothing is requested."""
     from kage_py.policy.filters import Filters
-    from kage_py.policy.seeds import parse_seed
+    from kage_py.policy.scope import parse_seed
 
     lists = [_parsed("--filter-file", rule_file, file) for file in files]
     filters = Filters(lists + [_parsed("--filter", rule_list, rule) for rule in rules])

@@ -6,7 +6,7 @@ import shlex
 from kage_py import urls
 from kage_py.cli.httrack.translate import Translation
 from kage_py.options.logins import Header
-from kage_py.policy.seeds import parse_seed
+from kage_py.policy.scope import parse_seed
 
 REDACTED = "***"
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from kage_py.mirror.search.terms import count_terms
 from kage_py.records import Body
-from kage_py.rewrite.text import Reading, read_page
+from kage_py.rewrite.text import PageText, read_page
 
 PIECE = 100_000  # characters
 _USUAL_LENGTH = 600  # terms. Fixed, so that a page's scores do not depend on the other pages.
@@ -42,7 +42,7 @@ def read_batch(sources: Sequence[Source]) -> Batch:
     return batch
 
 
-def _scores(reading: Reading) -> Iterator[tuple[str, int]]:
+def _scores(reading: PageText) -> Iterator[tuple[str, int]]:
     """BM25's weight of each term in the text, plus shares for a title or heading that grow as that gets shorter."""
     title, main, rest = map(count_terms, (reading.title, reading.main, reading.rest))
     in_heading: dict[str, float] = {}

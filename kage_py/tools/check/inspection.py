@@ -131,13 +131,9 @@ class _Inspection:
         for key, url, referrer, state, reason, cause, detail in self._crawled.assets():
             error = error_of(state, reason, cause, detail)
             ruling = WORKS if state == State.SAVED else judge(error, is_own=is_ours(url), external=self._external)
-            if (
-                ruling.standing is LinkStatus.BROKEN
-                and urls.is_web(referrer)
-                and not (is_ours(url) or is_ours(referrer))
-            ):
+            if ruling.status is LinkStatus.BROKEN and urls.is_web(referrer) and not (is_ours(url) or is_ours(referrer)):
                 ruling = LinkVerdict(LinkStatus.UNVERIFIED, reason, f"named by another site, in {referrer}")
-            elif ruling.standing is LinkStatus.BROKEN and self._store.resources.get(referrer, is_asset=True):
+            elif ruling.status is LinkStatus.BROKEN and self._store.resources.get(referrer, is_asset=True):
                 ruling = ruling._replace(detail=detail or f"named in {referrer}")
             self._tally.add(Subject.ASSET, url, ruling, partial(self._crawled.pages_needing, key))
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from kage_py import urls
 from kage_py.records import Resource, Role
 from kage_py.rewrite.html import Document, is_shadow_root
-from kage_py.rewrite.references import Walk
+from kage_py.rewrite.references import UrlWalker
 from kage_py.tools.check.results import Subject
 
 _RUNS = ("", "module", "text/javascript", "application/javascript")
@@ -43,7 +43,7 @@ def read_page(page: Resource, frames: Sequence[Resource]) -> Reading:
 
 def _links(document: Document, encoding: str, own_key: str | None) -> Iterator[tuple[str, str]]:
     """Each address, or what was written if that is none, with the fragment that names a place there."""
-    walk = Walk(document.base, lambda reference: reference.url, encoding)
+    walk = UrlWalker(document.base, lambda reference: reference.url, encoding)
     has_base = document.tree.css_first("base[href]") is not None
     for written in dict.fromkeys(each.attrs.sget("href").strip() for each in document.select(":is(a,area)[href]")):
         address, _, fragment = written.partition("#")

@@ -25,7 +25,7 @@ class Tally:
 
     def add(self, kind: Subject, url: str, ruling: LinkVerdict, holders: Callable[[], Iterable[str]]) -> None:
         standing, reason, detail, cause = (
-            IGNORED if ruling.standing != LinkStatus.WORKING and self.ignores(url) else ruling
+            IGNORED if ruling.status != LinkStatus.WORKING and self.ignores(url) else ruling
         )
         if standing == LinkStatus.WORKING:
             self._working += 1

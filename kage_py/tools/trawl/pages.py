@@ -17,7 +17,7 @@ from kage_py.errors import Failed, Skipped, TooLarge, isolate_errors
 from kage_py.guards.unsafe_links import is_login
 from kage_py.records import GENERATED, HTML_TYPES, Entry, Kind, Resource, Role
 from kage_py.rewrite.html import Document
-from kage_py.rewrite.references import Walk
+from kage_py.rewrite.references import UrlWalker
 from kage_py.store.bodies import Bodies
 from kage_py.tools.trawl.anchor import Anchor, base_name
 
@@ -54,7 +54,7 @@ def anchors_in(resources: Mapping[str, Resource], page: str, bodies: Bodies) -> 
     anchors = []
     for resource in (each for each in resources.values() if each.mime == "text/html"):
         document = Document(resource.body.read().decode(errors="replace"), resource.base, resource.encoding)
-        resolve = Walk(document.base, lambda reference: reference.url, resource.encoding)
+        resolve = UrlWalker(document.base, lambda reference: reference.url, resource.encoding)
         for element in document.select(":is(a,area)[href]"):
             href = (element.attrs.get("href") or "").strip()
             anchor = Anchor(href, _label(element), page, base_name(element.attrs.get("download") or ""))

@@ -14,7 +14,7 @@ from kage_py.crawl.context import CrawlContext, temporary_context
 from kage_py.errors import UrlError, UsageError
 from kage_py.net.client import Download, PartialGet, RawResponse
 from kage_py.options import Options, parse_options
-from kage_py.policy.seeds import parse_seed
+from kage_py.policy.scope import parse_seed
 from kage_py.records import Headers, Request
 from kage_py.tools.trawl.orders import NETWORK_OPTIONS
 from kage_py.tools.trawl.schemes import FetchError, Scheme

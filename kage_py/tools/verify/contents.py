@@ -8,10 +8,9 @@ from lxml import etree
 from selectolax.lexbor import LexborNode
 
 from kage_py.records import Role
-from kage_py.rewrite.attributes import CANDIDATES, link_role, walk_attributes
 from kage_py.rewrite.css import decode_sheet, walk_css
-from kage_py.rewrite.html import Document
-from kage_py.rewrite.references import Walk
+from kage_py.rewrite.html import CANDIDATES, Document, link_role, walk_attributes
+from kage_py.rewrite.references import UrlWalker
 from kage_py.rewrite.xml import can_act, local_name, parse_xml, walk_xml
 
 _FRAME_DEPTH = 8
@@ -20,7 +19,7 @@ _REFRESH_TARGET = re.compile(r"""[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IG
 _MISLEADING = ("data-", "width", "height")
 
 
-class Contents(Walk):
+class Contents(UrlWalker):
     """Takes the place of a rewriter in the walkers, and only writes down what they meet."""
 
     def __init__(self, may_hold_script: bool) -> None:

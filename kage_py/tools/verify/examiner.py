@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kage_py.errors import UrlError
 from kage_py.mirror.listing import Listing
-from kage_py.policy.seeds import parse_seed
+from kage_py.policy.scope import parse_seed
 from kage_py.render.observation import Observation, Viewer
 from kage_py.tools.live import Live, live_options, open_live
 from kage_py.tools.results import Check, Fault
