@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kage_py.errors import UsageError
-from kage_py.mirror.each_file import run_for_file
-from kage_py.mirror.manifest import SUPPORT, read_manifest
+from kage_py.mirror.build import run_for_file
+from kage_py.mirror.manifest import MANIFEST, SUPPORT, Manifest
 from kage_py.options import Options
 from kage_py.records import Progress, Result
 from kage_py.run import Run
@@ -39,7 +39,7 @@ class GetFiles:
         return self.result
 
     def _deliver(self, result: Result) -> Result:
-        files = [entry["file"] for entry in read_manifest(result.mirror)["files"] if entry["kind"] != SUPPORT]
+        files = [entry["file"] for entry in Manifest(result.mirror / MANIFEST) if entry["kind"] != SUPPORT]
         moved = {result.mirror / file: _move(result.mirror / file, self._out / file) for file in files}
         command = self._options.each_file
         warnings = [each for path in moved.values() for each in run_for_file(command, path)] if command else []

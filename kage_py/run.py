@@ -12,15 +12,14 @@ from kage_py.crawl.crawler import Crawler
 from kage_py.download.probe import try_unfollowed
 from kage_py.errors import BrowserError, KageError, SeedError, UsageError
 from kage_py.guards.unsafe_links import without_tokens
-from kage_py.mirror.expectations import absent_texts, unmet
-from kage_py.mirror.manifest import claim_mirror
+from kage_py.mirror.build import BuildResult, build_mirror
 from kage_py.mirror.names import host_folder
-from kage_py.mirror.rebuild import Tree, write_and_compare
-from kage_py.mirror.report import Reporter
+from kage_py.mirror.ownership import claim_mirror
 from kage_py.options import Options
 from kage_py.options.recipe import RECIPE, recipe_of
 from kage_py.policy.scope import Seed, parse_seed
 from kage_py.records import Changes, Kind, Problem, Progress, Result, State
+from kage_py.report import Reporter, absent_texts, unmet
 from kage_py.store.store import Store, cannot_write, erase_state, open_state, state_folder
 from kage_py.update import resume
 from kage_py.update.outage import OutageCheck
@@ -154,7 +153,7 @@ class Run:
                 with store.database.transaction():
                     store.updates.settle()
                 self._repair.before_writing(store)
-                tree = write_and_compare(store, self._mirror, self._pool, self._options, self._options.each_file)
+                tree = build_mirror(store, self._mirror, self._pool, self._options, self._options.each_file)
             if decision:
                 store.drop_old_exchanges()
                 self._repair.after_pruning(store)
@@ -170,7 +169,7 @@ class Run:
     def _keep_recipe(self) -> None:
         (self.state / RECIPE).write_text(self._recipe)
 
-    def _sum_up(self, store: Store, tree: Tree | None, decision: UpdateDecision | None) -> Result:
+    def _sum_up(self, store: Store, tree: BuildResult | None, decision: UpdateDecision | None) -> Result:
         skipped = store.frontier.skipped()
         return Result(
             mirror=self._mirror,

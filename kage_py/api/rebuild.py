@@ -22,7 +22,7 @@ def rebuild(mirror: str | PathLike[str], **layout: object) -> Rebuilt:
     options = parse_options(layout)
     if others := sorted(layout.keys() - set(LAYOUT_OPTIONS)):
         raise UsageError(f"{others[0]!r} is an option of clone, not of rebuild")
-    from kage_py.mirror import rebuild as engine
+    from kage_py.mirror import build
 
     given = {name: getattr(options, name) for name, value in layout.items() if value is not None}
-    return engine.rebuild(local_path(mirror), given)
+    return build.rebuild(local_path(mirror), given)

@@ -13,10 +13,10 @@ from langcodes import Language
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from kage_py.errors import UsageError
-from kage_py.export.job import Job
+from kage_py.export.job import MirrorView
 from kage_py.export.warc import SOFTWARE
 from kage_py.export.zim_entries import ICON_SIDE
-from kage_py.mirror.documents import is_inside
+from kage_py.mirror.manifest import is_inside
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ _LONGEST = {"Title": 30, "Description": 80}  # as openZIM asks
 _UNKNOWN_LANGUAGE = "und"
 
 
-def metadata(job: Job) -> dict[str, str]:
+def metadata(job: MirrorView) -> dict[str, str]:
     return {
         "Name": re.sub(r"[^\w.-]", "_", job.site),
         "Title": _fitted("Title", job.title, bool(job.options.title)),
@@ -48,7 +48,7 @@ def _fitted(name: str, text: str, is_given: bool) -> str:
     return text[: longest - 1].rstrip() + "…"
 
 
-def _language(job: Job) -> str:
+def _language(job: MirrorView) -> str:
     if not (given := job.options.language):
         return _three_letters(job.front[1].root.attrs.sget("lang")) or _UNKNOWN_LANGUAGE
     codes = [_three_letters(tag) for tag in given.split(",")]
@@ -64,7 +64,7 @@ def _three_letters(tag: str) -> str:
     return ""
 
 
-def icon(job: Job) -> bytes:
+def icon(job: MirrorView) -> bytes:
     """A PNG: of the file that was given, or of the site's largest icon, or of its initial."""
     if given := job.options.icon:
         if not (picture := _picture(given)):
@@ -79,7 +79,7 @@ def icon(job: Job) -> bytes:
     return data.getvalue()
 
 
-def _own_icons(job: Job) -> list[Path]:
+def _own_icons(job: MirrorView) -> list[Path]:
     links = job.front[1].tree.css("link[rel*=icon i][href]")
     folder = posixpath.dirname(job.home["file"])
     files = (posixpath.normpath(posixpath.join(folder, unquote(link.attrs.sget("href")))) for link in links)

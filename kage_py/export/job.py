@@ -10,9 +10,7 @@ from kage_py import urls
 from kage_py.errors import StoreError
 from kage_py.export.archive import last_date
 from kage_py.export.privacy import is_private
-from kage_py.mirror.documents import path_of
-from kage_py.mirror.listing import Listing
-from kage_py.mirror.manifest import MANIFEST, ManifestEntry
+from kage_py.mirror.manifest import MANIFEST, Manifest, ManifestEntry, path_of
 from kage_py.options.packing import PackOptions
 from kage_py.records import Kind
 from kage_py.rewrite.html import Document
@@ -21,9 +19,9 @@ from kage_py.store.store import Store
 
 
 @dataclass
-class Job:
+class MirrorView:
     mirror: Path
-    listing: Listing
+    listing: Manifest
     store: Store | None  # None if the mirror came without its state
     options: PackOptions
 

@@ -9,15 +9,14 @@ from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.concurrency import ProcessPool, in_batches
-from kage_py.export.job import Job
+from kage_py.export.job import MirrorView
 from kage_py.export.lines import json_line
 from kage_py.export.markdown import as_markdown
-from kage_py.mirror.documents import documents_of
-from kage_py.mirror.manifest import ManifestEntry
+from kage_py.mirror.manifest import ManifestEntry, documents_of
 from kage_py.store.scratch import looking_up, write_lookup
 
 
-def write(job: Job, path: Path) -> int:
+def write(job: MirrorView, path: Path) -> int:
     pages, sources = 0, path.with_name("sources")
     write_lookup(sources, ((entry["file"], entry["url"]) for entry in job.listing if urls.is_web(entry.get("url", ""))))
     with path.open("w", encoding="utf-8", newline="\n") as file, closing(ProcessPool()) as pool:

@@ -7,12 +7,11 @@ from importlib import import_module
 from pathlib import Path
 
 from kage_py.errors import StoreError, require
-from kage_py.export.job import Job
+from kage_py.export.job import MirrorView
 from kage_py.export.result import Pack
 from kage_py.export.target import choose_target, replacing
-from kage_py.mirror.documents import is_inside
-from kage_py.mirror.edits import is_as_written
-from kage_py.mirror.listing import Listing
+from kage_py.mirror.manifest import is_inside, read_manifest
+from kage_py.mirror.ownership import is_as_written
 from kage_py.options.packing import PackOptions
 from kage_py.quantities import count
 from kage_py.store.store import DATABASE, Store, open_state, state_folder
@@ -34,7 +33,7 @@ def pack_mirror(mirror: Path, options: PackOptions, names_folder: bool) -> Pack:
             if getattr(options, name) and name not in _USED.get(format, ()):
                 log.warning("--%s has no effect on %s", name, format)
         with _state(mirror) as store:
-            job = Job(mirror, Listing(mirror), store, options)
+            job = MirrorView(mirror, read_manifest(mirror), store, options)
             with replacing(target) as draft:
                 # Each format is a module with this function, which returns the number of pages.
                 pages: int = import_module(f"{__package__}.{format}").write(job, draft)
@@ -46,7 +45,7 @@ def pack_mirror(mirror: Path, options: PackOptions, names_folder: bool) -> Pack:
         raise StoreError(f"cannot write {target}: {cause}{error.strerror or error}") from error
 
 
-def _note_changed(job: Job) -> None:
+def _note_changed(job: MirrorView) -> None:
     """An edit cannot be told from damage, and edits are meant to be packed."""
     present = (entry for entry in job.listing if is_inside(job.mirror, entry["file"]))
     if changed := [

@@ -7,12 +7,11 @@ from zipfile import ZipFile
 from kage_py import urls
 from kage_py.export.archive import page_visit
 from kage_py.export.cdxj import index_lines, write_blocks
-from kage_py.export.job import Job
+from kage_py.export.job import MirrorView
 from kage_py.export.lines import json_line
 from kage_py.export.warc import SOFTWARE, note_unarchived, state_of, write_records
 from kage_py.export.zipping import add_member
-from kage_py.mirror.documents import documents_of
-from kage_py.mirror.manifest import digest_of
+from kage_py.mirror.manifest import digest_of, documents_of
 from kage_py.mirror.names import short_hash
 from kage_py.rewrite.text import read_page
 from kage_py.store.scratch import sorting
@@ -23,7 +22,7 @@ _RESOURCES = (_WARC, _INDEX, _BLOCKS, _PAGES)
 _PACKAGE, _DIGEST = "datapackage.json", "datapackage-digest.json"
 
 
-def write(job: Job, path: Path) -> int:
+def write(job: MirrorView, path: Path) -> int:
     parts = {name: path.with_name(Path(name).name) for name in (*_RESOURCES, _PACKAGE, _DIGEST)}
     _write_indexed(job, parts[_WARC], parts[_INDEX], parts[_BLOCKS])
     pages = _write_pages(job, parts[_PAGES])
@@ -36,7 +35,7 @@ def write(job: Job, path: Path) -> int:
     return pages
 
 
-def _write_indexed(job: Job, warc: Path, index: Path, blocks: Path) -> None:
+def _write_indexed(job: MirrorView, warc: Path, index: Path, blocks: Path) -> None:
     with sorting(warc.parent) as lines:
         # The answer to a HEAD would be replayed as an empty one to a GET.
         captures = (each for each in write_records(job, warc) if each.exchange.method != "HEAD")
@@ -44,7 +43,7 @@ def _write_indexed(job: Job, warc: Path, index: Path, blocks: Path) -> None:
         write_blocks((line for line, _ in lines), index, blocks)
 
 
-def _write_pages(job: Job, path: Path) -> int:
+def _write_pages(job: MirrorView, path: Path) -> int:
     pages = 0
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write(json_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True}))
@@ -58,14 +57,14 @@ def _write_pages(job: Job, path: Path) -> int:
     return pages
 
 
-def _visit(job: Job, file: str) -> dict[str, str] | None:
+def _visit(job: MirrorView, file: str) -> dict[str, str] | None:
     if not (visit := page_visit(state_of(job), file)):
         return None
     url, date = visit
     return {"url": urls.without_secrets(url) if job.is_private else url, "ts": f"{date[:19]}Z"}
 
 
-def _package(job: Job, resources: dict[str, Path]) -> dict[str, object]:
+def _package(job: MirrorView, resources: dict[str, Path]) -> dict[str, object]:
     home = _visit(job, job.home["file"])
     return {
         "profile": "data-package",

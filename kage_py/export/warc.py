@@ -16,7 +16,7 @@ from warcio.warcwriter import WARCWriter
 from kage_py import urls
 from kage_py.errors import StoreError, UsageError
 from kage_py.export.archive import Exchange, exchanges, last_date
-from kage_py.export.job import Job
+from kage_py.export.job import MirrorView
 from kage_py.export.privacy import published
 from kage_py.records import Headers
 from kage_py.store.store import Store, state_folder
@@ -37,13 +37,13 @@ class WarcEntry(NamedTuple):
     length: int
 
 
-def write(job: Job, path: Path) -> int:
+def write(job: MirrorView, path: Path) -> int:
     for _ in write_records(job, path):
         pass
     return sum(1 for _ in job.pages()) - note_unarchived(job)
 
 
-def state_of(job: Job) -> Store:
+def state_of(job: MirrorView) -> Store:
     if not job.store or not last_date(job.store):
         raise StoreError(
             f"warc and wacz are made from the server's answers in {state_folder(job.mirror)}"
@@ -52,7 +52,7 @@ def state_of(job: Job) -> Store:
     return job.store
 
 
-def note_unarchived(job: Job) -> int:
+def note_unarchived(job: MirrorView) -> int:
     """Returns how many pages only a manifest told the state of."""
     missing = sum(not is_asset and file.endswith(".html") for file, is_asset, _ in state_of(job).files.inherited())
     if missing:
@@ -60,7 +60,7 @@ def note_unarchived(job: Job) -> int:
     return missing
 
 
-def write_records(job: Job, path: Path) -> Iterator[WarcEntry]:
+def write_records(job: MirrorView, path: Path) -> Iterator[WarcEntry]:
     store = state_of(job)
     if job.is_private and not job.options.include_private:
         raise UsageError(
@@ -83,7 +83,7 @@ class _Records:
         self._writer = WARCWriter(file, gzip=compress, warc_version="1.1")
         self._info: dict[str, str] = {}
 
-    def write_info(self, job: Job) -> None:
+    def write_info(self, job: MirrorView) -> None:
         fields = {"software": SOFTWARE, "format": "WARC File Format 1.1", "isPartOf": job.site}
         fields |= {"title": job.title, "description": job.description}
         text = "".join(f"{name}: {value}\r\n" for name, value in fields.items()).encode()

@@ -13,16 +13,16 @@ from tempfile import TemporaryFile
 
 from kage_py.errors import StoreError
 from kage_py.export.cover import icon, metadata
-from kage_py.export.job import Job
+from kage_py.export.job import MirrorView
 from kage_py.export.zim_entries import create
 from kage_py.export.zim_titles import add_title_table
-from kage_py.mirror.documents import path_of
+from kage_py.mirror.manifest import path_of
 from kage_py.records import Kind
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import work; work()"
 
 
-def write(job: Job, path: Path) -> int:
+def write(job: MirrorView, path: Path) -> int:
     orders, pages = (job.mirror, path, job.home["file"], metadata(job), icon(job)), 0
     for entry in job.listing:
         path_of(job.mirror, entry["file"])  # a missing file is better found now than after an hour

@@ -7,9 +7,7 @@ from libzim.writer import ContentProvider, Creator, FileProvider, Hint, IndexDat
 
 from kage_py import mimes
 from kage_py.machine import cores
-from kage_py.mirror.documents import documents_of, path_of
-from kage_py.mirror.listing import Listing
-from kage_py.mirror.manifest import DOT_FILES, ManifestEntry
+from kage_py.mirror.manifest import DOT_FILES, ManifestEntry, documents_of, path_of, read_manifest
 from kage_py.records import Kind
 from kage_py.rewrite.text import PageText, read_page
 
@@ -33,7 +31,7 @@ def create(mirror: Path, path: Path, home: str, facts: dict[str, str], icon: byt
         creator.add_illustration(ICON_SIDE, icon)
         for name, value in facts.items():
             creator.add_metadata(name, value)
-        for entry in Listing(mirror):
+        for entry in read_manifest(mirror):
             if entry["file"] not in DOT_FILES:
                 creator.add_item(_Entry(mirror, entry))
 

@@ -3,16 +3,15 @@
 from pathlib import Path
 from zipfile import ZipFile
 
-from kage_py.export.job import Job
+from kage_py.export.job import MirrorView
 from kage_py.export.zipping import add_member
-from kage_py.mirror.documents import path_of
-from kage_py.mirror.manifest import MANIFEST
+from kage_py.mirror.manifest import MANIFEST, path_of
 from kage_py.records import Kind
 
 _COMPRESSED = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif", ".woff2", ".mp3", ".mp4", ".webm", ".zip", ".gz")
 
 
-def write(job: Job, path: Path) -> int:
+def write(job: MirrorView, path: Path) -> int:
     pages = 0
     with ZipFile(path, "w") as archive:
 

@@ -1,86 +1,138 @@
-"""`_kage/manifest.json`: all that we wrote, sorted and without dates."""
+"""`_kage/manifest.json`, which lists every file that kage wrote, and safe access to the files that it names.
 
+A mirror may be checked out from anyone's repository, so neither its manifest nor its symbolic links are trusted.
+"""
+
+import heapq
 import json
 import os
 from collections.abc import Iterable, Iterator
-from hashlib import file_digest
+from hashlib import file_digest, sha256
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from kage_py import urls
 from kage_py.errors import StoreError, UsageError
 from kage_py.mirror.names import OWN_FOLDER
 from kage_py.records import Kind
-from kage_py.store.store import Store
 
 FORMAT = 1
 MANIFEST = f"{OWN_FOLDER}/manifest.json"
-SUPPORT = "support"  # the kind of a file that is ours, not the site's
-# GitHub Pages would drop _kage/, and git would convert line endings.
+SUPPORT = "support"  # the "kind" of a file that kage generated, such as the search page
+# Without these, GitHub Pages would drop _kage/, and git would convert line endings.
 DOT_FILES = {".nojekyll": b"", ".gitattributes": b"* -text\n"}
+MOST_FRAMES = 20  # how many frames of a page count towards its text
+_MALFORMED = (ValueError, KeyError, TypeError)
 
 ManifestEntry = dict[str, Any]
 
 
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
-
-
 def manifest_text(head: dict[str, object], entries: Iterable[ManifestEntry]) -> Iterator[str]:
-    """One entry a line, so that it streams and diffs well."""
+    """The text of a manifest. It has one entry a line, so that it streams and diffs well."""
     yield json.dumps({"format": FORMAT, **head}, ensure_ascii=False).removesuffix("}") + ', "files": ['
     for number, entry in enumerate(entries):
         yield ("," if number else "") + "\n" + json.dumps(entry, ensure_ascii=False)
     yield "\n]}\n"
 
 
-def read_manifest(mirror: Path) -> dict[str, Any]:
-    path = mirror / MANIFEST
-    try:
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
-        if manifest["format"] > FORMAT:
+class Manifest:
+    """A manifest file. Iterating gives its entries.
+
+    A file in kage's own layout is streamed. One that another tool has reformatted or re-encoded is held in memory.
+    Opening it checks every entry and raises StoreError for damage, unless it is `trusted` because kage just wrote it.
+    """
+
+    def __init__(self, path: Path, *, trusted: bool = False) -> None:
+        self._path = path
+        self._entries: list[ManifestEntry] | None = None
+        try:
+            with path.open("rb") as file:
+                self.head: dict[str, Any] = json.loads(file.readline() + b"]}")
+            if self.head["files"] != []:
+                raise ValueError("not one entry a line")
+            if not trusted:
+                self._check()
+        except _MALFORMED:
+            self._read_whole()
+
+    def _read_whole(self) -> None:
+        try:
+            self.head = json.loads(self._path.read_bytes())
+            self._check_format()
+            self._entries = list(self.head["files"])
+            self._check()
+        except _MALFORMED as error:
             raise StoreError(
-                f"{path} has format {manifest['format']}, and this kage reads up to {FORMAT}: upgrade kage"
-            )
-        for entry in manifest["files"]:
-            check_entry(entry)
-    except (ValueError, KeyError, TypeError) as error:
-        raise StoreError(
-            f"{path} is damaged ({type(error).__name__}: {error}); restore it or use another --out"
-        ) from None
+                f"{self._path} is damaged ({type(error).__name__}: {error}); restore it or use another --out"
+            ) from None
+
+    def _check_format(self) -> None:
+        if (found := self.head["format"]) > FORMAT:
+            raise StoreError(f"{self._path} has format {found}, and this kage reads up to {FORMAT}: upgrade kage")
+
+    def _check(self) -> None:
+        self._check_format()
+        for entry in self:
+            _check_entry(entry)
+
+    def __iter__(self) -> Iterator[ManifestEntry]:
+        return self._stream() if self._entries is None else iter(self._entries)
+
+    def _stream(self) -> Iterator[ManifestEntry]:
+        """Raises ValueError unless the file is valid JSON in the layout of `manifest_text`."""
+        with self._path.open("rb") as file:
+            file.readline()
+            has_next, is_first = True, True
+            for line in map(bytes.strip, file):
+                if line == b"]}" and (is_first or not has_next) and not file.read().strip():
+                    return
+                if not has_next:
+                    break
+                has_next, is_first = line.endswith(b","), False
+                yield json.loads(line.removesuffix(b","))
+        raise ValueError("not one entry a line")
+
+    @property
+    def crawl(self) -> dict[str, Any]:
+        """The settings of the crawl."""
+        crawl = self.head.get("crawl")
+        return crawl if isinstance(crawl, dict) else {}
+
+    @property
+    def seeds(self) -> list[str]:
+        seeds = self.crawl.get("seeds")
+        return seeds if isinstance(seeds, list) else []
+
+    @property
+    def links_stay_inside(self) -> bool:
+        """False if --links made them lead to the live site."""
+        return "links" not in self.head
+
+    def sample(self, size: int) -> set[str]:
+        """The files of the seeds, then of pages spread over the site. The choice is the same each time."""
+        seeds = self.seeds
+
+        def rank(entry: ManifestEntry) -> tuple[bool, bytes]:
+            return entry["url"] not in seeds, sha256(ascii(entry["file"]).encode()).digest()
+
+        pages = (entry for entry in self if entry["kind"] == Kind.PAGE)
+        return {entry["file"] for entry in heapq.nsmallest(size, pages, key=rank)}
+
+
+def read_manifest(mirror: Path) -> Manifest:
+    """The manifest of a folder that the user says is a mirror."""
+    path = mirror / MANIFEST
+    if not path.is_file():
+        raise UsageError(f"{mirror} has no {MANIFEST}, so it is not a mirror that kage wrote")
+    manifest = Manifest(path)
+    if not manifest.seeds or not all(urls.is_web(str(seed)) for seed in manifest.seeds):
+        raise StoreError(f"{path} is damaged: it does not say which site was cloned")
     return manifest
 
 
-def listed_files(mirror: Path, store: Store) -> Iterator[ManifestEntry]:
-    """The entries of the mirror's manifest; a line at a time if it is as we wrote it."""
-    path = mirror / MANIFEST
-    if not path.is_file():
-        return
-    last = store.last_manifest
-    if not last.is_file() or (digest_of(last) != digest_of(path) and not _is_garbled(path)):
-        yield from read_manifest(mirror)["files"]
-        return
-    yield from entries_in(last)
-
-
-def entries_in(manifest: Path) -> Iterator[ManifestEntry]:
-    """Of a manifest that is as we wrote it."""
-    with manifest.open("rb") as lines:
-        yield from (json.loads(line.rstrip(b",\n")) for line in islice(lines, 1, None) if line.startswith(b"{"))
-
-
-def _is_garbled(path: Path) -> bool:
-    """As by a merge conflict. The state's copy then stands in for it."""
-    try:
-        json.loads(path.read_bytes())
-    except ValueError:
-        return True
-    return False
-
-
-def check_entry(entry: ManifestEntry) -> None:
-    """A checkout may come from anyone, and what it lists we may delete."""
+def _check_entry(entry: ManifestEntry) -> None:
+    """An update may delete any listed file, so none may be hidden or lie outside the mirror."""
     file = PureWindowsPath(entry["file"])
     is_hidden = any(part.startswith(".") for part in file.parts) and entry["file"] not in DOT_FILES
     if file.anchor or is_hidden or not file.parts:
@@ -89,52 +141,27 @@ def check_entry(entry: ManifestEntry) -> None:
         raise ValueError(f"{entry['file']!r} has no URL")
 
 
-def claim_mirror(mirror: Path, store: Store) -> None:
-    """Learn which files in the folder are ours, and refuse a folder that is someone else's."""
-    path = mirror / MANIFEST
-    if os.path.lexists(mirror) and not mirror.is_dir():
-        raise UsageError(f"{mirror} is a file, not a mirror; move it or choose another --out")
-    if path.is_symlink() or path.parent.is_symlink() or path.is_dir() or path.parent.is_file():
-        raise UsageError(f"{path.parent} is not as kage wrote it; move it or choose another --out")
-    if path.is_file():
-        is_known = (digest := digest_of(path)) in store.state.manifests
-        if not is_known and not (store.last_manifest.is_file() and _is_garbled(path)):
-            _inherit(read_manifest(mirror), digest, store)
-        return
-    _disown_replaced(mirror, store)
-    if store.files.owns_any():
-        return
-    if store.folder.is_relative_to(mirror):  # --in-place, where other files are expected
-        if (mirror / "hts-cache").is_dir():
-            raise UsageError(f"{mirror} is HTTrack's, and kage replaces only its own files; use another folder")
-    elif any(not each.name.startswith(".") for each in mirror.glob("*")):
-        raise UsageError(f"{mirror} holds files that kage did not write; move it or choose another --out")
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
-def _disown_replaced(mirror: Path, store: Store) -> None:
-    """The state has outlived the manifest. Someone else's files may now have the names that ours had."""
-    if not store.last_manifest.exists():
-        return
-    written = {entry["file"]: entry.get("sha256") for entry in json.loads(store.last_manifest.read_bytes())["files"]}
-    with store.database.transaction():
-        store.files.disown(
-            file
-            for file, digest in written.items()
-            if not (mirror / file).is_file() or digest_of(mirror / file) != digest
-        )
-    store.last_manifest.unlink()
+def is_inside(mirror: Path, file: str) -> bool:
+    """Whether this is a regular file of the mirror, reached through no symbolic link."""
+    root = mirror.resolve()
+    return os.path.isfile(path := root / file) and path.is_relative_to(root) and path.resolve() == path  # noqa: PTH113
 
 
-def _inherit(manifest: dict[str, Any], digest: str, store: Store) -> None:
-    """The mirror came without its state, as in a fresh checkout. Its pages stay until the crawl replaces them."""
-    store.drop_draft()  # it was an update of something else
-    with store.database.transaction():
-        for entry in manifest["files"]:
-            if entry["kind"] != SUPPORT:
-                store.files.inherit(entry["kind"] == Kind.ASSET, entry["url"], entry)
-        store.files.drop_outdated_pages()
-        store.files.own(manifest["files"])
-        store.state.manifests = [digest]
-        store.state.inherited_settings = manifest.get("crawl")
-        sitemaps = manifest.get("sitemaps")
-        store.state.sitemaps = list(map(str, sitemaps)) if isinstance(sitemaps, list) else []
+def path_of(mirror: Path, file: str) -> Path:
+    """The path of a listed file. Raises StoreError unless it `is_inside`."""
+    if not is_inside(mirror, file):
+        raise StoreError(f"{mirror / file} is missing or a symbolic link; restore it, or clone the site again")
+    return mirror / file
+
+
+def documents_of(mirror: Path, entry: ManifestEntry) -> tuple[Path, ...]:
+    """The files that hold a page's text: the page, then its frames."""
+    assets = entry.get("assets")
+    names = map(str, assets if isinstance(assets, list) else ())
+    frames = (mirror / file for file in names if file.lower().endswith((".html", ".htm")) and is_inside(mirror, file))
+    return path_of(mirror, entry["file"]), *islice(frames, MOST_FRAMES)

@@ -1,11 +1,13 @@
 """Readable file names that follow the URL, and are valid on Windows and on case-blind disks."""
 
+import posixpath
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from hashlib import sha256
 from itertools import count
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from kage_py import mimes, urls
 from kage_py.records import GENERATED, Kind
@@ -31,6 +33,11 @@ def folded(path: str) -> str:
 
 def short_hash(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:8]
+
+
+@lru_cache(maxsize=16384)
+def relative_url(folder: str, file: str) -> str:
+    return quote(posixpath.relpath(f"/{file}", f"/{folder}"), safe="/@=&+")
 
 
 def host_folder(url: str) -> str:

@@ -13,7 +13,7 @@ from kage_py.store.store import Store
 INDEX = "index.html"
 
 
-class Planner:
+class FilePlanner:
     def __init__(self, store: Store, mirror: Path, home_hosts: Collection[str], layout: LayoutOptions) -> None:
         self._layout = layout
         self._store = store

@@ -10,26 +10,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.errors import KageError
-from kage_py.mirror import support
-from kage_py.mirror.documents import is_inside
-from kage_py.mirror.footer import with_footer
-from kage_py.mirror.manifest import SUPPORT, ManifestEntry
-from kage_py.mirror.neighbours import Atlas, Surroundings
-from kage_py.mirror.search.link import with_link, without_link
-from kage_py.mirror.staging import Stage, file_body
+from kage_py.mirror import generated
+from kage_py.mirror.generated import with_footer, with_search_link, without_search_link
+from kage_py.mirror.links import LinkResolver, RelativeLinks
+from kage_py.mirror.manifest import SUPPORT, ManifestEntry, is_inside
+from kage_py.mirror.pending import PendingFiles, file_body
 from kage_py.options.layout import LayoutOptions
 from kage_py.records import HTML_TYPES, Body, Kind, Problem, Resource
 from kage_py.redaction.redactor import REPLACED, alters_text
 from kage_py.rewrite.localise import localise
-from kage_py.store.files import Planned
+from kage_py.store.files import PlannedFile
 from kage_py.store.store import Store, read_store
 
 log = logging.getLogger(__name__)
 
-_STAND_IN = support.page("Not copied", "<p>kage could not write this page.")
+_STAND_IN = generated.html_page("Not copied", "<p>kage could not write this page.")
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """A file that is staged, or that a killed run put in place and did not record."""
 
     file: str
@@ -40,41 +38,41 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Written:
+class WrittenBatch:
     entries: list[ManifestEntry] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileChange] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     failures: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Orders:
+class WriteSettings:
     state: Path
-    stage: Stage
+    stage: PendingFiles
     traits: frozenset[str]
     support: Path  # holds the files that are kage's own
     has_search: bool
     layout: LayoutOptions
 
 
-def write_batch(orders: Orders, batch: Sequence[Planned]) -> Written:
+def write_batch(orders: WriteSettings, batch: Sequence[PlannedFile]) -> WrittenBatch:
     store = read_store(orders.state)
     with closing(store.database):
-        writer = _Writer(store, orders)
+        writer = _FileWriter(store, orders)
         writer.written.entries = [writer.write(planned) for planned in batch]
         return writer.written
 
 
-class _Writer:
-    def __init__(self, store: Store, orders: Orders) -> None:
-        self.written = Written()
+class _FileWriter:
+    def __init__(self, store: Store, orders: WriteSettings) -> None:
+        self.written = WrittenBatch()
         self._orders = orders
         self._store = store
         self._mirror = orders.stage.mirror
-        self._atlas = Atlas(store, orders.traits)
+        self._atlas = LinkResolver(store, orders.traits)
         self._needs_of_asset = lru_cache(maxsize=4096)(lambda key: store.resources.needs(key, is_asset=True))
 
-    def write(self, planned: Planned) -> ManifestEntry:
+    def write(self, planned: PlannedFile) -> ManifestEntry:
         file, key = planned.file, planned.key
         if planned.entry:
             return self._keep(planned, planned.entry)
@@ -93,23 +91,23 @@ class _Writer:
         entry |= {"flaws": resource.flaws} if resource.flaws else {}
         return entry if resource.kind is Kind.ASSET else entry | {"assets": self._assets_of(key)}
 
-    def _keep(self, planned: Planned, entry: ManifestEntry) -> ManifestEntry:
+    def _keep(self, planned: PlannedFile, entry: ManifestEntry) -> ManifestEntry:
         """The store has no copy of it. A page that is still as we wrote it gains or loses its link to the search."""
         if entry["kind"] != Kind.PAGE or not is_inside(self._mirror, planned.file):
             return entry
         data = (self._mirror / planned.file).read_bytes()
         if (digest := sha256(data).hexdigest()) not in (entry.get("sha256"), planned.last_digest):
             return entry
-        page = self._linked(without_link(data), planned.file)
+        page = self._linked(without_search_link(data), planned.file)
         return entry | {"sha256": self._put(planned, page, present=digest)}
 
     def _linked(self, page: bytes, file: str) -> bytes:
-        return with_link(page, file) if self._orders.has_search else page
+        return with_search_link(page, file) if self._orders.has_search else page
 
-    def _write_resource(self, planned: Planned, resource: Resource) -> str:
+    def _write_resource(self, planned: PlannedFile, resource: Resource) -> str:
         """One that cannot be converted keeps the file it had, or gets a stand-in, and costs the others nothing."""
         try:
-            data = localise(resource, Surroundings(self._atlas, planned.file, resource.key, self._orders.layout))
+            data = localise(resource, RelativeLinks(self._atlas, planned.file, resource.key, self._orders.layout))
         except (KageError, OSError):
             raise
         except Exception as error:
@@ -132,12 +130,12 @@ class _Writer:
             self.written.warnings.append(Problem(resource.key, REPLACED))
         return self._put(planned, hidden)
 
-    def _put(self, planned: Planned, content: bytes | Body, present: str | None = None) -> str:
+    def _put(self, planned: PlannedFile, content: bytes | Body, present: str | None = None) -> str:
         """`present` is the digest of the mirror's file, if that is known to be ours."""
         digest, is_staged = self._orders.stage.put(planned.file, content)
         if is_staged or digest != planned.last_digest:
             is_fresh = not (planned.entry or planned.key.startswith("support:"))
-            change = Change(planned.file, digest, present or planned.last_digest, is_staged, is_fresh)
+            change = FileChange(planned.file, digest, present or planned.last_digest, is_staged, is_fresh)
             self.written.changes.append(change)
         return digest
 

@@ -16,7 +16,7 @@ def _stored(headers: Headers) -> str:
     return json.dumps([field for field in headers if not is_credential_header(field[0])])
 
 
-def _loaded(headers: str) -> Headers:
+def load_headers(headers: str) -> Headers:
     return Headers(map(tuple, json.loads(headers)))
 
 
@@ -68,7 +68,11 @@ class Exchanges:
         _, number, sent, status, headers, digest, size = row
         body = self._bodies.get(digest, size)
         is_intact = body.path.is_file() and body.path.stat().st_size == size
-        return Earlier(number, _loaded(sent), Response(url, status, _loaded(headers), body)) if is_intact else None
+        return (
+            Earlier(number, load_headers(sent), Response(url, status, load_headers(headers), body))
+            if is_intact
+            else None
+        )
 
     def confirm(self, earlier: Earlier, crawl: int, shared: bool) -> None:
         """A 304 is not recorded. The whole exchange that it vouches for becomes one of this crawl."""
@@ -84,7 +88,7 @@ class Exchanges:
         if not row:
             return None
         status, headers, digest, size = row
-        return Response(url, status, _loaded(headers), self._bodies.get(digest, size))
+        return Response(url, status, load_headers(headers), self._bodies.get(digest, size))
 
     def earlier_bodies(self, url: str, crawl: int) -> list[Body]:
         """Of the good answers to a GET that crawls before this one got."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from kage_py.store.database import Database
 
 
-class Planned(NamedTuple):
+class PlannedFile(NamedTuple):
     file: str
     is_asset: bool
     key: str
@@ -17,7 +17,7 @@ class Planned(NamedTuple):
     last_digest: str | None  # of the file as we last wrote it
 
 
-class Files:
+class MirrorFiles:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -64,12 +64,12 @@ class Files:
         )
         return file
 
-    def planned(self) -> Iterator[Planned]:
+    def planned(self) -> Iterator[PlannedFile]:
         for file, is_asset, key, entry, digest in self._database.rows(
             """SELECT file, plan.is_asset, plan.key, CASE WHEN is_kept THEN entry END, sha256
             FROM plan LEFT JOIN inherited USING (file) LEFT JOIN owned USING (file) ORDER BY file"""
         ):
-            yield Planned(file, bool(is_asset), key, entry and json.loads(entry), digest)
+            yield PlannedFile(file, bool(is_asset), key, entry and json.loads(entry), digest)
 
     def owns(self, file: str) -> bool:
         return self._database.row("SELECT 1 FROM owned WHERE file = ?", file) is not None
@@ -149,7 +149,7 @@ class Files:
         return ((file, bool(is_asset), key) for file, is_asset, key in rows)
 
 
-class Deleted:
+class DeletedFiles:
     def __init__(self, database: Database) -> None:
         self._database = database
 

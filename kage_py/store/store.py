@@ -16,7 +16,7 @@ from kage_py.records import Problem, State
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
 from kage_py.store.exchanges import Exchanges
-from kage_py.store.files import Deleted, Files
+from kage_py.store.files import DeletedFiles, MirrorFiles
 from kage_py.store.frontier import UNREAD_SITEMAP, AssetQueue, Frontier, GuessedLinks
 from kage_py.store.resources import Resources
 from kage_py.store.state import CrawlState
@@ -47,9 +47,9 @@ class Store:
         self.updates = Rollback(database, self.resources)
         self.fates = PageStatuses(database, self.updates)
         self.pruning = Pruning(database)
-        self.files = Files(database)
+        self.files = MirrorFiles(database)
         self.guesses = GuessedLinks(database)
-        self.deleted = Deleted(database)
+        self.deleted = DeletedFiles(database)
         self.crawl = self.state.crawl
 
     def take_over(self, other: "Store") -> None:

@@ -11,8 +11,7 @@ from kage_py.concurrency import ProcessPool
 from kage_py.crawl.context import CrawlContext, open_context
 from kage_py.download.redirects import RedirectChain
 from kage_py.errors import Failed, StoreError, UrlError, UsageError
-from kage_py.mirror.listing import Listing
-from kage_py.mirror.manifest import MANIFEST
+from kage_py.mirror.manifest import MANIFEST, Manifest
 from kage_py.options import DECLARATIONS, Options, parse_options
 from kage_py.policy.scope import Seed
 from kage_py.records import Entry
@@ -22,7 +21,7 @@ from kage_py.store.store import DATABASE, open_store, read_store, state_folder
 _QUIET_SECONDS = 1.0
 
 
-def live_options(listing: Listing, given: Mapping[str, object]) -> Options:
+def live_options(listing: Manifest, given: Mapping[str, object]) -> Options:
     """The recorded options under those given. A manifest may be anyone's, so it cannot name a file or a program."""
     recorded = {
         name: listing.crawl.get(name)

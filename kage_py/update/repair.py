@@ -11,8 +11,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from kage_py import urls
-from kage_py.mirror.documents import is_inside
-from kage_py.mirror.manifest import SUPPORT, ManifestEntry, listed_files
+from kage_py.mirror.manifest import SUPPORT, ManifestEntry, is_inside
+from kage_py.mirror.ownership import listed_files
 from kage_py.quantities import count
 from kage_py.records import Kind
 from kage_py.store.store import USED_BODIES, Store

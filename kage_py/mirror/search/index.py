@@ -19,20 +19,20 @@ _OUTSIDE_MAIN = 0.1
 _ORDER = "utf-16-be"  # as JavaScript compares strings
 
 
-class Source(NamedTuple):
+class PageToIndex(NamedTuple):
     number: int
     file: str
     documents: tuple[Body | Path, ...]  # the page, then its frames
 
 
 @dataclass
-class Batch:
+class IndexedBatch:
     pages: list[tuple[str, str, str]] = field(default_factory=list)  # file, title and text
     postings: list[tuple[bytes, str]] = field(default_factory=list)  # a term, and "page score page score"
 
 
-def read_batch(sources: Sequence[Source]) -> Batch:
-    batch, postings = Batch(), defaultdict[str, list[str]](list)
+def read_batch(sources: Sequence[PageToIndex]) -> IndexedBatch:
+    batch, postings = IndexedBatch(), defaultdict[str, list[str]](list)
     for number, file, documents in sources:
         reading = read_page(*(each.checked_path() if isinstance(each, Body) else each for each in documents))
         batch.pages.append((file, reading.title or file, reading.text))

@@ -6,8 +6,7 @@ from itertools import accumulate, groupby
 from pathlib import Path
 
 from kage_py.errors import StoreError
-from kage_py.mirror.listing import Listing
-from kage_py.mirror.manifest import ManifestEntry
+from kage_py.mirror.manifest import ManifestEntry, read_manifest
 from kage_py.records import Kind
 from kage_py.rewrite.text import Line
 from kage_py.tools.diff.alignment import differences
@@ -36,7 +35,7 @@ def compare_mirrors(old: Path, new: Path, text_only: bool) -> Diff:
 
 class _Comparison:
     def __init__(self, old: Path, new: Path, text_only: bool) -> None:
-        before, after = Listing(old), Listing(new)
+        before, after = read_manifest(old), read_manifest(new)
         self._addresses = Addresses(before.seeds[0], after.seeds[0])
         self._old, self._new = MirrorSide(old, before, self._addresses), MirrorSide(new, after, self._addresses)
         self._text_only = text_only

@@ -11,10 +11,9 @@ from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.errors import StoreError
-from kage_py.mirror.listing import Listing
-from kage_py.mirror.manifest import ManifestEntry, digest_of
+from kage_py.mirror.generated import without_search_link
+from kage_py.mirror.manifest import Manifest, ManifestEntry, digest_of
 from kage_py.mirror.names import host_folder
-from kage_py.mirror.search.link import without_link
 from kage_py.records import Kind
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import Line, read_lines, title_of
@@ -45,7 +44,7 @@ class Addresses:
 
 
 class MirrorSide:
-    def __init__(self, folder: Path, listing: Listing, addresses: Addresses) -> None:
+    def __init__(self, folder: Path, listing: Manifest, addresses: Addresses) -> None:
         self._folder = folder.resolve()
         self._listing = listing
         self._addresses = addresses
@@ -104,7 +103,8 @@ class MirrorSide:
             return digest_of(path)
         data = path.read_bytes()
         if b"\0" not in data[:8000]:  # git's test for text
-            text = without_link(data.replace(b"\r\n", b"\n")).decode("latin-1")  # --search is no change of the site
+            # --search is no change of the site
+            text = without_search_link(data.replace(b"\r\n", b"\n")).decode("latin-1")
             data = self._addresses.blank_markup(text).encode("latin-1")
         return sha256(data).hexdigest()
 

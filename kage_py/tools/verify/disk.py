@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from kage_py import mimes, urls
+from kage_py.mirror.generated import SEARCH_PAGE
 from kage_py.mirror.manifest import SUPPORT, ManifestEntry, digest_of
-from kage_py.mirror.search.link import SEARCH_PAGE
 from kage_py.records import HTML_TYPES, Kind, Role
 from kage_py.rewrite.xml import is_xml
 from kage_py.tools.results import Check, Fault

@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from kage_py.errors import UrlError
-from kage_py.mirror.listing import Listing
+from kage_py.mirror.manifest import Manifest
 from kage_py.policy.scope import parse_seed
 from kage_py.render.observation import Observation, Viewer
 from kage_py.tools.live import Live, live_options, open_live
@@ -68,7 +68,7 @@ class Examiner:
 
 @asynccontextmanager
 async def open_examiner(
-    disk: Disk, listing: Listing, given: dict[str, object], scratch: Path
+    disk: Disk, listing: Manifest, given: dict[str, object], scratch: Path
 ) -> AsyncIterator[Examiner]:
     options = live_options(listing, given)
     seeds = [parse_seed(seed) for seed in listing.seeds]

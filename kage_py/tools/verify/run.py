@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 
 from kage_py.concurrency import for_each
 from kage_py.errors import StoreError, UsageError
-from kage_py.mirror.listing import Listing
-from kage_py.mirror.manifest import ManifestEntry
+from kage_py.mirror.manifest import ManifestEntry, read_manifest
 from kage_py.records import Kind
 from kage_py.store.store import STATE_FOLDER
 from kage_py.tools.results import Check, Verdict, Verification
@@ -61,7 +60,7 @@ class _Audit:
         self._orders = orders
         self._scratch = scratch
         self._mirror = orders.mirror.resolve()
-        self._listing = Listing(self._mirror)
+        self._listing = read_manifest(self._mirror)
         self._path = _report_path(self._mirror, orders.report)
         self._sample = self._listing.sample(orders.sample) if orders.sample else None
         self._disk = Disk(

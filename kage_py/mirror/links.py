@@ -1,23 +1,18 @@
 """Where everything else is, as seen from one file of the mirror."""
 
-import posixpath
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
 from kage_py import urls
-from kage_py.mirror.support import EXTERNAL_PAGE, error_key
+from kage_py.mirror.generated import EXTERNAL_PAGE, error_key
+from kage_py.mirror.names import relative_url
 from kage_py.options.layout import LayoutOptions
 from kage_py.records import Resource, State
 from kage_py.rewrite.text import outline
 from kage_py.store.store import Store
 
 
-@lru_cache(maxsize=16384)
-def relative_url(folder: str, file: str) -> str:
-    return quote(posixpath.relpath(f"/{file}", f"/{folder}"), safe="/@=&+")
-
-
-class Atlas:
+class LinkResolver:
     """Looks files up in the plan, and remembers the answers that most pages share."""
 
     def __init__(self, store: Store, traits: frozenset[str]) -> None:
@@ -68,8 +63,8 @@ class Atlas:
         return outline(page.body.read().decode(errors="replace")).names if page else frozenset()
 
 
-class Surroundings:
-    def __init__(self, atlas: Atlas, file: str, key: str, layout: LayoutOptions) -> None:
+class RelativeLinks:
+    def __init__(self, atlas: LinkResolver, file: str, key: str, layout: LayoutOptions) -> None:
         self._key = key
         self._origin = urls.origin(key)
         self._layout = layout

@@ -17,7 +17,7 @@ _CHUNK = 2**16
 
 
 @dataclass(frozen=True)
-class Stage:
+class PendingFiles:
     """A folder that is laid out like the mirror. Several processes may fill it."""
 
     mirror: Path
@@ -75,7 +75,7 @@ def _move(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def staging(mirror: Path, spool: Path) -> Iterator[tuple[Stage, Stage]]:
+def pending_files(mirror: Path, spool: Path) -> Iterator[tuple[PendingFiles, PendingFiles]]:
     """Yields a stage for the files, and one for the manifest, which moves in last."""
     is_new, folder = not mirror.exists(), mirror / _IN_MIRROR
     shutil.rmtree(folder, ignore_errors=True)  # left by a kill
@@ -86,7 +86,7 @@ def staging(mirror: Path, spool: Path) -> Iterator[tuple[Stage, Stage]]:
         with suppress(OSError):  # it stays where it is if the state is on another file system
             folder = folder.rename(spool / "new")
             os.utime(mirror, ns=(before.st_atime_ns, before.st_mtime_ns))  # a run that changes nothing leaves no trace
-        stages = Stage(mirror, folder / "0"), Stage(mirror, folder / "1")
+        stages = PendingFiles(mirror, folder / "0"), PendingFiles(mirror, folder / "1")
         for stage in stages:
             stage.folder.mkdir()
         yield stages
