@@ -16,7 +16,7 @@ from kage_py.mirror.build import BuildResult, build_mirror
 from kage_py.mirror.names import host_folder
 from kage_py.mirror.ownership import claim_mirror
 from kage_py.options import Options
-from kage_py.options.recipe import RECIPE, recipe_of
+from kage_py.options.last_run import LAST_RUN_FILE, describe_run
 from kage_py.policy.scope import Seed, parse_seed
 from kage_py.records import Changes, Kind, Problem, Progress, Result, State
 from kage_py.report import Reporter, absent_texts, unmet
@@ -49,7 +49,7 @@ class Run:
         self._mirror = options.out.absolute() / ("" if options.in_place else host_folder(self._seeds[0].url))
         self.state = state_folder(self._mirror, options.in_place)
         public = [seed.url if seed.login else address for seed, address in zip(self._seeds, addresses, strict=True)]
-        self._recipe = recipe_of(public, any(seed.login for seed in self._seeds), given or {}, options)
+        self._recipe = describe_run(public, any(seed.login for seed in self._seeds), given or {}, options)
         self._pool = ProcessPool()
         self._repair = Repair(self._mirror)
         self._began = time.monotonic()
@@ -167,7 +167,7 @@ class Run:
         return result
 
     def _keep_recipe(self) -> None:
-        (self.state / RECIPE).write_text(self._recipe)
+        (self.state / LAST_RUN_FILE).write_text(self._recipe)
 
     def _sum_up(self, store: Store, tree: BuildResult | None, decision: UpdateDecision | None) -> Result:
         skipped = store.frontier.skipped()

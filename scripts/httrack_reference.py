@@ -4,14 +4,14 @@ import shlex
 from itertools import groupby
 from pathlib import Path
 
-from kage_py.cli.httrack.table import DEFAULTS, ROWS, Row
+from kage_py.cli.httrack.arguments import DEFAULTS, OPTIONS, HttrackOption
 
 PAGE = Path(__file__).parent.parent / "docs/httrack.md"
 MARK = "<!-- From here on, made by `make docs` from kage_py/cli/httrack/table.toml. -->"
 COMMANDS = {"--check": "kage check", "--filter-test": "kage filter-test", "--version": "kage --version"}
 
 
-def flags(row: Row) -> str:
+def flags(row: HttrackOption) -> str:
     argument = row.usage.partition(" ")[2] or "N"
     words = [word.format(argument, "N2", less="N-1", out="DIR") for word in shlex.split(row.gives)]
     if words[0] in COMMANDS:
@@ -19,7 +19,7 @@ def flags(row: Row) -> str:
     return " ".join(f"'{word}'" if not word or ": " in word else word for word in words if word != "--no-check")
 
 
-def line(row: Row) -> str:
+def line(row: HttrackOption) -> str:
     spellings = ", ".join(f"`{each}`" for each in (row.usage.replace("N,N", "N,N2"), *row.spellings[1:]))
     if row.gives:
         return f"| {spellings} | `{flags(row)}` | {row.about} |"
@@ -30,7 +30,7 @@ def line(row: Row) -> str:
 def page() -> str:
     lines = [PAGE.read_text("utf-8").partition(MARK)[0] + MARK, "", "## Defaults", ""]
     lines += ["With a URL, every translation starts from these flags:", "", "```", DEFAULTS, "```"]
-    for section, rows in groupby(ROWS, lambda row: row.section):
+    for section, rows in groupby(OPTIONS, lambda row: row.section):
         lines += ["", f"## {section}", "", "| HTTrack | kage | |", "|---|---|---|", *map(line, rows)]
     return "\n".join(lines) + "\n"
 

@@ -1,24 +1,54 @@
-"""The entry point: every error becomes one line and an exit code."""
+"""The entry point: the group of all commands, shell completion, and the turning of errors into exit codes."""
 
 import logging
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 
 import click
+from click.shell_completion import BashComplete, add_completion_class, get_completion_class
 
 from kage_py import machine
-from kage_py.cli import commands
-from kage_py.cli.equipment import equipped
-from kage_py.cli.signals import INTERRUPTED
-from kage_py.cli.terminal import Notices, say
+from kage_py.cli.commands import mirrors, sites, trawl
+from kage_py.cli.options import equipped
+from kage_py.cli.terminal import INTERRUPTED, Notices, say
 from kage_py.errors import KageError
 
-_NAMES = [module.name for module in iter_modules(commands.__path__)]
-_COMMANDS = [equipped(getattr(import_module(f"{commands.__name__}.{name}"), name), _NAMES) for name in _NAMES]
+
+@add_completion_class
+class _Bash(BashComplete):
+    def get_completion_args(self) -> tuple[list[str], str]:
+        """Bash hands over --render=al as three words."""
+        words, incomplete = super().get_completion_args()
+        return [word for word in words if word != "="], incomplete
 
 
-@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the completion script for a shell.
+
+    \b
+    In ~/.bashrc:                   eval "$(kage completion bash)"
+    In ~/.zshrc, after compinit:    eval "$(kage completion zsh)"
+    In ~/.config/fish/config.fish:  kage completion fish | source
+    """
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(ctx.find_root().command, {}, "kage", "_KAGE_COMPLETE").source().encode())
+
+
+_COMMANDS = (
+    *(sites.clone, sites.check, sites.login, sites.filter_test, sites.httrack),
+    *(mirrors.rebuild, mirrors.pack, mirrors.verify, mirrors.diff, mirrors.explain, mirrors.serve, mirrors.open_zim),
+    *(trawl.trawl, completion),
+)
+_NAMES = sorted(str(command.name) for command in _COMMANDS)
+
+
+@click.group(
+    commands=[equipped(command, _NAMES) for command in _COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="kage-py", message="kage %(version)s")
 def kage() -> None:
     """Clone a website, as a browser renders it, into a script-free folder that works offline."""

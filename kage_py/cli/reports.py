@@ -10,8 +10,8 @@ import click
 
 from kage_py.cli.terminal import say
 from kage_py.errors import StoreError
+from kage_py.options.declare import local_path
 from kage_py.options.output import check_report
-from kage_py.options.values import local_path
 
 T = TypeVar("T")
 _BY_SUFFIX = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html", ".xml": "junit"}

@@ -1,15 +1,19 @@
-"""Progress for people: live on a terminal, plain lines anywhere else."""
+"""The terminal: safe printing, the progress display, log messages and Ctrl-C."""
 
 import logging
 import os
+import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
+from kage_py.errors import UsageError
+from kage_py.options.declare import local_path
 from kage_py.records import Progress, State
 from kage_py.tools.escapes import printable as printable
 
@@ -79,3 +83,59 @@ def progress_display(quiet: bool, verb: str = "saved") -> Iterator[Callable[[Pro
             )
 
         yield show
+
+
+class _Lines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{self.formatTime(record)} {printable(record.getMessage())}"
+
+
+@contextmanager
+def logging_to(file: str | None, quiet: bool, verbose: bool) -> Iterator[None]:
+    log = logging.getLogger("kage_py")
+    on_screen = logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO
+    log.setLevel(logging.DEBUG if file else on_screen)
+    for handler in log.handlers:
+        handler.setLevel(on_screen)
+    with ExitStack() as stack:
+        if file:
+            log.addHandler(handler := stack.enter_context(closing(_appender(file))))
+            stack.callback(log.removeHandler, handler)
+        yield
+
+
+def _appender(file: str) -> logging.Handler:
+    try:
+        (path := local_path(file)).parent.mkdir(parents=True, exist_ok=True)
+        handler = logging.FileHandler(path, encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"--log: cannot write {file}: {error.strerror}") from None
+    handler.setFormatter(_Lines())
+    return handler
+
+
+INTERRUPTED = 130
+T = TypeVar("T")
+
+
+def run_until_signal(work: Coroutine[object, None, T], stopping: str = "Stopping") -> T | None:
+    """None if a signal cancelled the work."""
+    import asyncio
+
+    async def main() -> T | None:
+        task = asyncio.ensure_future(work)
+
+        def stop() -> None:
+            if task.cancelling():
+                os._exit(INTERRUPTED)  # the store survives any kill, and the browser follows us
+            say(stopping, err=True)
+            task.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: task.get_loop().call_soon_threadsafe(stop))
+        await asyncio.wait([task])
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        return None if task.cancelled() else task.result()
+
+    return asyncio.run(main())

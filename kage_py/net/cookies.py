@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from kage_py import sites, urls
-from kage_py.options.sessions import SavedCookie
+from kage_py.options.logins import SavedCookie
 from kage_py.records import Headers, Request
 from kage_py.records.http import SameSite
 from kage_py.redaction.tracker import SecretTracker

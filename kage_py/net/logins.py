@@ -9,8 +9,7 @@ from kage_py import sites, urls
 from kage_py.credentials import is_credential_name
 from kage_py.net.cookies import CookieJar
 from kage_py.options import Options
-from kage_py.options.logins import Password
-from kage_py.options.sessions import SavedSession
+from kage_py.options.logins import Password, SavedSession
 from kage_py.records import Headers, Request
 from kage_py.records.http import SameSite
 from kage_py.redaction.tracker import SecretTracker

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 
 from kage_py.errors import Failed
-from kage_py.options.flow import FlowOptions
+from kage_py.options.network import FlowOptions
 from kage_py.records.http import Priority, moment
 
 log = logging.getLogger(__name__)

@@ -7,14 +7,11 @@ from typing import Any
 
 from kage_py.errors import UsageError
 from kage_py.options.declare import Declaration, flag
-from kage_py.options.flow import FlowOptions
 from kage_py.options.layout import LayoutOptions
-from kage_py.options.limits import LimitOptions
-from kage_py.options.network import NetworkOptions
+from kage_py.options.network import FlowOptions, NetworkOptions
 from kage_py.options.output import OutputOptions
 from kage_py.options.rendering import RenderingOptions
-from kage_py.options.scope import ScopeOptions
-from kage_py.options.travel import TravelOptions
+from kage_py.options.scope import LimitOptions, ScopeOptions, TravelOptions
 
 
 @dataclass(frozen=True)

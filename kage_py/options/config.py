@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kage_py.errors import UsageError
 from kage_py.options import DECLARATIONS, convert
-from kage_py.options.values import local_path, text_file
+from kage_py.options.declare import local_path, text_file
 
 URLS = "urls"
 # Besides those of `clone`, these may stand at the top whichever command reads the file.

@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from kage_py.errors import UsageError
-from kage_py.options.declare import flag, option
-from kage_py.options.values import choice, local_path, one_line
+from kage_py.options.declare import choice, flag, local_path, one_line, option
 
 _CONDITIONS = ("broken-links", "changes", "warnings")
 _OPPOSITES = (

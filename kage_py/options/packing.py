@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kage_py.errors import UsageError
-from kage_py.options.declare import flag
-from kage_py.options.values import choice, local_path, one_line, switch
+from kage_py.options.declare import choice, flag, local_path, one_line, switch
 
 EXTENSIONS = {"zim": ".zim", "wacz": ".wacz", "warc": ".warc.gz", "zip": ".zip", "jsonl": ".jsonl"}
 

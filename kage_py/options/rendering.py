@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from kage_py import machine
 from kage_py.errors import UsageError
-from kage_py.options.declare import flag, option
-from kage_py.options.values import choice, deadline, local_path, one_line, text_file, whole
+from kage_py.options.declare import choice, deadline, flag, local_path, one_line, option, text_file, whole
 from kage_py.quantities import parse_duration
 
 _TABS_PER_SERVER = 4

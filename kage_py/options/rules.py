@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from kage_py.options.values import text_file
+from kage_py.options.declare import text_file
 
 MOST_CHARACTERS = 200_000  # in all the rules of one value or file
 _RULE = re.compile(r"(?:\*\[[<>][\d\s<>]*\]|\S)+")  # a size may hold spaces, as in *[< 10]

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 from kage_py import mimes, urls
 from kage_py.options import Options
-from kage_py.options.limits import assumed_types
 from kage_py.options.rules import Pattern, Rule, Step, Times, parse_rules
+from kage_py.options.scope import assumed_types
 from kage_py.records import Response
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kage_py.errors import StoreError, UsageError
-from kage_py.options.recipe import RECIPE
+from kage_py.options.last_run import LAST_RUN_FILE
 from kage_py.reasons import Cause, cause_of
 from kage_py.records import Problem, State
 from kage_py.store.bodies import Bodies
@@ -169,7 +169,7 @@ def open_store(out: Path, name: str) -> Iterator[Store]:
 
 def _discard(folder: Path, *parents: Path) -> None:
     with suppress(OSError):  # it holds the report, or another run has moved in
-        for each in (*folder.glob("*.sqlite*"), folder / "lock", folder / RECIPE):
+        for each in (*folder.glob("*.sqlite*"), folder / "lock", folder / LAST_RUN_FILE):
             each.unlink(missing_ok=True)
         for name in ("bodies", "spool"):
             shutil.rmtree(folder / name, ignore_errors=True)

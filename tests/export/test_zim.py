@@ -11,8 +11,8 @@ from libzim.search import Query, Searcher
 from PIL import Image
 
 import kage_py
-from kage_py.api.pack import pack
-from kage_py.tools.serve.zim import zim_server
+from kage_py.api.mirrors import pack
+from kage_py.tools.serve import zim_server
 from tests.support.preview import running
 from tests.support.server import html, png
 from tests.support.viewer import viewing

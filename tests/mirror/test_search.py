@@ -7,10 +7,9 @@ from urllib.parse import quote
 import pytest
 
 import kage_py
-from kage_py.api.diff import diff
-from kage_py.api.rebuild import rebuild
+from kage_py.api.mirrors import diff, rebuild
 from kage_py.mirror.search.terms import count_terms
-from kage_py.tools.serve.preview import preview_server
+from kage_py.tools.serve import preview_server
 from tests.support.mirror import Mirror, tree
 from tests.support.preview import running
 from tests.support.server import html, links, serving

@@ -11,10 +11,10 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 import kage_py
-from kage_py.api.diff import diff
+from kage_py.api.mirrors import diff
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import read_lines
-from kage_py.tools.diff.alignment import differences
+from kage_py.tools.alignment import differences
 from kage_py.tools.diff.formats import FORMATS
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, serving

@@ -1,1 +1,1 @@
-"""One module for each command, holding a function of the same name."""
+"""The commands, grouped by what they start from. `cli/main.py` lists them."""

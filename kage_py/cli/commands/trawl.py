@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from kage_py.cli.flags import flags
-from kage_py.cli.signals import INTERRUPTED, run_until_signal
-from kage_py.cli.terminal import say
+from kage_py.cli.options import flags
+from kage_py.cli.terminal import INTERRUPTED, run_until_signal, say
 from kage_py.options.declare import flag
 from kage_py.tools.trawl.orders import TRAWL_OPTIONS, parse_orders
 

@@ -1,15 +1,103 @@
-"""Takes HTTrack's command line apart."""
+"""Parses HTTrack's command line, by the options that table.toml lists."""
 
 import difflib
 import re
+import tomllib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from importlib.resources import files
 from typing import NamedTuple
 
-from kage_py.cli.httrack.settings import is_flag, takes_value
-from kage_py.cli.httrack.table import SHORT, SPELLINGS, Row
 from kage_py.errors import UsageError
+from kage_py.options import DECLARATIONS
+from kage_py.options.declare import flag, opposite
+
+SHORT = r"-?([%#@].|[^-])"
+# Where HTTrack's defaults are not those of `kage clone`.
+DEFAULTS = (
+    "--in-place --structure hosts --travel down --meta-robots --follow-nofollow --no-sitemap --script-links all"
+    " --error-pages --link-queries --max-file-size 0"
+)
+
+
+@dataclass(frozen=True)
+class HttrackOption:
+    section: str
+    usage: str
+    long: str = ""
+    also: str = ""
+    gives: str = ""
+    about: str = ""
+    note: str = ""
+    refuse: str = ""
+
+    @property
+    def takes_argument(self) -> bool:
+        return " " in self.usage
+
+    @property
+    def spellings(self) -> list[str]:
+        """Without the word for its argument."""
+        return [self.usage.split()[0], *self.also.split(), *(f"--{name}" for name in self.long.split())]
+
+    @property
+    def letter(self) -> str:
+        """That of its short form, with the sign before it if there is one."""
+        match = re.match(SHORT, self.usage)
+        return f"-{match[1]}" if match else self.usage
+
+
+OPTIONS = [
+    HttrackOption(section, usage, **fields)
+    for section, rows in tomllib.loads((files(__package__) / "table.toml").read_text("utf-8")).items()
+    for usage, fields in rows.items()
+]
+SPELLINGS = {spelling: row for row in OPTIONS for spelling in row.spellings}
+
+
+# Besides the declared options: those of the terminal, and those that choose another command.
+_SWITCHES = ("quiet", "verbose", "clean", "check", "filter_test", "version", "dry_run")
+_VALUED = {flag(name): name for name, each in DECLARATIONS.items() if each.metavar} | {"--log": "log"}
+_ON = {flag(name): name for name in (*DECLARATIONS, *_SWITCHES) if flag(name) not in _VALUED}
+_OFF = {opposite(spelling): name for spelling, name in _ON.items()}
+
+
+def is_flag(word: str) -> bool:
+    return word in _VALUED or word in _ON or word in _OFF
+
+
+def takes_value(word: str) -> bool:
+    return word in _VALUED
+
+
+class CloneFlags(dict[str, bool | list[str]]):
+    def apply(self, words: Iterable[str], is_off: bool = False) -> list[str]:
+        """Returns the names that it set."""
+        names, remaining = [], iter(words)
+        for word in remaining:
+            names.append(name := _VALUED.get(word) or _ON.get(word) or _OFF[word])
+            if word not in _VALUED:
+                self[name] = (word in _ON) != is_off
+            elif is_off:
+                next(remaining)
+                self.pop(name, None)
+            else:
+                is_repeatable = name in DECLARATIONS and DECLARATIONS[name].repeatable
+                self[name] = [*(self.texts(name) if is_repeatable else ()), next(remaining)]
+        return names
+
+    def texts(self, name: str) -> list[str]:
+        return value if isinstance(value := self.get(name), list) else []
+
+    def flags(self, with_defaults: bool) -> Iterator[tuple[str, ...]]:
+        for name, value in self.items():
+            default = str(DECLARATIONS[name].default) if name in DECLARATIONS else None
+            if isinstance(value, list):
+                yield from ((flag(name), each) for each in value if with_defaults or each != default)
+            elif value or (with_defaults and default):
+                yield (flag(name) if value else opposite(flag(name)),)
+
 
 _GLUED = re.compile(SHORT + r"([\d.]*(?:,\d+)?)")
 _GLUED_ARGUMENT = re.compile(r"(-O)([/.~].*)|(-P)([^*/]+:\d+|\w+://.*)")  # these would pass for rules
@@ -17,25 +105,25 @@ _FRACTION = re.compile(r"(?<=[A-Za-z])\d+\.\d+")
 _NUMBER = re.compile(r"\d+(\.\d+)?|\d*,\d+")
 
 
-class Use(NamedTuple):
+class GivenOption(NamedTuple):
     """One option on the command line."""
 
     typed: str  # never with its argument, which may be a secret
-    row: Row
+    row: HttrackOption
     values: Sequence[str] = ()
     is_off: bool = False
 
 
 @dataclass
-class Arguments:
+class HttrackArguments:
     urls: list[str] = field(default_factory=list)
     rules: list[str] = field(default_factory=list)
-    uses: list[Use] = field(default_factory=list)
+    uses: list[GivenOption] = field(default_factory=list)
     own: list[str] = field(default_factory=list)  # flags that only kage has, and their values
 
 
-def take_apart(words: Sequence[str]) -> Arguments:
-    found, rest = Arguments(), deque(map(_unquoted, words))
+def parse_arguments(words: Sequence[str]) -> HttrackArguments:
+    found, rest = HttrackArguments(), deque(map(_unquoted, words))
     while rest:
         word = rest.popleft()
         name, equals, value = word.partition("=")
@@ -45,7 +133,7 @@ def take_apart(words: Sequence[str]) -> Arguments:
             found.uses.append(_long(name, value if equals else None, rest))
         elif glued := _GLUED_ARGUMENT.fullmatch(word):
             letter, argument = filter(None, glued.groups())
-            found.uses.append(Use(letter, SPELLINGS[letter], [argument]))
+            found.uses.append(GivenOption(letter, SPELLINGS[letter], [argument]))
         elif _is_rule(word):
             found.rules.append(word)
         elif word.startswith("-"):
@@ -65,7 +153,7 @@ def _is_rule(word: str) -> bool:
     return word.startswith("+") or (word.startswith("-") and bool(re.search("[*/.]", _FRACTION.sub("", word))))
 
 
-def _cluster(word: str, rest: deque[str]) -> Iterator[Use]:
+def _cluster(word: str, rest: deque[str]) -> Iterator[GivenOption]:
     position = 1
     while match := _GLUED.match(word, position):
         yield _short(f"-{match[1]}", match[2], rest)
@@ -74,31 +162,31 @@ def _cluster(word: str, rest: deque[str]) -> Iterator[Use]:
         raise UsageError("a lone - is neither an option of HTTrack nor a rule")
 
 
-def _short(letter: str, number: str, rest: deque[str], typed: str = "") -> Use:
+def _short(letter: str, number: str, rest: deque[str], typed: str = "") -> GivenOption:
     typed, bare = typed or letter + number, SPELLINGS.get(letter)
     if row := SPELLINGS.get(letter + number):
-        return Use(typed, row, [_next(typed, rest)] if row.takes_argument else [])
+        return GivenOption(typed, row, [_next(typed, rest)] if row.takes_argument else [])
     if _NUMBER.fullmatch(number) and (row := SPELLINGS.get(letter + ("N,N" if "," in number else "N"))):
-        return Use(typed, row, [each or "0" for each in number.split(",")])
+        return GivenOption(typed, row, [each or "0" for each in number.split(",")])
     if bare and not bare.takes_argument and (number in ("0", "1") or not bare.gives):
-        return Use(typed, bare, is_off=number == "0")
+        return GivenOption(typed, bare, is_off=number == "0")
     forms = [each for each in SPELLINGS if re.fullmatch(rf"{re.escape(letter)}[\dN,]*", each)]
     raise UsageError(f"{typed}: give {' or '.join(forms)}" if forms else f"{letter} is not an option of HTTrack")
 
 
-def _long(name: str, value: str | None, rest: deque[str]) -> Use:
+def _long(name: str, value: str | None, rest: deque[str]) -> GivenOption:
     if not (row := SPELLINGS.get(name)):
         close = difflib.get_close_matches(name, SPELLINGS, 1)
         raise UsageError(f"{name} is not an option of HTTrack or kage" + "".join(f"; did you mean {c}?" for c in close))
     if row.takes_argument:
-        return Use(name, row, [_next(name, rest) if value is None else value])
+        return GivenOption(name, row, [_next(name, rest) if value is None else value])
     if value is None and rest and _NUMBER.fullmatch(rest[0]):
         value = rest.popleft()
     if value is not None:
         return _short(row.letter, {"on": "1", "off": "0"}.get(value, value), rest, name)
     if row.usage.removeprefix(row.letter) == "N":
         raise UsageError(f"{name} needs a number, as in {name}=2")
-    return Use(name, row)
+    return GivenOption(name, row)
 
 
 def _next(typed: str, rest: deque[str]) -> str:

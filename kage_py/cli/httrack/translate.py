@@ -1,17 +1,18 @@
-"""From HTTrack's arguments to those of a kage command."""
+"""Turns HTTrack's arguments into those of a kage command, and shows that command without its secrets."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kage_py.api.check import CHECK_OPTIONS
-from kage_py.cli.httrack.arguments import Arguments, Use, take_apart
-from kage_py.cli.httrack.settings import Settings
-from kage_py.cli.httrack.table import DEFAULTS
+from kage_py import urls
+from kage_py.api.sites import CHECK_OPTIONS
+from kage_py.cli.httrack.arguments import DEFAULTS, CloneFlags, GivenOption, HttrackArguments, parse_arguments
 from kage_py.errors import UsageError
-from kage_py.options.declare import flag
-from kage_py.options.values import local_path
+from kage_py.options.declare import flag, local_path
+from kage_py.options.logins import Header
+from kage_py.policy.scope import parse_seed
 
 
 @dataclass
@@ -28,8 +29,8 @@ class Translation:
 
 
 def translate(words: Sequence[str]) -> Translation:
-    arguments = take_apart(words)
-    result, given = Translation(urls=arguments.urls), Settings()
+    arguments = parse_arguments(words)
+    result, given = Translation(urls=arguments.urls), CloneFlags()
     folders = _folders(arguments, result.notes)
     out = folders[0]
     sources = {name: use.typed for use in arguments.uses for name in _apply(use, given, out, result.notes)}
@@ -48,7 +49,7 @@ def translate(words: Sequence[str]) -> Translation:
     return result
 
 
-def _folders(arguments: Arguments, notes: list[str]) -> tuple[str, str]:
+def _folders(arguments: HttrackArguments, notes: list[str]) -> tuple[str, str]:
     """Those of the last -O, for the mirror and for the cache. The second is taken off."""
     out, second = ".", ""
     for position, use in enumerate(arguments.uses):
@@ -60,7 +61,7 @@ def _folders(arguments: Arguments, notes: list[str]) -> tuple[str, str]:
     return out, second or out
 
 
-def _apply(use: Use, settings: Settings, out: str, notes: list[str]) -> list[str]:
+def _apply(use: GivenOption, settings: CloneFlags, out: str, notes: list[str]) -> list[str]:
     row = use.row
     if row.refuse and not use.is_off:
         raise UsageError(f"{use.typed} is not supported: {row.refuse}")
@@ -75,9 +76,9 @@ def _apply(use: Use, settings: Settings, out: str, notes: list[str]) -> list[str
     return settings.apply(words, use.is_off)
 
 
-def _completed(given: Settings, arguments: Arguments, folders: tuple[str, str]) -> Settings:
+def _completed(given: CloneFlags, arguments: HttrackArguments, folders: tuple[str, str]) -> CloneFlags:
     """With HTTrack's defaults, unless those of the last run apply."""
-    settings = Settings()
+    settings = CloneFlags()
     if arguments.urls or given.get("url_list"):
         given.pop("again", None)
         settings.apply(shlex.split("--max-file-size 0" if given.get("get_files") else DEFAULTS))
@@ -88,7 +89,7 @@ def _completed(given: Settings, arguments: Arguments, folders: tuple[str, str]) 
     jars = (Path(folder, "cookies.txt") for folder in (*folders, "."))
     if not given.get("ignore_cookies") and (jar := next((each for each in jars if local_path(each).is_file()), None)):
         settings.apply(["--cookies", str(jar)])
-    return Settings(settings | given)
+    return CloneFlags(settings | given)
 
 
 def _refuse_httracks(log: Path) -> None:
@@ -96,12 +97,40 @@ def _refuse_httracks(log: Path) -> None:
         raise UsageError(f"HTTrack made this mirror; run its command, the first line of {log}, with another -O")
 
 
-def _for_check(settings: Settings, sources: dict[str, str], notes: list[str]) -> Settings:
+def _for_check(settings: CloneFlags, sources: dict[str, str], notes: list[str]) -> CloneFlags:
     settings["external"] = settings.pop("test_links", False)
     return _only((*CHECK_OPTIONS, "external", "quiet"), settings, sources, notes)
 
 
-def _only(names: Sequence[str], settings: Settings, sources: dict[str, str], notes: list[str]) -> Settings:
+def _only(names: Sequence[str], settings: CloneFlags, sources: dict[str, str], notes: list[str]) -> CloneFlags:
     unused = (sources[name] for name, value in settings.items() if value and name not in names and name in sources)
     notes += (f"{typed} has no effect: no mirror is written" for typed in dict.fromkeys(unused))
-    return Settings({name: value for name, value in settings.items() if name in names})
+    return CloneFlags({name: value for name, value in settings.items() if name in names})
+
+
+REDACTED = "***"
+
+
+def command_line(translation: Translation) -> tuple[str, bool]:
+    """The line, and whether anything in it is hidden."""
+    words = [translation.command, *map(_url, translation.urls)]
+    for name, *values in translation.flags:
+        words += [name, *(_value(name, value) for value in values)]
+    return shlex.join(["kage", *words]), words != translation.words
+
+
+def _url(address: str) -> str:
+    seed = parse_seed(address)
+    return urls.without_secrets(seed.url.replace("://", f"://{REDACTED}@", 1) if seed.login else address)
+
+
+def _value(name: str, value: str) -> str:
+    if name in ("--auth", "--browser"):
+        return REDACTED
+    if name == "--proxy":
+        return re.sub(r"(?s)^(\w+://)?.*@", rf"\1{REDACTED}@", value)
+    if name == "--header":
+        field, colon, _ = value.partition(":")
+        if Header(field.strip(), "").may_be_login:
+            return f"{field}: {REDACTED}" if colon else REDACTED
+    return re.sub(r"(?:(?<=://)|(?<=^[+-]))[^/:@\s*]+:[^/@\s]+@", f"{REDACTED}@", value)

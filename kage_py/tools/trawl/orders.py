@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from kage_py.errors import UsageError
 from kage_py.options import Options, parse_options
-from kage_py.options.declare import flag
+from kage_py.options.declare import flag, local_path, switch, whole
 from kage_py.options.network import NetworkOptions
-from kage_py.options.values import local_path, switch, whole
 from kage_py.quantities import parse_size
 from kage_py.records import Problem
 

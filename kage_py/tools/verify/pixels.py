@@ -16,7 +16,7 @@ _NEAR_ROWS, _NEAR_COLUMNS = 1, 8  # text that changes pushes the rest of its lin
 _SHOWN_HEIGHT, _SHOWN_WIDTH, _ABOVE = 1200, 720, 300
 
 
-class Pictures(NamedTuple):
+class Thumbnails(NamedTuple):
     """The same part of both pages, as WebP."""
 
     live: bytes
@@ -24,7 +24,7 @@ class Pictures(NamedTuple):
     top: int
 
 
-class Pair:
+class ScreenshotPair:
     def __init__(self, live: bytes, other: bytes) -> None:
         first, second = (Image.open(BytesIO(data)).convert("RGB") for data in (live, other))
         size = max(first.width, second.width), max(first.height, second.height)
@@ -39,7 +39,7 @@ class Pair:
     def is_too_much(self, differing: Set[Cell]) -> bool:
         return len(differing) > min(max(_ALWAYS_FINE, _FINE_SHARE * len(self.inked)), _NEVER_FINE)
 
-    def pictures(self, differing: Set[Cell]) -> Pictures:
+    def pictures(self, differing: Set[Cell]) -> Thumbnails:
         """The part where the differences begin, with them tinted in the copy."""
         first = min(differing, default=(0, 0))[0] * _CELL
         top = first - _ABOVE if first > _SHOWN_HEIGHT - _ABOVE else 0
@@ -49,7 +49,7 @@ class Pair:
         for row, column in differing:
             x, y = column * _CELL, row * _CELL - top
             pen.rectangle((x, y, x + _CELL - 1, y + _CELL - 1), fill=(255, 0, 80, 56))
-        return Pictures(_small(self._live.crop(box)), _small(copy), top)
+        return Thumbnails(_small(self._live.crop(box)), _small(copy), top)
 
 
 def surroundings(cells: Set[Cell]) -> set[Cell]:

@@ -1,33 +1,37 @@
-"""The HTML report. Only the worst files are held in memory and shown with pictures; the rest wait on disk."""
+"""The HTML report of `verify`. All that comes from a site or a manifest passes through `_text`."""
 
+import math
+from base64 import b64encode
 from bisect import insort
 from collections.abc import Iterator
+from html import escape
+from importlib.resources import files
 from pathlib import Path
 
-from kage_py.tools.results import Check, Verdict, Verification
-from kage_py.tools.verify import markup
-from kage_py.tools.verify.pixels import Pictures
+from kage_py import urls
+from kage_py.tools.verify.pixels import Thumbnails
+from kage_py.tools.verify.results import Check, Verdict, Verification, WordChange
 
 _MOST_CARDS = 40
 _MOST_PASSING_CARDS = 6
 
 
-def _rank(item: tuple[Check, Pictures | None]) -> tuple[int, float, int, str]:
+def _rank(item: tuple[Check, Thumbnails | None]) -> tuple[int, float, int, str]:
     check, found = item[0], item[0].comparison
     match = found.word_match * found.pixel_match if found else 0 if check.faults else 1
     return list(Verdict).index(check.verdict), match, -len(check.faults), check.file
 
 
-class Report:
+class HtmlReport:
     def __init__(self, scratch: Path) -> None:
-        self._cards: list[tuple[Check, Pictures | None]] = []
+        self._cards: list[tuple[Check, Thumbnails | None]] = []
         self._rows = {verdict: scratch / f"{verdict.name}.rows" for verdict in Verdict}
 
     @property
     def worst(self) -> list[Check]:
         return [check for check, _ in self._cards]
 
-    def add(self, check: Check, pictures: Pictures | None) -> None:
+    def add(self, check: Check, pictures: Thumbnails | None) -> None:
         if check.verdict is Verdict.PASSED and not pictures:
             return self._add_row(check)
         insort(self._cards, (check, pictures), key=_rank)
@@ -38,7 +42,7 @@ class Report:
 
     def _add_row(self, check: Check) -> None:
         with self._rows[check.verdict].open("a", encoding="utf-8") as file:
-            file.write(markup.row(check))
+            file.write(row(check))
 
     def write(self, result: Verification) -> None:
         result.report.parent.mkdir(parents=True, exist_ok=True)
@@ -46,11 +50,100 @@ class Report:
             file.writelines(self._text(result))
 
     def _text(self, result: Verification) -> Iterator[str]:
-        yield markup.opening(result)
-        yield from (markup.card(check, pictures) for check, pictures in self._cards)
+        yield opening(result)
+        yield from (card(check, pictures) for check, pictures in self._cards)
         if spools := [path for path in self._rows.values() if path.exists()]:
-            yield markup.table_opening("The rest" if self._cards else "Pages")
+            yield table_opening("The rest" if self._cards else "Pages")
             for path in spools:
                 with path.open(encoding="utf-8") as rows:
                     yield from rows
             yield "</table>\n"
+
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_LEGEND = "<p><del>Missing from the copy</del> <ins>Only in the copy</ins></p>"
+
+
+def _text(text: object) -> str:
+    return escape("".join(each if each.isprintable() else "\ufffd" for each in str(text)))
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{math.floor(share * 1000) / 10:g}%"
+
+
+def opening(result: Verification) -> str:
+    style = (files("kage_py.tools") / "report.css").read_text("utf-8")
+    figures = [("files checked", result.files, ""), ("pages", result.pages, "")]
+    figures += [] if result.offline else [("compared with the live site", result.compared, "")]
+    figures += [("fall short", result.short, "short" if result.short else "")]
+    figures += [("not compared", result.uncompared, "uncompared")] if result.uncompared else []
+    tiles = "".join(f'<li class="{kind}"><b>{number:,}</b> {label}</li>' for label, number, kind in figures)
+    kind, verdict = {0: ("passed", "passes"), 3: ("uncompared", "is not proven"), 4: ("short", "falls short")}[
+        result.exit_code
+    ]
+    method = "Hashes, links and outside requests" + (
+        " only: the live site was not asked." if result.offline else ", then words and pixels against the live site."
+    )
+    name = _text(result.mirror.name)
+    return (
+        f'<!DOCTYPE html><html lang="en"><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta name="viewport" content="width=device-width"><title>kage verify: {name}</title><style>{style}</style>\n'
+        f'<header><p>kage verify</p><h1>{name} <span class="{kind}">{verdict}</span></h1>'
+        f"<p>{method} The worst come first.</p><ul>{tiles}</ul></header>\n"
+    )
+
+
+def card(check: Check, pictures: Thumbnails | None) -> str:
+    found = check.comparison
+    scores = f"words <b>{_percent(found.word_match)}</b> pixels <b>{_percent(found.pixel_match)}</b>" if found else ""
+    faults = "".join(
+        f"<dt>{fault}</dt><dd>{'<br>'.join(map(_text, examples))}</dd>" for fault, examples in check.faults.items()
+    )
+    notes = "".join(f'<p class="note">{_text(note)}</p>' for note in (check.obstacle, *check.notes) if note)
+    changes = "".join(map(_change, found.changes if found else ()))
+    return (
+        f'<article><div class="title">{_badge(check)}<h2>{_text(check.file)}</h2><span>{scores}</span></div>'
+        f"<p>{_link(check.url)}</p>{faults and f'<dl>{faults}</dl>'}{notes}{changes and f'{_LEGEND}<ol>{changes}</ol>'}"
+        f"{_figures(pictures) if pictures else ''}</article>\n"
+    )
+
+
+def table_opening(title: str) -> str:
+    return f"<h2>{title}</h2><table><tr><th>Verdict<th>File<th>Words<th>Pixels<th>Findings</tr>\n"
+
+
+def row(check: Check) -> str:
+    found = check.comparison
+    scores = (_percent(found.word_match), _percent(found.pixel_match)) if found else ("", "")
+    findings = [*map(_text, check.reasons), *map(_words, found.changes[:2] if found else ())]
+    return f"<tr><td>{_badge(check)}<td>{_text(check.file)}<td>{'<td>'.join(scores)}<td>{'<br>'.join(findings)}</tr>\n"
+
+
+def _badge(check: Check) -> str:
+    return f'<span class="badge {check.verdict.name.lower()}">{check.verdict}</span>'
+
+
+def _link(url: str) -> str:
+    return f'<a href="{_text(url)}" rel="noreferrer">{_text(url)}</a>' if urls.is_web(url) else ""
+
+
+def _words(change: WordChange) -> str:
+    parts = (("del", change.missing), ("ins", change.added))
+    return " ".join(f"<{tag}>{_text(words)}</{tag}>" for tag, words in parts if words)
+
+
+def _change(change: WordChange) -> str:
+    return f'<li dir="auto">{_text(change.before)} {_words(change)} {_text(change.after)}</li>'
+
+
+def _figures(pictures: Thumbnails) -> str:
+    where = f", from {pictures.top:,} px down" if pictures.top else ""
+    figures = "".join(
+        f"<figure><figcaption>{title}{where}</figcaption>"
+        f'<img alt="{title}" src="data:image/webp;base64,{b64encode(data).decode()}"></figure>'
+        for title, data in (("Live", pictures.live), ("Copy, with any differences tinted", pictures.copy))
+    )
+    return f'<div class="pictures">{figures}</div>'

@@ -16,17 +16,17 @@ from kage_py.errors import StoreError, UsageError
 from kage_py.mirror.manifest import ManifestEntry, read_manifest
 from kage_py.records import Kind
 from kage_py.store.store import STATE_FOLDER
-from kage_py.tools.results import Check, Verdict, Verification
-from kage_py.tools.verify.disk import Disk
-from kage_py.tools.verify.pixels import Pictures
-from kage_py.tools.verify.report import Report
+from kage_py.tools.verify.disk import DiskVerifier
+from kage_py.tools.verify.pixels import Thumbnails
+from kage_py.tools.verify.report import HtmlReport
+from kage_py.tools.verify.results import Check, Verdict, Verification
 
 if TYPE_CHECKING:
-    from kage_py.tools.verify.examiner import Examiner
+    from kage_py.tools.verify.pages import PageVerifier
 
 
 @dataclass(frozen=True)
-class Orders:
+class VerifyOptions:
     mirror: Path
     sample: int | None
     offline: bool
@@ -35,10 +35,10 @@ class Orders:
     progress: Callable[[Check], None]
 
 
-async def verify_mirror(orders: Orders) -> Verification:
+async def verify_mirror(orders: VerifyOptions) -> Verification:
     try:
         with TemporaryDirectory(prefix="kage-verify-") as scratch:
-            return await _Audit(orders, Path(scratch)).go()
+            return await _VerifyRun(orders, Path(scratch)).go()
     except OSError as error:
         raise StoreError(f"{error.filename or orders.mirror}: {error.strerror or error}") from error
 
@@ -54,8 +54,8 @@ def _report_path(mirror: Path, given: Path | None) -> Path:
     return path
 
 
-class _Audit:
-    def __init__(self, orders: Orders, scratch: Path) -> None:
+class _VerifyRun:
+    def __init__(self, orders: VerifyOptions, scratch: Path) -> None:
         self._began = time.monotonic()
         self._orders = orders
         self._scratch = scratch
@@ -63,12 +63,12 @@ class _Audit:
         self._listing = read_manifest(self._mirror)
         self._path = _report_path(self._mirror, orders.report)
         self._sample = self._listing.sample(orders.sample) if orders.sample else None
-        self._disk = Disk(
+        self._disk = DiskVerifier(
             self._mirror,
             may_hold_script=bool(self._listing.crawl.get("interact")),
             follows_links=self._listing.links_stay_inside,
         )
-        self._report = Report(scratch)
+        self._report = HtmlReport(scratch)
         self._tally: Counter[str] = Counter()
 
     async def go(self) -> Verification:
@@ -93,17 +93,17 @@ class _Audit:
         return result
 
     async def _work_with_browsers(self) -> None:
-        from kage_py.tools.verify.examiner import open_examiner  # Playwright is slow to import
+        from kage_py.tools.verify.pages import open_page_verifier  # Playwright is slow to import
 
         orders = self._orders
-        async with open_examiner(self._disk, self._listing, orders.options, self._scratch) as examiner:
+        async with open_page_verifier(self._disk, self._listing, orders.options, self._scratch) as examiner:
             await for_each(partial(self._check, examiner), self._listing, examiner.workers)
 
-    async def _check(self, examiner: "Examiner | None", entry: ManifestEntry) -> None:
+    async def _check(self, examiner: "PageVerifier | None", entry: ManifestEntry) -> None:
         check = await asyncio.to_thread(self._disk.check, entry)
         is_page = entry["kind"] == Kind.PAGE
         is_chosen = is_page and (not examiner or self._sample is None or check.file in self._sample)
-        pictures: Pictures | None = await examiner.examine(check) if examiner and is_chosen else None
+        pictures: Thumbnails | None = await examiner.examine(check) if examiner and is_chosen else None
         self._tally.update(
             {"files": 1, "pages": int(is_page), "compared": int(bool(check.comparison)), check.verdict: 1}
         )

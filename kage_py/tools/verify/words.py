@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
-from kage_py.tools.results import Change
+from kage_py.tools.verify.results import WordChange
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana and Han: each character is a word
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
@@ -15,7 +15,7 @@ _NEAR = 4  # the day and the hour stand this close to the seconds, which is all 
 _MOST_STEPS = 4_000_000  # beyond which the matcher takes its shortcut for common items
 
 
-class Edit(NamedTuple):
+class WordEdit(NamedTuple):
     missing: range  # places in the live text
     added: Sequence[str]
 
@@ -24,13 +24,13 @@ def split(passage: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(passage))
 
 
-class Text:
+class PageWords:
     def __init__(self, passages: Sequence[str]) -> None:
         self.passages = [words for words in map(split, passages) if words]
         self.words = list(chain.from_iterable(self.passages))
         self._starts = list(accumulate(map(len, self.passages), initial=0))
 
-    def edits(self, other: "Text") -> list[Edit]:
+    def edits(self, other: "PageWords") -> list[WordEdit]:
         """What turns this text into `other`: passages are matched first, then the words of those left over."""
         found = []
         for ours, theirs in _differences(self.passages, other.passages) if self.words != other.words else ():
@@ -38,10 +38,12 @@ class Text:
             old = self.words[start : self._starts[ours.stop]]
             new = other.words[other._starts[theirs.start] : other._starts[theirs.stop]]
             for missing, added in _differences(old, new):
-                found.append(Edit(range(start + missing.start, start + missing.stop), new[added.start : added.stop]))
+                found.append(
+                    WordEdit(range(start + missing.start, start + missing.stop), new[added.start : added.stop])
+                )
         return found
 
-    def restless(self, edits: Sequence[Edit]) -> set[int]:
+    def restless(self, edits: Sequence[WordEdit]) -> set[int]:
         """The places that `edits` touch, and those near them in the same passage."""
         touched = {place for edit in edits for place in edit.missing or [max(edit.missing.start - 1, 0)]}
         near: set[int] = set()
@@ -50,13 +52,13 @@ class Text:
                 near.update(range(max(start, place - _NEAR), min(stop, place + _NEAR + 1)))
         return near
 
-    def quote(self, edit: Edit) -> Change:
+    def quote(self, edit: WordEdit) -> WordChange:
         start, stop = edit.missing.start, edit.missing.stop
         before, after = self.words[max(start - _CONTEXT, 0) : start], self.words[stop : stop + _CONTEXT]
-        return Change(*map(_join, (before, self.words[start:stop], edit.added, after)))
+        return WordChange(*map(_join, (before, self.words[start:stop], edit.added, after)))
 
 
-def is_within(edit: Edit, restless: Set[int]) -> bool:
+def is_within(edit: WordEdit, restless: Set[int]) -> bool:
     """Whether the live page itself varies there, by about as much."""
     places = edit.missing or [max(edit.missing.start - 1, 0)]
     return all(place in restless for place in places) and len(edit.added) <= 3 * len(edit.missing) + _NEAR

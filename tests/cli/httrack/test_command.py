@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kage_py.cli.httrack.table import DEFAULTS, ROWS, SPELLINGS
+from kage_py.cli.httrack.arguments import DEFAULTS, OPTIONS, SPELLINGS
 from tests.cli.httrack.support import call
 from tests.support.mirror import kage, tree
 from tests.support.server import html
@@ -112,7 +112,7 @@ def test_it_renders_into_the_current_folder(serve, tmp_path, monkeypatch):
 
 
 def test_no_spelling_has_two_rows():
-    assert sum(len(row.spellings) for row in ROWS) == len(SPELLINGS)
+    assert sum(len(row.spellings) for row in OPTIONS) == len(SPELLINGS)
 
 
 def test_the_guide_is_current():

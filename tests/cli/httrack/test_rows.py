@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from kage_py.cli.httrack.table import ROWS
+from kage_py.cli.httrack.arguments import OPTIONS
 from tests.cli.httrack import test_flow, test_runs  # noqa: F401 (they add to COVERED)
 from tests.cli.httrack.support import COVERED, START, call, fill, httrack
 from tests.support.server import serving
@@ -122,10 +122,10 @@ def test_a_row_changes_what_happens(fresh, case):
 
 
 def test_every_row_is_shown_somewhere():
-    assert {row.usage for row in ROWS if row.gives} == CASES.keys() | COVERED
+    assert {row.usage for row in OPTIONS if row.gives} == CASES.keys() | COVERED
 
 
-@pytest.mark.parametrize("row", [row for row in ROWS if not row.gives], ids=lambda row: row.usage)
+@pytest.mark.parametrize("row", [row for row in OPTIONS if not row.gives], ids=lambda row: row.usage)
 def test_the_other_rows_are_named_with_their_reason(row):
     for spelling in row.spellings:
         is_numbered = row.usage.endswith("N") and len(row.usage) > 3

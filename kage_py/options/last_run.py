@@ -13,13 +13,13 @@ from kage_py.errors import StoreError, UsageError
 from kage_py.options import DECLARATIONS, Options
 from kage_py.options.declare import flag
 
-RECIPE = "recipe.json"
+LAST_RUN_FILE = "recipe.json"
 _FOR_ONE_RUN = ("out", "again", "force", "refresh", "retry_failed", "prune", "trust_cache", "report", "no_state")
 _READ_IN = ("url_list", "filter_file")
 _NEVER_KEPT = {"auth", "browser", "each_file", *(name for name, each in DECLARATIONS.items() if each.is_path)}
 
 
-def recipe_of(seeds: Sequence[str], has_password: bool, given: Mapping[str, object], options: Options) -> str:
+def describe_run(seeds: Sequence[str], has_password: bool, given: Mapping[str, object], options: Options) -> str:
     kept = {name: value for name, value in given.items() if value is not None and name not in _FOR_ONE_RUN + _READ_IN}
     kept["filter"] = [*options.filter_file, *options.filter]
     kept["header"] = [f"{each.name}: {each.value}" for each in options.header]
@@ -35,10 +35,10 @@ def recipe_of(seeds: Sequence[str], has_password: bool, given: Mapping[str, obje
     return json.dumps({"urls": seeds, "options": kept, "withheld": sorted(withheld)}, default=list, indent=1)
 
 
-def repeated(state: Path, given: Mapping[str, object], options: Options) -> tuple[list[str], dict[str, object]]:
+def read_last_run(state: Path, given: Mapping[str, object], options: Options) -> tuple[list[str], dict[str, object]]:
     """The URLs of the last run, and its options under those given now."""
     try:
-        recipe: dict[str, Any] = json.loads((state / RECIPE).read_bytes())
+        recipe: dict[str, Any] = json.loads((state / LAST_RUN_FILE).read_bytes())
         kept = {name: value for name, value in recipe["options"].items() if name not in _NEVER_KEPT}
         seeds, lacking = list(recipe["urls"]), [name for name in recipe["withheld"] if not getattr(options, name)]
     except (OSError, ValueError, KeyError, TypeError, AttributeError):

@@ -1,13 +1,58 @@
-"""What every command with options gets: --config, a way to turn a switch off, and help under headings."""
+"""Click options made from the declarations in options/, and what every command with options has in common."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 import click
+from click.core import ParameterSource
+from click.shell_completion import CompletionItem
 
-from kage_py.cli.flags import Flag
-from kage_py.options import GROUPS, values
+from kage_py.options import DECLARATIONS, GROUPS
 from kage_py.options.config import Slot, key_of, read_config
-from kage_py.options.declare import opposite
+from kage_py.options.declare import Declaration, choice, flag, opposite, switch
+from kage_py.options.output import overruled
+
+
+class Flag(click.Option):
+    """A declared option. Its value stays as typed: `parse_options` converts it, as it does for Python callers."""
+
+    def __init__(self, name: str) -> None:
+        self.declared = declared = DECLARATIONS[name]
+        others = (declared.short and f"-{declared.short}", declared.alias and flag(declared.alias))
+        super().__init__(
+            [name, flag(name), *filter(None, others)],
+            is_flag=None if declared.metavar else True,  # False would make the value optional
+            type=click.UNPROCESSED if declared.metavar else None,
+            multiple=declared.repeatable,
+            metavar=declared.metavar,
+            help=describe(declared),
+        )
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        metavar = self.metavar or ""
+        if self.declared.is_path:
+            return [CompletionItem(incomplete, "dir" if metavar == "DIR" else "file")]
+        choices = metavar.split("|") if "|" in metavar else ()
+        return [CompletionItem(each) for each in choices if each.islower() and each.startswith(incomplete)]
+
+
+def describe(declaration: Declaration) -> str:
+    if declaration.repeatable:
+        return f"{declaration.help} Repeatable."
+    has_default = declaration.metavar and declaration.default is not None
+    return declaration.help + (f" Default: {declaration.default}" if has_default else "")
+
+
+def given(values: dict[str, object]) -> dict[str, object]:
+    """Those that the user has set."""
+    source = click.get_current_context().get_parameter_source
+    typed = {name: value for name, value in values.items() if source(name) is ParameterSource.COMMANDLINE}
+    left_out = overruled(typed) | {name for name in values if source(name) is ParameterSource.DEFAULT}
+    return {name: value for name, value in values.items() if name in typed or name not in left_out}
+
+
+def flags(names: Iterable[str] = DECLARATIONS) -> list[click.Parameter]:
+    return [Flag(name) for name in names]
+
 
 _UNGROUPED_AT_MOST = 12
 _CONFIG_HELP = "Read options from this TOML file. Flags win, and each switch has an opposite, as in --no-quiet."
@@ -40,10 +85,10 @@ class _Equipped(click.Command):
             if isinstance(option, click.Option) and option.is_bool_flag and not option.secondary_opts:
                 self._add_opposite(option)
 
-    def _add_opposite(self, switch: click.Option) -> None:
-        off = opposite(max(switch.opts, key=len))
+    def _add_opposite(self, option: click.Option) -> None:
+        off = opposite(max(option.opts, key=len))
         if not any(off in each.opts for each in self.params):
-            switch.secondary_opts = [off]
+            option.secondary_opts = [off]
             self._unlisted.add(off)
 
     def _configure(self, ctx: click.Context, _: click.Parameter, file: str | None) -> None:
@@ -71,9 +116,7 @@ def _slot(parameter: click.Parameter) -> Slot:
     if isinstance(parameter, Flag):
         return Slot.declared(str(parameter.name))
     is_path = isinstance(parameter.type, click.Path | click.File)
-    check: Callable[[object], object] | None = (
-        values.switch if isinstance(parameter.type, click.types.BoolParamType) else None
-    )
+    check: Callable[[object], object] | None = switch if isinstance(parameter.type, click.types.BoolParamType) else None
     if isinstance(parameter.type, click.Choice):
-        check = values.choice(*parameter.type.choices)
+        check = choice(*parameter.type.choices)
     return Slot(str(parameter.name), is_path, is_list=parameter.multiple or parameter.nargs != 1, check=check)

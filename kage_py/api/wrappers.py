@@ -1,13 +1,35 @@
-"""Gives a public function the argument `config`."""
+"""What the public functions share: running the asynchronous engine to its end, and the `config` argument."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from kage_py.options import DECLARATIONS
 from kage_py.options.config import URLS, Slot, key_of, read_config
 from kage_py.options.output import overruled
+
+T = TypeVar("T")
+
+
+def run_sync(work: Coroutine[object, None, T]) -> T:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    # A loop of our own on another thread works the same where one is running already, as in a notebook.
+    with ThreadPoolExecutor(1) as thread:
+        runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        task = runner.get_loop().create_task(work)
+        thread.submit(runner.run, asyncio.wait([task]))
+        finished = thread.submit(runner.close)
+        try:
+            while wait([finished], 0.5).not_done:  # on Windows only a timed wait can be interrupted
+                pass
+        except BaseException:
+            task.get_loop().call_soon_threadsafe(task.cancel)
+            raise
+    return task.result()
+
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OF_THE_TERMINAL = ("quiet", "format", "report")  # a file that serves the command serves the function too

@@ -30,7 +30,7 @@ class Fault(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class WordChange:
     """One place where the copy reads differently, with the live words around it."""
 
     before: str
@@ -44,7 +44,7 @@ class Comparison:
     words: int  # on the live page
     missing_words: int
     added_words: int
-    changes: tuple[Change, ...]  # the first few
+    changes: tuple[WordChange, ...]  # the first few
     pixel_match: float  # 0 to 1, of the area that shows anything
 
     @property

@@ -1,11 +1,12 @@
-"""`kage_py.trawl`, `get_links` and `get_file_links`."""
+"""The functions that fetch single files and make no mirror: `trawl`, its two listings, and `open_url`."""
 
 from collections.abc import Iterable
 from os import PathLike
 
-from kage_py.api.blocking import complete
-from kage_py.api.configured import configurable
+from kage_py.api.wrappers import configurable, run_sync
 from kage_py.tools.trawl.orders import TRAWL_OPTIONS, Haul, Link, parse_orders
+from kage_py.tools.trawl.resource import UrlResource
+from kage_py.tools.trawl.schemes import scheme_for
 
 Endings = str | Iterable[str] | None
 
@@ -41,7 +42,7 @@ def trawl(
     orders = parse_orders(options | own)
     from kage_py.tools.trawl.trawl import run_trawl
 
-    return complete(run_trawl(url, orders, (lambda _: None) if quiet else print))
+    return run_sync(run_trawl(url, orders, (lambda _: None) if quiet else print))
 
 
 def get_links(url: str, **options: object) -> list[Link]:
@@ -49,7 +50,7 @@ def get_links(url: str, **options: object) -> list[Link]:
     orders = parse_orders(options)
     from kage_py.tools.trawl.trawl import list_links
 
-    return complete(list_links(url, orders))
+    return run_sync(list_links(url, orders))
 
 
 def get_file_links(url: str, whitelist: Endings = (), blacklist: Endings = (), **options: object) -> list[Link]:
@@ -57,4 +58,13 @@ def get_file_links(url: str, whitelist: Endings = (), blacklist: Endings = (), *
     orders = parse_orders(options | {"whitelist": whitelist, "blacklist": blacklist})
     from kage_py.tools.trawl.trawl import list_files
 
-    return complete(list_files(url, orders))
+    return run_sync(list_files(url, orders))
+
+
+def open_url(url: str, **options: object) -> UrlResource:
+    """A context manager for the resource at `url`, which is not fetched until it is needed.
+
+    `options` are the network and login options of `kage clone`, with underscores.
+    Raises UsageError at once if the URL is invalid or its scheme unknown.
+    """
+    return UrlResource(scheme_for(url, options))

@@ -1,0 +1,204 @@
+"""The commands that start from a site's URL: clone, check, login, filter-test and httrack."""
+
+import logging
+import re
+import shlex
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
+
+import click
+
+from kage_py.api import sites as api
+from kage_py.api.sites import CHECK_OPTIONS, prepare_check
+from kage_py.cli.options import flags, given
+from kage_py.cli.reports import Delivery, report_flags
+from kage_py.cli.summary import print_summary
+from kage_py.cli.terminal import INTERRUPTED, logging_to, progress_display, run_until_signal, say
+from kage_py.errors import BrowserError, SeedError, UsageError
+from kage_py.options.rules import rule_file, rule_list
+from kage_py.quantities import parse_size
+from kage_py.tools.check.results import Finding, LinkReport, Subject
+from kage_py.urls import without_secrets
+
+
+@click.command(params=flags())
+@click.argument("urls", metavar="[URL]...", nargs=-1)
+@click.option("--quiet", "-q", is_flag=True, help="Print only failures and errors.")
+@click.option("--verbose", "-v", is_flag=True, help="Print each request and its answer.")
+@click.option("--log", metavar="FILE", help="Append each request and its answer to this file.")
+@click.option("--clean", is_flag=True, help="Delete the state of the mirror first. With no URL, do only that.")
+def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, clean: bool, **options: object) -> int:
+    """Copy a site into a script-free folder that works offline.
+
+    A bare name means https, or http where nothing speaks TLS. The first URL names the mirror. Run the
+    same command again to update it.
+
+    \b
+    Exit codes:
+      0    complete, or stopped by a limit you set
+      1    nothing usable
+      2    bad usage
+      3    incomplete: a page or a visible asset of the site failed, or an update was refused
+      4    --fail-on or --expect-text was not satisfied
+      130  interrupted; the same command continues
+    """
+    options = given(options)
+    if clean:
+        api.clean_state(urls, options)
+        if not urls and not options.get("url_list"):
+            return 0
+    with logging_to(log, quiet, verbose), progress_display(quiet or verbose) as progress:
+        run = api.prepare_clone(urls, progress, options)
+        run_until_signal(run.go(), "Stopping; press Ctrl-C again to skip writing the mirror")
+    if not run.result:
+        return INTERRUPTED
+    print_summary(
+        run.result, quiet, restarts=[name for name in ("force", "refresh") if options.get(name)] + ["clean"] * clean
+    )
+    return run.result.exit_code
+
+
+@click.command(
+    short_help="List a site's broken links, assets and anchors.",
+    params=[*report_flags("text", "json", "junit"), *flags(CHECK_OPTIONS)],
+)
+@click.argument("urls", metavar="[URL]...", nargs=-1)
+@click.option("--external", is_flag=True, help="Also ask other sites whether the links to them work.")
+@click.option(
+    "--ignore", multiple=True, metavar="PATTERN", help="Do not report this URL or path; * is any text. Repeatable."
+)
+@click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+def check(
+    urls: tuple[str, ...],
+    form: str | None,
+    report: str | None,
+    external: bool,
+    ignore: tuple[str, ...],
+    quiet: bool,
+    **options: object,
+) -> int:
+    """List a site's broken links, assets and #anchors, with the pages that hold them.
+
+    It crawls as `clone` does, and saves no mirror.
+
+    \b
+    Exit codes:
+      0    nothing is broken
+      1    no page could be read
+      2    bad usage
+      3    nothing found broken, but part of the site did not answer
+      4    something is broken
+      130  interrupted
+    """
+    from kage_py.tools.check.formats import FORMATS
+
+    logging.getLogger("kage_py").setLevel(logging.WARNING if quiet else logging.INFO)
+    delivery = Delivery(FORMATS, form, report)
+    try:
+        with progress_display(quiet, "read") as progress:
+            result = run_until_signal(prepare_check(urls, external, ignore, progress, options))
+    except (SeedError, BrowserError) as error:
+        # Or a CI would show the last run's report, or none.
+        delivery.save(LinkReport(failed=(Finding(Subject.LINK, "the site", str(error)),)))
+        raise
+    if not result:
+        return INTERRUPTED
+    delivery.deliver(result)
+    return result.exit_code
+
+
+@click.command(params=flags(api.LOGIN_OPTIONS))
+@click.argument("url")
+@click.option("--save", "-o", metavar="FILE", help="Where to save the login. Default: HOST-login.json")
+def login(url: str, save: str | None, **options: object) -> int:
+    """Log in to a site in a visible browser, and save the login for --storage-state.
+
+    A bare name means https. The file lets anyone act as you, so only you can read it.
+    """
+    say("Log in in the browser, then close its window or press Enter here.", err=True)
+    file = api.login(url, save=save, **options)
+    say(f"Saved. Add this to kage clone: --storage-state {shlex.quote(str(file))}")
+    return 0
+
+
+T = TypeVar("T")
+
+
+class _TakesBareRules(click.Command):
+    """So that one --filter can be followed by several rules, each an argument of its own."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        def is_bare_rule(before: str, word: str) -> bool:
+            is_value = before in ("--filter", "--filter-file", "--size", "--mime")
+            return not is_value and word != "-h" and re.match(r"\+|-[^-]", word) is not None
+
+        words = [f"--filter={word}" if is_bare_rule(before, word) else word for before, word in pairwise(["", *args])]
+        return super().parse_args(ctx, words)
+
+
+@click.command("filter-test", cls=_TakesBareRules)
+@click.argument("addresses", metavar="URL...", nargs=-1, required=True)
+@click.option("--filter", "rules", multiple=True, metavar="RULE", help="Rules, as for clone. Repeatable.")
+@click.option("--filter-file", "files", multiple=True, metavar="FILE", help="Rules that come before those of --filter.")
+@click.option("--size", metavar="SIZE", help="Suppose that the file is this large, such as 30KiB.")
+@click.option("--mime", metavar="TYPE", help="Suppose that the file has this type, such as application/pdf.")
+def filter_test(
+    addresses: tuple[str, ...], rules: tuple[str, ...], files: tuple[str, ...], size: str | None, mime: str | None
+) -> None:
+    """Show what filter rules say of a URL, and which rule decides. Nothing is requested."""
+    from kage_py.policy.filters import Filters
+    from kage_py.policy.scope import parse_seed
+
+    lists = [_parsed("--filter-file", rule_file, file) for file in files]
+    filters = Filters(lists + [_parsed("--filter", rule_list, rule) for rule in rules])
+    length = None if size is None else _parsed("--size", parse_size, size)
+    for url in [parse_seed(address).url for address in addresses]:
+        ruling = filters.ruling(url)
+        decision = ruling.by_url if length is None else ruling.by_size(length)
+        if mime and decision.admits and not (narrowed := filters.by_mime(mime)).admits:
+            decision = narrowed
+        verdict = f"{'admitted' if decision.admits else 'refused'} by {decision.rule}"
+        say(f"{without_secrets(url)}: {verdict if decision.rule else 'no rule decides, so the scope does'}")
+        if length is None and decision.admits and ruling.size_rules:
+            say(f"  its size can change that: {' '.join(ruling.size_rules)} (try --size)")
+        if not mime and decision.admits and filters.mime_rules:
+            say(f"  its type can change that: {' '.join(filters.mime_rules)} (try --mime)")
+
+
+def _parsed(flag: str, parse: Callable[[str], T], value: str) -> T:
+    try:
+        return parse(value)
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"{flag}: {error}") from None
+
+
+@click.command(
+    short_help="Run a command line of HTTrack's.",
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+)
+@click.argument("arguments", metavar="URL... [OPTION]... [+RULE]... [-RULE]...", nargs=-1, type=click.UNPROCESSED)
+@click.pass_context
+def httrack(context: click.Context, arguments: tuple[str, ...]) -> object:
+    """Take HTTrack's command line, print the kage command that means the same, and run that.
+
+    It has HTTrack's defaults and layout, and still renders each page. The long flags of `kage clone` work here
+    too, and --dry-run only prints. An option that has no meaning for kage is noted or refused, with the reason.
+
+    \b
+      kage httrack https://example.com/docs/ -O mirror -r3 '-*.zip'
+      kage httrack --update
+    """
+    from kage_py.cli.httrack.translate import command_line, translate
+
+    if arguments in ((), ("-h",)):
+        click.echo(context.get_help())
+        return 0 if arguments else 2
+    translation = translate(arguments)
+    line, hides = command_line(translation)
+    for note in translation.notes + ["logins and tokens are left out of the command below"] * hides:
+        say(f"kage: {note}", err=True)
+    say(line)
+    if translation.is_dry_run:
+        return 0
+    return context.find_root().command.main(translation.words, "kage", standalone_mode=False)

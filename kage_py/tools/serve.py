@@ -1,0 +1,162 @@
+"""Read-only web servers for previews: one for a mirror's folder, and one for a ZIM file."""
+
+import ipaddress
+import re
+import socket
+from collections.abc import Callable
+from functools import partial
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+from urllib.parse import quote, unquote
+
+from kage_py import mimes
+from kage_py.errors import KageError, UsageError, require
+from kage_py.mirror.manifest import MANIFEST
+
+_LONGEST_RANGE = 2**22
+
+
+class _PreviewHandler(BaseHTTPRequestHandler):
+    def is_for_us(self) -> bool:
+        """On loopback, a request under any other name is a web page reaching in through its own DNS."""
+        name = re.sub(r":\d+$", "", self.headers.get("Host", "localhost")).lower()
+        is_local = re.fullmatch(r"(.+\.)?localhost|[\d.]+|\[.*\]", name)
+        return bool(is_local) or not ipaddress.ip_address(self.connection.getsockname()[0]).is_loopback
+
+    def wanted_part(self, size: int) -> range | None:
+        """Video cannot be sought without ranges."""
+        wanted = re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", self.headers.get("Range", ""))
+        if not wanted or (first := int(wanted[1])) >= size:
+            return None
+        return range(first, min(max(int(wanted[2] or size), first) + 1, first + _LONGEST_RANGE, size))
+
+    def begin(self, mime: str, size: int, part: range | None) -> None:
+        self.send_response(HTTPStatus.PARTIAL_CONTENT if part else HTTPStatus.OK)
+        self.send_header("Content-Type", mime)
+        self.send_header("Content-Length", str(len(part) if part else size))
+        if part:
+            self.send_header("Content-Range", f"bytes {part[0]}-{part[-1]}/{size}")
+        self.end_headers()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class _Server(ThreadingHTTPServer):
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        pass  # browsers hang up all the time
+
+
+class _Server6(_Server):
+    address_family = socket.AF_INET6
+
+
+def _listen(address: str, handler: Callable[..., _PreviewHandler]) -> ThreadingHTTPServer:
+    match = re.fullmatch(r"(?:\[?(.*?)\]?:)?(\d{1,5})", address.strip())
+    if not match or int(match[2]) > 65535:
+        raise UsageError(f"--addr: {address!r} is not HOST:PORT, such as 127.0.0.1:8800")
+    host = match[1] or "127.0.0.1"
+    try:
+        return (_Server6 if ":" in host else _Server)((host, int(match[2])), handler)
+    except (OSError, TypeError) as error:
+        raise KageError(f"cannot listen on {address}: {getattr(error, 'strerror', error)}") from None
+
+
+class _FolderHandler(_PreviewHandler, SimpleHTTPRequestHandler):
+    def send_head(self) -> BytesIO | BinaryIO | None:
+        root, path = Path(self.directory), Path(self.translate_path(self.path))
+        if (
+            not self.is_for_us()
+            or "\0" in str(path)
+            or not _is_public(root, path)
+            or not _is_public(root, path / "index.html")
+        ):
+            self.send_error(HTTPStatus.NOT_FOUND)
+            return None
+        if not path.is_file() or not (part := self.wanted_part(size := path.stat().st_size)):
+            return super().send_head()
+        with path.open("rb") as file:
+            file.seek(part.start)
+            self.begin(self.guess_type(path), size, part)
+            return BytesIO(file.read(len(part)))
+
+    def guess_type(self, path: Any) -> str:
+        return mimes.type_of(Path(path).suffix) or "application/octet-stream"
+
+
+def _is_public(root: Path, path: Path) -> bool:
+    """The state folder is hidden, and holds what a logged-in crawl was sent."""
+    real = path.resolve()
+    return real.is_relative_to(root) and not any(part.startswith(".") for part in real.relative_to(root).parts)
+
+
+def find_mirror(folder: Path) -> Path:
+    """`folder`, or the one mirror directly inside it."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder")
+    inside = sorted(manifest.parent.parent for manifest in folder.glob(f"*/{MANIFEST}"))
+    if (folder / MANIFEST).is_file() or (not inside and (folder / "index.html").is_file()):
+        return folder
+    if len(inside) != 1:
+        raise UsageError(
+            f"name one of the mirrors: {', '.join(map(str, inside))}" if inside else f"{folder} holds no mirror"
+        )
+    return inside[0]
+
+
+def preview_server(mirror: Path, address: str) -> ThreadingHTTPServer:
+    return _listen(address, partial(_FolderHandler, directory=str(mirror.resolve())))
+
+
+if TYPE_CHECKING:
+    from libzim.reader import Archive, Item
+
+
+class _ZimHandler(_PreviewHandler):
+    def __init__(self, archive: "Archive", *arguments: Any) -> None:
+        self._archive = archive
+        super().__init__(*arguments)
+
+    def do_GET(self) -> None:
+        path = unquote(self.path.partition("?")[0]).removeprefix("/")
+        try:
+            item = self._find(path) if self.is_for_us() else None
+            content = item.content if item else memoryview(b"")
+        except RuntimeError:
+            return self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR, "The ZIM file is damaged")
+        if not item:
+            return self.send_error(HTTPStatus.NOT_FOUND)
+        if item.path != path:  # relative links resolve against the real path
+            self.send_response(HTTPStatus.FOUND)
+            self.send_header("Location", "/" + quote(item.path).replace("/", "%2F", item.path.startswith("/")))
+            return self.end_headers()
+        part = self.wanted_part(item.size)
+        self.begin(item.mimetype if item.mimetype.isprintable() else "application/octet-stream", item.size, part)
+        if self.command == "GET":
+            self.wfile.write(content[part.start : part.stop] if part else content)
+        return None
+
+    do_HEAD = do_GET
+
+    def _find(self, path: str) -> "Item | None":
+        archive = self._archive
+        if not path and archive.has_main_entry:
+            return archive.main_entry.get_item()
+        found = filter(archive.has_entry_by_path, (path, f"{path.rstrip('/')}/index.html"))
+        return next((archive.get_entry_by_path(each).get_item() for each in found), None)
+
+
+def zim_server(file: Path, address: str) -> ThreadingHTTPServer:
+    if not file.is_file():
+        raise UsageError(f"{file} is a folder; use: kage serve" if file.is_dir() else f"there is no file {file}")
+    require("zim", "libzim")
+    from libzim.reader import Archive
+
+    try:
+        archive = Archive(file)
+    except RuntimeError as error:
+        raise UsageError(f"{file} is not a whole ZIM file: {str(error).strip()}") from None
+    return _listen(address, partial(_ZimHandler, archive))
