@@ -1,4 +1,4 @@
-"""Work done side by side: a pool of processes for parsing, and a few coroutines that share one list."""
+"""Parallel work: a pool of processes for parsing, and helpers that run a bounded number of coroutines."""
 
 import asyncio
 import pickle
@@ -15,11 +15,13 @@ from kage_py.errors import WorkerLost
 from kage_py.machine import cores
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 Arguments = TypeVarTuple("Arguments")
 
-_LOCAL_CALLS = 24  # a small site is done before a process could start
+_LOCAL_CALLS = 24  # the first calls run in threads, since a small site is done before a process could start
 _MOST_PROCESSES = 4
-# The package is entered without running it, since the public API would double the time that a worker takes to start.
+_SMALLEST_BATCH = 4
+# Skips kage_py/__init__.py, whose imports would double the time that a worker takes to start.
 _START = """import sys; sys.path[:] = sys.argv[1:]; from importlib.util import find_spec, module_from_spec
 sys.modules["kage_py"] = module_from_spec(find_spec("kage_py")); from kage_py.worker import work; work()"""
 
@@ -27,7 +29,8 @@ sys.modules["kage_py"] = module_from_spec(find_spec("kage_py")); from kage_py.wo
 class ProcessPool:
     """Runs pure functions in other processes, so that parsing neither stalls the event loop nor shares its core.
 
-    multiprocessing will not do: it imports the user's script again in each worker, and its workers outlive a kill.
+    multiprocessing imports the user's script again in each worker, and its workers outlive a parent that is killed.
+    loky avoids the import, but its workers outlive a SIGKILL too, and take several times as long to start.
     """
 
     def __init__(self) -> None:
@@ -45,7 +48,7 @@ class ProcessPool:
         return self._threads.submit(self._call, function, arguments)
 
     def expect(self, calls: int) -> None:
-        """Start the processes now if so many calls, and those that follow from them, will need them."""
+        """Start the processes early if `calls` pages, at about two calls each, will need them."""
         if 2 * calls > _LOCAL_CALLS and self.size > 1 and not self._started:
             self._idle += [self._start() for _ in range(self.size)]
 
@@ -64,6 +67,7 @@ class ProcessPool:
                 process.communicate()
 
     def _call(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
+        """If the worker dies, the call gets one more try in a new one."""
         try:
             return self._call_in(self._take(), function, arguments)
         except WorkerLost:
@@ -93,18 +97,41 @@ class ProcessPool:
         return self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # Its own group is out of reach of Ctrl-C. In its own session, Linux would also ignore its niceness.
+        # A process group of its own keeps Ctrl-C from it. Not a new session, in which Linux would ignore its niceness.
         command = [sys.executable, "-c", _START, *sys.path]
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
         self._started.append(process)
         return process
 
 
-R = TypeVar("R")
+def in_batches(
+    pool: ProcessPool, work: Callable[[list[Item]], T], items: Iterator[Item], size: int = 48
+) -> Iterator[T]:
+    """Run `work` on batches of `items` in the pool, a few at a time, and yield the results in order."""
+    under_way: deque[Future[T]] = deque()
+    try:
+        for batch in _tapering(items, size, 2 * pool.size):
+            under_way.append(pool.submit(work, batch))
+            if len(under_way) > 4 * pool.size:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
+    except (Exception, GeneratorExit):
+        wait([each for each in under_way if not each.cancel()])  # or they would still write as the caller cleans up
+        raise
 
 
-async def for_each(work: Callable[[T], Awaitable[None]], items: Iterable[T], at_once: int) -> None:
-    """Takes an item only when a worker is free. The first error ends the others, and is raised as itself."""
+def _tapering(items: Iterator[Item], size: int, shares: int) -> Iterator[list[Item]]:
+    """Batches shrink towards the end, so that no process is left alone with a long one."""
+    ahead = list(islice(items, size * shares))
+    while ahead:
+        count = max(len(ahead) // shares, min(size, _SMALLEST_BATCH))
+        yield ahead[:count]
+        ahead = [*ahead[count:], *islice(items, count)]
+
+
+async def for_each(work: Callable[[Item], Awaitable[None]], items: Iterable[Item], at_once: int) -> None:
+    """Run `work` on `at_once` items at a time. The first error cancels the rest, and is raised without a group."""
     waiting = iter(items)
 
     async def worker() -> None:
@@ -119,43 +146,12 @@ async def for_each(work: Callable[[T], Awaitable[None]], items: Iterable[T], at_
         raise errors.exceptions[0] from None
 
 
-async def in_parallel(work: Callable[[T], Awaitable[R]], items: Iterable[T], at_once: int) -> list[R]:
-    """The results in the order of `items`."""
-    results: dict[int, R] = {}
+async def in_parallel(work: Callable[[Item], Awaitable[T]], items: Iterable[Item], at_once: int) -> list[T]:
+    """Like `for_each`, but returns the results, in the order of `items`."""
+    results: dict[int, T] = {}
 
-    async def keep(numbered: tuple[int, T]) -> None:
+    async def keep(numbered: tuple[int, Item]) -> None:
         results[numbered[0]] = await work(numbered[1])
 
     await for_each(keep, enumerate(items), at_once)
     return [results[number] for number in sorted(results)]
-
-
-Item = TypeVar("Item")
-
-_SMALLEST = 4
-
-
-def in_batches(
-    pool: ProcessPool, work: Callable[[list[Item]], T], items: Iterator[Item], size: int = 48
-) -> Iterator[T]:
-    """The results in order, with only a few batches under way at a time."""
-    under_way: deque[Future[T]] = deque()
-    try:
-        for batch in _tapering(items, size, 2 * pool.size):
-            under_way.append(pool.submit(work, batch))
-            if len(under_way) > 4 * pool.size:
-                yield under_way.popleft().result()
-        while under_way:
-            yield under_way.popleft().result()
-    except (Exception, GeneratorExit):
-        wait([each for each in under_way if not each.cancel()])  # or they would write on while the caller cleans up
-        raise
-
-
-def _tapering(items: Iterator[Item], size: int, shares: int) -> Iterator[list[Item]]:
-    """Batches shrink towards the end, so that no process is left alone with a long one."""
-    ahead = list(islice(items, size * shares))
-    while ahead:
-        count = max(len(ahead) // shares, min(size, _SMALLEST))
-        yield ahead[:count]
-        ahead = [*ahead[count:], *islice(items, count)]

@@ -1,4 +1,8 @@
-"""What a secret is: by its name, and by its value."""
+"""What counts as a secret, judged by its name and by its value. `redaction/` finds and hides them.
+
+A "member" is a user whose crawl is logged in. A token that the site "issues" is one that it writes into a member's
+pages.
+"""
 
 import re
 import time
@@ -12,7 +16,8 @@ _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _BASE64 = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[\w+/-]{16,}={0,2}", re.ASCII)
 _TIME = re.compile(r"(?:19|20)\d{6}T\d{4,6}Z?")
 _NUMBERED = re.compile(r"[A-Z]{1,6}\d+|\d+x\d+|[vV]?\d+(?:alpha|beta|rc|dev|post)\d*")  # DSC01234, 1920x1080, 2beta1
-_TURN = re.compile(r"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])|[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])")
+# Where letters and digits, or the two cases, alternate.
+_CASE_CHANGE = re.compile(r"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])|[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _ONSET = r"(?:[b-df-hj-np-tv-z]|[bcfgps]l|[bcdfgptw]r|[cgpstw]h|s[ckmnptw]|s[cpt]r|sch|[ct]hr|kn|tw)"
 _READABLE = re.compile(
@@ -23,7 +28,7 @@ _READABLE = re.compile(
 _MIXED = re.compile(r"(?<![a-zA-Z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{12,}")
 # What a manual writes where the reader's own key goes.
 _PLACEHOLDER = r"your[a-z_-]*|(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|HERE))|<[a-z_ -]+>|\$?\{+[a-z_ -]+\}+|x{3,}"
-# Wider than `is_opaque`, since the name of its parameter has already raised the doubt.
+# Accepts more than `is_opaque`, since it is used only where the parameter's name is already suspect.
 _LONG_ID = rf"(?:.*(?!(?-i:[a-z]{{16}}))[a-z\d]{{16}}.*|{UUID})"
 _ADDRESS = re.compile(r"https?(:|%3A)|(/|%2F)[a-z\d/%_.-]*$", re.IGNORECASE)
 _DATE_OR_KEY = re.compile(r"\d{4}-\d\d-\d\d[T\d:.+Z-]*|[a-z_]+\d?(?:\.[a-zA-Z_]+\d?){2,}")  # as in form.password.hint2
@@ -51,12 +56,12 @@ _CREDENTIAL_HEADER = re.compile(
     r"cookie|authoriz|authenticat|[cx]srf|token|secret|session|api-?key|^x-auth", re.IGNORECASE
 )
 _USER_NAME = re.compile(r"(user_?name|e?mail)$", re.IGNORECASE)
-# Whoever has one of these is the member, on whichever site.
+# Bearer tokens: whoever holds one can act as the user, so they are secret in links to other sites too.
 _BEARER = (
     r"[\w.-]*(?:access|auth|api|id|refresh|private|security|session|user|bearer|login)[_-]?token|jwt|authorization"
 )
 _KEY = r"[\w.-]*(?:(?:api|access|auth|secret|private|subscription)[_-]?key(?:[_-]?id)?|secret|passw(?:or)?d|credential)"
-# Any token but one that marks a place in a list, and the keys of personal feeds.
+# Any token except paging and design tokens. Also the keys of personal feeds.
 _TOKEN = (
     r"(?![\w.-]*(?:pag(?:e|ing|ination)|next|prev|continu|cursor|sync|resum|design|colou?r))[\w.-]*tokens?"
     r"|[\w.-]*(?:feed|rss|atom|ical|calendar|session|user)[_-]?key"
@@ -73,7 +78,7 @@ _SESSION = (
 )
 _SESSION_ID = rf"(?:sid|session(?:_?id)?)={_LONG_ID}"
 _SIGNATURE = r"[\w.-]*signature|hmac"
-# These may choose the content.
+# Unlike those above, these may select the content, so they stay in the crawl key.
 _CREDENTIAL = (
     rf"(?:{_BEARER}|{_KEY}|{_SIGNATURE}|pwd)=.+|(?:auth|token|sig|pass)=(?!(?-i:[a-z_-]{{0,15}}|\d{{1,3}})\Z).+"
     rf"|(?:key|ticket)={_LONG_ID}|{_SESSION_ID}"
@@ -89,33 +94,33 @@ _WEEK = 7 * 86_400  # the longest that S3 and its like sign for
 # A bare `key` may as well be an id, but in a feed's address it stands in for the login.
 FEED_KEY = re.compile(r"\b(?:rss|atom|feeds?|ics|ical)\b[^\s\"'<>]{0,200}?[?&]key=([\w-]{16,})", re.IGNORECASE)
 PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
-# A form, JSON or a multipart body that gives one.
+# A password in a request body: a form, JSON or multipart.
 SENT_PASSWORD = re.compile(
     rb"passw(?:or)?d[\"\\\]\s]*(?:%5D)?(?:[=:][\s\\\"]*|\r\n\r\n)(?!null|true|false)[^\s\\\"&,}]", re.IGNORECASE
 )
 
 
 def is_opaque(value: str) -> bool:
-    """Whether a machine made it up, unlike a word, a slug, a name, a date, a version or a number."""
-    if _UUID.search(value) or any(map(_is_made_up, _RUN.findall(value))):
+    """Whether a value looks random, unlike a word, a slug, a name, a date, a version or a number."""
+    if _UUID.search(value) or any(map(_is_random, _RUN.findall(value))):
         return True
-    # Base64 whose signs happen to cut it into short runs.
-    return bool(_BASE64.fullmatch(value)) and _unreadable(value) > 0.6 and len(_TURN.findall(value)) > 2
+    # Base64 in which +, / or - happen to leave only short runs.
+    return bool(_BASE64.fullmatch(value)) and _unreadable_share(value) > 0.6 and len(_CASE_CHANGE.findall(value)) > 2
 
 
-def _is_made_up(run: str) -> bool:
+def _is_random(run: str) -> bool:
     if _HEX.fullmatch(run):
         return not run.isdigit() and (len(run) >= 16 or not run.isalpha()) and not _TIME.fullmatch(run)
     if run.isalpha() and run[1:].islower():
         return len(run) >= 20 and len(re.findall("[aeiouy]", run)) < len(run) / 4
     if _TIME.fullmatch(run) or _NUMBERED.fullmatch(run):
         return False
-    turns = len(_TURN.findall(run))
-    return turns >= 1 and _unreadable(run) > (0.3 if turns > 2 else 0.55)
+    changes = len(_CASE_CHANGE.findall(run))
+    return changes >= 1 and _unreadable_share(run) > (0.3 if changes > 2 else 0.55)
 
 
-def _unreadable(text: str) -> float:
-    """The share of it that is neither words nor a year, as `15` is in iPhone15ProMax."""
+def _unreadable_share(text: str) -> float:
+    """The share of the text that is neither words nor a year. In iPhone15ProMax, that is the `15`."""
     return 1 - sum(len(piece) for piece in _PIECE.findall(text) if _READABLE.fullmatch(piece)) / len(text)
 
 
@@ -130,7 +135,7 @@ def is_distinctive(secret: str) -> bool:
 
 
 def may_be_token(value: str) -> bool:
-    """For a value that is under doubt already. Not the page to return to after logging in, or the name to greet."""
+    """A looser `is_opaque`, for a value whose name is suspect already. URLs and phrases are never tokens."""
     return (is_opaque(value) or bool(_MIXED.search(value))) and not _is_prose(value)
 
 
@@ -139,12 +144,12 @@ def _is_prose(value: str) -> bool:
 
 
 def is_credential_name(name: str) -> bool:
-    """Of a header, a cookie or a field."""
+    """Whether a header, a cookie or a field of this name may hold a credential."""
     return bool(_CREDENTIAL_NAME.search(name))
 
 
 def is_credential_header(name: str) -> bool:
-    """Narrower, since an answer is replayed without these and needs such as Access-Control-Allow-Credentials."""
+    """Narrower than `is_credential_name`: a replayed response needs such as Access-Control-Allow-Credentials."""
     return bool(_CREDENTIAL_HEADER.search(name))
 
 
@@ -154,7 +159,7 @@ def names_forgery_token(name: str) -> bool:
 
 
 def may_name_forgery_token(name: str) -> bool:
-    """Whether some frameworks use this name for one, and others for something else."""
+    """Whether some frameworks use this name for an anti-forgery token, and others for something else."""
     return bool(_DOUBTFUL_FORGERY_NAME.fullmatch(name))
 
 
@@ -164,7 +169,7 @@ def names_signature(name: str) -> bool:
 
 
 def names_visit(name: str) -> bool:
-    """Whether a cookie or a header of this name is one that every visitor gets a value of their own for."""
+    """Whether a cookie or a header of this name differs for every visitor, as a session id does."""
     return bool(_SESSION_NAME.search(name)) or names_forgery_token(name)
 
 
@@ -173,7 +178,7 @@ def names_user(name: str) -> bool:
 
 
 def is_stored_secret(name: str, value: str, *, http_only: bool) -> bool:
-    """Of a cookie or an item of localStorage. Many hold a preference, an id or content, which pages rightly show."""
+    """Whether a cookie or an item of localStorage is secret. Many hold a preference or an id that pages may show."""
     if _is_prose(value) or names_user(name):
         return False
     is_id = _UUID.fullmatch(value) or value.startswith("/")
@@ -181,13 +186,13 @@ def is_stored_secret(name: str, value: str, *, http_only: bool) -> bool:
 
 
 def is_forgery_token(name: str, value: str) -> bool:
-    # One in a hundred of WordPress's has no letter. A bare `nonce` of digits is more often a counter or a time.
+    # One WordPress nonce in a hundred has no letter. A bare `nonce` of digits is more often a counter or a time.
     is_hex = len(value) >= 10 and bool(_HEX.fullmatch(value)) and name.lower() != "nonce"
     return names_forgery_token(name) and (is_hex or may_be_token(value))
 
 
 def is_issued_token(name: str, value: str, *, is_own: bool = True) -> bool:
-    """Whether a site that hands a member this gives away a secret. Without `is_own`, it is in a link to another."""
+    """Whether this is a secret, where a member's page holds it. `is_own` is false in a link to another site."""
     if not (_TOKEN_NAME if is_own else _BEARER_NAME).fullmatch(name):
         return is_own and is_forgery_token(name, value)
     if len(value) < _SHORTEST_TOKEN or re.fullmatch(rf"{_PLACEHOLDER}|0x[\da-f]{{40}}", value, re.IGNORECASE):
@@ -200,18 +205,21 @@ def is_issued_token(name: str, value: str, *, is_own: bool = True) -> bool:
 
 
 def is_session_parameter(pair: str) -> bool:
-    """Whether it makes no difference to the page."""
+    """Whether `name=value` only identifies the visitor, and so makes no difference to the page."""
     return bool(_SESSION_PARAMETER.fullmatch(pair))
 
 
 def may_be_secret_parameter(pair: str) -> bool:
-    """The widest reading, for where nobody follows the URL: in a message or a file's name."""
+    """The widest test, for URLs that nobody will follow: in a message or a file's name."""
     name, _, value = pair.partition("=")
     return bool(_SECRET_PARAMETER.fullmatch(pair)) or is_issued_token(name, value)
 
 
 def is_withheld_parameter(pair: str, *, is_own: bool, is_member: bool) -> bool:
-    """Whether a link loses it: it is the member's, or it changes with each visit. `is_own` if it leads to the site."""
+    """Whether a link in the mirror drops this parameter, because it is the member's or changes with each visit.
+
+    `is_own` says that the link leads to the site itself.
+    """
     name, _, value = pair.partition("=")
     if is_own and is_member:
         return may_be_secret_parameter(pair) and not _WORD_PARAMETER.fullmatch(pair)
@@ -225,7 +233,7 @@ def is_withheld_parameter(pair: str, *, is_own: bool, is_member: bool) -> bool:
 
 
 def is_signed_briefly(url: str) -> bool:
-    """Whether its signature runs out within days, so that each visit gets another."""
+    """Whether the URL's signature expires within days, so that each visit gets another."""
     match = _EXPIRY.search(url)
     is_brief = match is not None and int(match[1] or 0) < time.time() + _WEEK
     return is_brief and any(map(_SIGNATURE_NAME.fullmatch, re.findall(r"[?&]([\w.-]+)=", url)))

@@ -1,4 +1,4 @@
-"""How much this machine can do at once, container limits included, and how its scheduler treats us."""
+"""The cores and memory of this machine, container limits included, and the scheduling policy that kage runs under."""
 
 import math
 import os
@@ -36,7 +36,7 @@ def default_tabs(cores: int, memory: float) -> int:
 
 
 owns_process = ContextVar("owns_process", default=False)
-"""True in the command. As a library, kage leaves its caller's thread as it is."""
+"""True when kage runs as a command. As a library it must not change how its caller's thread is scheduled."""
 
 
 @contextmanager

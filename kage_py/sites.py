@@ -20,6 +20,7 @@ def suffix_list() -> "TLDExtract":
 
 
 def is_address(name: str) -> bool:
+    """Whether a host name is an IP address."""
     return ":" in name or name.rpartition(".")[2].isdecimal()
 
 
@@ -47,4 +48,5 @@ def is_same_site(origin: str, other: str) -> bool:
 
 
 def is_secure(url: str) -> bool:
+    """Whether a browser treats the URL as secure: it is https, or on this machine."""
     return url.startswith("https:") or bool(_LOOPBACK.match(url))

@@ -22,8 +22,11 @@ _REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?(.*?)["'
 _TRACKING_PARAMETER = re.compile(rf"(?:{_TRACKING})=.*", re.IGNORECASE)
 
 
+# Parts.
+
+
 def is_web(url: str) -> bool:
-    """Whether we can fetch it."""
+    """Whether kage can fetch it: http, https or ftp."""
     return url.startswith(("http://", "https://", "ftp://"))
 
 
@@ -47,10 +50,6 @@ def parse_refresh(content: str, base: str) -> tuple[str | None, float]:
     match = _REFRESH.fullmatch(content[:8192])
     url = absolute(match[2], base) if match and match[2] else None
     return (url, float(match[1])) if match and url and is_web(url) else (None, 0)
-
-
-def without_credentials(url: str) -> str:
-    return _USERINFO.sub("", url, count=1) if "@" in url.partition("://")[2].split("/", 1)[0] else url
 
 
 def without_fragment(url: str) -> str:
@@ -97,19 +96,24 @@ def anchor(url: str) -> str:
 
 
 def split_heading(key: str) -> tuple[str, str] | None:
-    """Read `#/route?id=name` as a page and the element it may name, as docsify means it."""
+    """Split docsify's `#/route?id=name` into the key of the page and the name of an element in it."""
     view, _, name = route(key).partition("?id=")
     if not name or "&" in name:
         return None
     return crawl_key(f"{without_fragment(key)}#{view}"), unquote(name)
 
 
-def _drop_parameters(address: str, is_unwanted: Callable[[str], object]) -> str:
-    if "?" not in address and ";" not in address:
-        return address
-    path, _, query = address.partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not is_unwanted(pair))
-    return PATH_SESSION.sub("", path) + (f"?{kept}" if kept else "")
+# Secrets.
+
+
+def without_credentials(url: str) -> str:
+    return _USERINFO.sub("", url, count=1) if "@" in url.partition("://")[2].split("/", 1)[0] else url
+
+
+@lru_cache(maxsize=1024)
+def without_secrets(url: str) -> str:
+    """The URL for a message or a file's name: without whatever may be a session id, token, password or signature."""
+    return without_parameters(url, may_be_secret_parameter)
 
 
 def without_parameters(url: str, is_secret: Callable[[str], bool]) -> str:
@@ -127,10 +131,12 @@ def without_parameters(url: str, is_secret: Callable[[str], bool]) -> str:
     return _drop_parameters(address, holds_secret) + mark + fragment
 
 
-@lru_cache(maxsize=1024)
-def without_secrets(url: str) -> str:
-    """The URL for a message or a file's name: without whatever may be a session id, token, password or signature."""
-    return without_parameters(url, may_be_secret_parameter)
+def _drop_parameters(address: str, is_unwanted: Callable[[str], object]) -> str:
+    if "?" not in address and ";" not in address:
+        return address
+    path, _, query = address.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not is_unwanted(pair))
+    return PATH_SESSION.sub("", path) + (f"?{kept}" if kept else "")
 
 
 def scrubbed(text: str) -> str:
@@ -138,9 +144,7 @@ def scrubbed(text: str) -> str:
     return _URL_IN_TEXT.sub(lambda match: without_credentials(without_secrets(match[0])), text)
 
 
-def _canonical_escape(match: re.Match[str]) -> str:
-    character = chr(int(match[0][1:], 16))
-    return character if character in _UNRESERVED else match[0].upper()
+# Identity.
 
 
 @lru_cache(maxsize=8192)
@@ -156,6 +160,11 @@ def crawl_key(url: str) -> str:
     return f"{address}#{view}" if view.strip("!/") else address
 
 
+def _canonical_escape(match: re.Match[str]) -> str:
+    character = chr(int(match[0][1:], 16))
+    return character if character in _UNRESERVED else match[0].upper()
+
+
 def index_twin(key: str) -> str | None:
     """`/a/` for `/a/index.html` and the reverse: often, but not always, the same page."""
     if "?" in key or "#" in key:
@@ -165,5 +174,5 @@ def index_twin(key: str) -> str | None:
 
 
 def spelling(url: str) -> str:
-    """The same for URLs that differ only in scheme, `www`, a closing slash, index.html or a secret."""
-    return without_secrets(url).partition("://")[2].removeprefix("www.").removesuffix("/index.html").rstrip("/")
+    """A form that is equal for URLs that differ only in scheme, `www`, a closing slash, index.html or a secret."""
+    return without_www(without_secrets(url).partition("://")[2]).removesuffix("/index.html").rstrip("/")

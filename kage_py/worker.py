@@ -1,11 +1,11 @@
-"""The loop of a process that `concurrency.py` starts. It ends when its input does."""
+"""The loop of a `ProcessPool` worker. It ends when its input closes, so it cannot outlive a killed parent."""
 
 import os
 import pickle
 import sys
 from contextlib import suppress
 
-_NICENESS = 7  # the process that feeds us also tends the connections, so it must not wait for a core
+_NICENESS = 7  # the parent also serves the network connections, so it gets a core first
 
 
 def work() -> None:

@@ -1,4 +1,4 @@
-"""For a certificate whose issuer libcurl does not know, looks where a browser would look."""
+"""Verifies a certificate whose issuer libcurl does not know, by looking where a browser would look."""
 
 import asyncio
 import os
@@ -32,7 +32,7 @@ _UNREADABLE = (
     *(ValueError, TypeError, UnsupportedAlgorithm),
     *(x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType),
 )
-# A Python that was built elsewhere does not know where this system keeps them.
+# A Python that was built elsewhere does not know where this system keeps its authorities.
 _BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 _CHROMIUM = (".pki/nssdb/cert9.db", ".local/share/pki/nssdb/cert9.db")
 # NSS names its columns after PKCS #11's attributes: the value, issuer, serial number and trust for servers.
@@ -42,14 +42,16 @@ _IS_ANCHOR = ("ace536358 = x'ce534352'", "a62c = x'00000002'")  # before and sin
 
 
 class ChainVerifier:
-    def __init__(self, connections: Connector, client: HttpClient, addresses: Resolver) -> None:
-        self._connections = connections
+    """Adds the system's and Chromium's authorities, and downloads intermediates that a server fails to send."""
+
+    def __init__(self, connector: Connector, client: HttpClient, resolver: Resolver) -> None:
+        self._connector = connector
         self._client = client
-        self._addresses = addresses
+        self._resolver = resolver
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._examined: set[tuple[str, bytes]] = set()
-        if connections.trusts_system:  # on Windows and macOS, libcurl has asked the system already
-            connections.add_authorities(b"\n".join((*_system_authorities(), *_chromium_authorities())))
+        if connector.trusts_system:  # on Windows and macOS, libcurl has asked the system already
+            connector.add_authorities(b"\n".join((*_system_authorities(), *_chromium_authorities())))
 
     async def complete_chain(self, url: str, route: Route) -> None:
         """Accept the server's certificate if the intermediates that it names lead to a trusted authority.
@@ -61,13 +63,13 @@ class ChainVerifier:
             if (leaf := await self._certificate_of(url, route)) and (host, leaf) not in self._examined:
                 with suppress(*_UNREADABLE):
                     if await self._is_valid(x509.load_der_x509_certificate(leaf), urls.hostname(url)):
-                        self._connections.accept(host, ssl.DER_cert_to_PEM_cert(leaf).encode())
+                        self._connector.accept(host, ssl.DER_cert_to_PEM_cert(leaf).encode())
                 self._examined.add((host, leaf))
 
     async def _certificate_of(self, url: str, route: Route) -> bytes | None:
         with suppress(OSError, CurlError, UrlError):
-            async with asyncio.timeout(self._connections.timeout):
-                _, writer = await self._connections.open_stream(url, route, client_context(None))
+            async with asyncio.timeout(self._connector.timeout):
+                _, writer = await self._connector.open_stream(url, route, client_context(None))
             leaf: bytes | None = writer.get_extra_info("ssl_object").getpeercert(binary_form=True)
             writer.transport.abort()
             return leaf
@@ -76,7 +78,7 @@ class ChainVerifier:
     async def _is_valid(self, leaf: x509.Certificate, name: str) -> bool:
         if not (queue := _issuer_urls(leaf)):
             return False
-        policy = PolicyBuilder().store(Store(_parse(Path(self._connections.authorities).read_bytes())))
+        policy = PolicyBuilder().store(Store(_parse(Path(self._connector.authorities).read_bytes())))
         subject = x509.IPAddress(ip_address(name)) if sites.is_address(name) else x509.DNSName(name.rstrip("."))
         verifier = policy.build_server_verifier(subject)
         intermediates: list[x509.Certificate] = []
@@ -89,18 +91,18 @@ class ChainVerifier:
         return False
 
     async def _download(self, address: str) -> bytes:
-        """With no login, and through the address guard like any other URL that a site names."""
+        """Sends no login, and checks the address like that of any other URL that a site names."""
         url = urls.absolute(address, "about:blank")
         with suppress(UrlError):
             for _ in range(_MOST_REDIRECTS + 1):
                 if not url or not url.startswith("http://"):
                     break
-                answer = await self._client.send(Request(url), await self._addresses.route(url), _LARGEST_DOWNLOAD)
-                with answer.body:
-                    if answer.status == 200:
-                        answer.body.seek(0)
-                        return answer.body.read(_LARGEST_DOWNLOAD)
-                url = (location := answer.headers.get("location")) and urls.absolute(location, url)
+                response = await self._client.send(Request(url), await self._resolver.route(url), _LARGEST_DOWNLOAD)
+                with response.body:
+                    if response.status == 200:
+                        response.body.seek(0)
+                        return response.body.read(_LARGEST_DOWNLOAD)
+                url = (location := response.headers.get("location")) and urls.absolute(location, url)
         return b""
 
 
@@ -119,7 +121,7 @@ def _parse(data: bytes) -> list[x509.Certificate]:
 
 
 def _issuer_urls(certificate: x509.Certificate) -> list[str]:
-    """RFC 5280, 4.2.2.1."""
+    """Where the issuer's certificate can be downloaded (RFC 5280, 4.2.2.1)."""
     with suppress(x509.ExtensionNotFound, *_UNREADABLE):
         listed = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess).value
         wanted = AuthorityInformationAccessOID.CA_ISSUERS

@@ -1,4 +1,4 @@
-"""How libcurl connects, whatever it then speaks: addresses, the proxy, certificates, and what its errors mean."""
+"""Connection settings for every protocol: addresses, proxy, certificates and timeouts. Also libcurl's errors."""
 
 import asyncio
 import os
@@ -35,7 +35,7 @@ class Route:
 
     @property
     def takes_streams(self) -> bool:
-        """libcurl cannot hand over its TLS session with a proxy."""
+        """Whether `open_stream` can use it. libcurl cannot hand over its TLS session with an https proxy."""
         return not (self.proxy and self.proxy.server.startswith("https:"))
 
 
@@ -48,15 +48,17 @@ class NoTunnel(NoTls):
 
 
 class Connector:
+    """Makes libcurl handles and raw streams that follow the run's options."""
+
     def __init__(self, options: Options, spool: Path) -> None:
         self.timeout = options.timeout
         self.max_rate = options.max_rate
-        self._flow: dict[CurlOpt, int] = {
+        self._transfer_settings: dict[CurlOpt, int] = {
             CurlOpt.LOW_SPEED_LIMIT: max(1, min(options.min_rate, options.max_rate // 2 or options.min_rate)),
             CurlOpt.LOW_SPEED_TIME: max(1, round(self.timeout)),
         }
-        self._flow |= {CurlOpt.MAX_RECV_SPEED_LARGE: options.max_rate} if options.max_rate else {}
-        self._flow |= {CurlOpt.HTTP_VERSION: CurlHttpVersion.V1_0} if options.http10 else {}
+        self._transfer_settings |= {CurlOpt.MAX_RECV_SPEED_LARGE: options.max_rate} if options.max_rate else {}
+        self._transfer_settings |= {CurlOpt.HTTP_VERSION: CurlHttpVersion.V1_0} if options.http10 else {}
         self._verifies = not options.insecure
         self._spool = spool
         self.trusts_system = not os.environ.get("SSL_CERT_FILE")
@@ -68,13 +70,14 @@ class Connector:
             self.add_authorities(options.cacert.pem.encode())
 
     def add_authorities(self, pem: bytes) -> None:
-        self.authorities = self._joined(self.authorities, pem)
+        self.authorities = self._bundle(self.authorities, pem)
 
     def accept(self, host: str, certificate: bytes) -> None:
-        self._by_host[host] = self._joined(self._by_host.get(host, self.authorities), certificate)
+        """Trust `certificate` for this host only."""
+        self._by_host[host] = self._bundle(self._by_host.get(host, self.authorities), certificate)
 
-    def _joined(self, earlier: str, pem: bytes) -> str:
-        """A new file, since libcurl remembers what it has read from each."""
+    def _bundle(self, earlier: str, pem: bytes) -> str:
+        """The path of a new file with both, since libcurl caches what it has read from each path."""
         try:
             both = Path(earlier).read_bytes() + b"\n" + pem
         except OSError as error:
@@ -95,7 +98,7 @@ class Connector:
         name, port = urls.hostname(url), urls.port(url)
         listed = [f"[{address}]" if ":" in address else address for address in route.addresses]
         if listed and ":" not in name:
-            # Without the plus, a name that begins with a sign would be read as an order, and looked up again.
+            # Without the plus, libcurl would take a leading - or + in the name for a command, and resolve it itself.
             settings[CurlOpt.RESOLVE] = [f"+{name}:{port}:{','.join(listed)}"]
         if route.proxy:
             settings |= {CurlOpt.PROXY_CAINFO: self.authorities, CurlOpt.PROXY_SSL_OPTIONS: self._tls_options}
@@ -110,14 +113,14 @@ class Connector:
         curl = Curl(cacert=self.authorities)
         curl.setopt(CurlOpt.URL, urls.without_fragment(url))
         curl.setopt(CurlOpt.PROTOCOLS_STR, "http,https,ftp")
-        for setting, value in (self._flow | self.settings(url, route)).items():
+        for setting, value in (self._transfer_settings | self.settings(url, route)).items():
             curl.setopt(setting, value)
         return curl
 
     async def open_stream(
         self, url: str, route: Route, tls: ssl.SSLContext | None = None
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """A connection to the host of `url` that libcurl has no part in once it is open."""
+        """A raw connection to the host of `url`, for what libcurl cannot speak."""
         name = urls.hostname(url) if tls else None
         connect = partial(asyncio.open_connection, ssl=tls, server_hostname=name, limit=LONGEST_HEAD)
         if not route.takes_streams:
@@ -131,7 +134,7 @@ class Connector:
         return await connect(last, urls.port(url))
 
     def _through_proxy(self, url: str, route: Route) -> socket.socket:
-        """libcurl talks the proxy into connecting, and we take over its socket."""
+        """libcurl negotiates the tunnel with the proxy, and we take over its socket."""
         name = urls.hostname(url)
         curl = self.handle(f"http://{f'[{name}]' if ':' in name else name}:{urls.port(url)}/", route)
         try:
@@ -143,7 +146,7 @@ class Connector:
             curl.close()
 
     def tls_context(self, url: str) -> ssl.SSLContext:
-        """For `open_stream`, with the trust that libcurl has."""
+        """A context for `open_stream` that trusts the same certificates as libcurl."""
         file = self._by_host.get(urls.host(url), self.authorities)
         if file not in self._contexts:
             self._contexts[file] = client_context(file if self._verifies else None)
@@ -153,7 +156,7 @@ class Connector:
 
 
 def client_context(authorities: str | None) -> ssl.SSLContext:
-    """Without a file of authorities, it accepts any certificate."""
+    """With no file of authorities, the context accepts any certificate."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if authorities:
         context.load_verify_locations(authorities)
@@ -186,7 +189,7 @@ def translate(error: CurlError) -> UrlError:
         case CurlECode.SSL_CACERT_BADFILE:
             return Failed("cannot read the trusted certificates; check SSL_CERT_FILE", detail)
         case CurlECode.SSL_CONNECT_ERROR:
-            # An alert is a refusal in TLS's own words.
+            # A server that sends an alert does speak TLS.
             return Failed("TLS error", detail) if "alert" in detail.lower() else NoTls("TLS error", detail)
         case CurlECode.COULDNT_CONNECT:
             return NoTls(reasons.CANNOT_CONNECT, detail)

@@ -1,4 +1,4 @@
-"""Reads an HTTP/1 answer that libcurl refuses and browsers show.
+"""Reads a malformed HTTP/1 response that libcurl refuses and browsers show.
 
 `http.client` is no help: it drops every header after a malformed one, and it blocks.
 """
@@ -20,7 +20,7 @@ from kage_py.net.connections import LONGEST_HEAD, Connector, Route
 from kage_py.records import Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
 
-# With these, libcurl got an answer and objects to its form.
+# With these, libcurl got a response and objects to its form.
 REFUSALS = (
     *(CurlECode.WEIRD_SERVER_REPLY, CurlECode.UNSUPPORTED_PROTOCOL, CurlECode.TOO_LARGE),
     *(CurlECode.BAD_CONTENT_ENCODING, CurlECode.WRITE_ERROR),
@@ -35,16 +35,16 @@ class Undecodable(Failed):
     """The body is compressed in a way that only libcurl can undo."""
 
 
-async def exchange(connections: Connector, request: Request, route: Route) -> AsyncGenerator[bytes, None]:
-    """The status line and the well-formed headers as one piece, then the decoded body.
+async def exchange(connector: Connector, request: Request, route: Route) -> AsyncGenerator[bytes, None]:
+    """Yields the status line and the well-formed headers as one piece, then the decoded body in pieces.
 
-    Each request has a connection of its own, since it is in doubt where an answer like this ends.
+    Each request has its own connection, since we cannot be sure where a malformed response ends.
     """
     try:
         with ExitStack() as stack:
-            async with asyncio.timeout(connections.timeout):
-                tls = connections.tls_context(request.url) if request.url.startswith("https:") else None
-                reader, writer = await connections.open_stream(request.url, route, tls)
+            async with asyncio.timeout(connector.timeout):
+                tls = connector.tls_context(request.url) if request.url.startswith("https:") else None
+                reader, writer = await connector.open_stream(request.url, route, tls)
                 stack.callback(writer.transport.abort)
                 writer.write(_message(request))
                 status, lines = await _read_head(reader)
@@ -54,7 +54,7 @@ async def exchange(connections: Connector, request: Request, route: Route) -> As
                 raise ValueError("two lengths or locations")
             yield b"\n".join(lines)
             if request.method != "HEAD" and status not in (204, 304):
-                body = _read_body(reader, headers, connections.timeout)
+                body = _read_body(reader, headers, connector.timeout)
                 async for piece in _decoded(body, headers.get("content-encoding") if request.decode else ""):
                     yield piece
     except TimeoutError:

@@ -1,4 +1,7 @@
-"""Who gets the user's credentials and extra headers, and what a request to anyone else must not hold."""
+"""Decides which requests get the user's credentials, cookies and extra headers.
+
+They go only to trusted origins, which are those of the seeds, and never on behalf of a third party's document.
+"""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -16,8 +19,8 @@ from kage_py.redaction.tracker import SecretTracker
 
 log = logging.getLogger(__name__)
 
-_MOST_DOMAINS = 20  # each costs a tab a message whenever its cookies have been cleared
-_STEERS = ("set-cookie", "location", "refresh", "content-disposition", "content-type", "content-length")
+_MOST_DOMAINS = 20  # each costs a message to the browser whenever a tab has its cookies cleared
+_ESSENTIAL_HEADERS = ("set-cookie", "location", "refresh", "content-disposition", "content-type", "content-length")
 
 
 class Logins:
@@ -26,11 +29,11 @@ class Logins:
         self._on_login = on_login
         self._options = options
         self._secrets = secrets
-        self._own, self._others = CookieJar(secrets), CookieJar(secrets)
-        self._members: dict[str, tuple[Callable[[str], bool], Password | None]] = {}
+        self._login_jar, self._guest_jar = CookieJar(secrets), CookieJar(secrets)
+        self._seeds: dict[str, tuple[Callable[[str], bool], Password | None]] = {}
         self._seed_for = lru_cache(maxsize=1024)(self._find_seed)
-        self._extra = Headers((each.name, each.value) for each in options.header)
-        self._private = [each.name.lower() for each in options.header if each.may_be_login]
+        self._extra_headers = Headers((each.name, each.value) for each in options.header)
+        self._private_headers = [each.name.lower() for each in options.header if each.may_be_login]
         for header in options.header:
             if header.name.lower() == "cookie":
                 for name, _, value in (pair.strip().partition("=") for pair in header.value.split(";")):
@@ -39,38 +42,39 @@ class Logins:
                 secrets.add_header(header.name, header.value)
 
     def admit(self, url: str, covers: Callable[[str], bool], password: Password | None) -> None:
-        """`url` is a seed or its twin, and `covers` tells the URLs on its host and on those that go with it."""
+        """Trust the origin of `url`, a seed or its twin, and the other hosts that `covers` accepts."""
         origin = urls.origin(url)
-        password = password or (origin in self._members and self._members[origin][1]) or self._options.auth
-        self._members[origin] = covers, password
+        password = password or (origin in self._seeds and self._seeds[origin][1]) or self._options.auth
+        self._seeds[origin] = covers, password
         self._seed_for.cache_clear()
         self.is_logged_in |= bool(password) or urls.without_secrets(url) != url
         if password:
             self._secrets.add_password(password.user, password.password, password.basic)
 
     def share(self, seed: str, twin: str, covers: Callable[[str], bool]) -> None:
-        if self.trusts(seed) and urls.is_as_safe(twin, seed) and urls.origin(twin) not in self._members:
+        """Extend a seed's login to its `www` or `https` twin, unless that would mean sending it unencrypted."""
+        if self.trusts(seed) and urls.is_as_safe(twin, seed) and urls.origin(twin) not in self._seeds:
             self.admit(twin, covers, self.password(seed))
 
     def restore(self, seeds: list[str]) -> None:
-        """Take from the saved sessions what is for these seeds, and say if that is nothing."""
+        """Load the saved cookies and localStorage that are for these seeds, and warn if there are none."""
         for flag, saved in (("--cookies", self._options.cookies), ("--storage-state", self._options.storage_state)):
             if not saved:
                 continue
-            obstacle = self._own.load(saved.cookies, seeds, self._options.subdomains)
+            reason = self._login_jar.load(saved.cookies, seeds, self._options.subdomains)
             for items in (stored := self.local_storage(saved)).values():
                 for name, value in items.items():
                     self._secrets.add_stored(name, value)
-            if obstacle and not any(stored.values()):
-                log.warning("%s: no cookie applies to %s (%s)", flag, urls.origin(seeds[0]), obstacle)
+            if reason and not any(stored.values()):
+                log.warning("%s: no cookie applies to %s (%s)", flag, urls.origin(seeds[0]), reason)
         self._secrets.exempt(" ".join(set(map(urls.origin, seeds))))
 
     def local_storage(self, saved: SavedSession) -> dict[str, Mapping[str, str]]:
-        """That of the site's own origins, with the twins that a seed may yet redirect to."""
+        """The saved localStorage of the trusted origins, and of the `www` twins that a seed may yet redirect to."""
 
         def is_ours(origin: str) -> bool:
             scheme, _, host = origin.partition("://")
-            return any(self.trusts(f"{scheme}://{name}/") for name in (host, host.removeprefix("www."), f"www.{host}"))
+            return any(self.trusts(f"{scheme}://{name}/") for name in (host, urls.without_www(host), f"www.{host}"))
 
         return {origin: items for origin, items in saved.local_storage.items() if is_ours(origin)}
 
@@ -78,29 +82,29 @@ class Logins:
         return self._seed_for(urls.origin(url)) is not None
 
     def password(self, url: str) -> Password | None:
-        return self._members[seed][1] if (seed := self._seed_for(urls.origin(url))) else None
+        return self._seeds[seed][1] if (seed := self._seed_for(urls.origin(url))) else None
 
     def jar(self, url: str) -> CookieJar:
         """Under a login the site's cookies stay apart, whatever domain, port or scheme they would allow."""
-        return self._own if self.is_logged_in and self.trusts(url) else self._others
+        return self._login_jar if self.is_logged_in and self.trusts(url) else self._guest_jar
 
     @property
     def cookie_domains(self) -> tuple[str, ...]:
-        """Where it matters what a browser would send: the login's hosts, and the first others that set cookies."""
-        hosts = map(urls.hostname, self._members if self.is_logged_in else ())
+        """The domains for which the browser's choice of cookies matters: the login's, then others with cookies."""
+        hosts = map(urls.hostname, self._seeds if self.is_logged_in else ())
         wide = (host if sites.is_address(host) or "." not in host else f".{host}" for host in hosts)
-        return tuple(islice(chain(wide, self._own.domains, self._others.domains), _MOST_DOMAINS))
+        return tuple(islice(chain(wide, self._login_jar.domains, self._guest_jar.domains), _MOST_DOMAINS))
 
     def is_strangers(self, request: Request) -> bool:
-        """Whether a stranger's document may be behind it. It could read what the site shows members, or act as one."""
+        """Whether a third party's document may have made the request. With the login, it could act as the user."""
         context, origin = request.context, urls.origin(request.url)
         suspects = [each for each in (*context.frames, request.headers.get("origin")) if each and not self.trusts(each)]
-        if context.cookies is SameSite.STRICT:  # the browser vouches that no other site has a part in it
+        if context.cookies is SameSite.STRICT:  # the browser has found no other site involved
             return any(sites.is_same_site(each, origin) for each in suspects)
         return bool(suspects)
 
     def withheld(self, request: Request) -> tuple[str, ...]:
-        """The credentials for the site that this request does not get. Answers are shared only where this is equal."""
+        """The site's credentials that this request does not get. Requests share a response only if this is equal."""
         if not self.trusts(request.url):
             return ()
         if self.is_shut_out(request):
@@ -109,27 +113,28 @@ class Logins:
         names = self.jar(request.url).withheld(request.url, allowed) if allowed < SameSite.STRICT else []
         return (*names, *["the given"] * (self.is_logged_in and not allowed))
 
-    def sign(self, request: Request, headers: Headers) -> Headers:
+    def add_credentials(self, request: Request, headers: Headers) -> Headers:
         url, cookie, allowed = request.url, headers.get("cookie"), request.context.same_site(request.url)
         if self.trusts(url) and not self.is_strangers(request):
-            # Another origin gets the password regardless, since the user made it a seed to that end.
+            # A request to another seed always gets the password, since the user gave it for that seed.
             omits = not allowed and request.context.initiator == urls.origin(url)
             if (password := self.password(url)) and not omits and not headers.get("authorization"):
                 headers = headers.plus([("Authorization", f"Basic {password.basic}")])
-            cookie = self.jar(url).header(url, allowed, cookie, "; ".join(self._extra.all("cookie")))
-            headers = headers.plus(self._extra)
+            cookie = self.jar(url).header(url, allowed, cookie, "; ".join(self._extra_headers.all("cookie")))
+            headers = headers.plus(self._extra_headers)
             if headers.get("access-control-request-method"):
                 headers = headers.without("authorization")
         else:
-            cookie = self._others.header(url, allowed, self._own.without_ours(cookie))
+            cookie = self._guest_jar.header(url, allowed, self._login_jar.without_ours(cookie))
         return headers.plus([("Cookie", cookie)]) if cookie else headers.without("cookie")
 
     def is_shut_out(self, request: Request) -> bool:
-        """Whether the site sees a guest. The cookies that it then sets would replace those of the login."""
+        """Whether the request goes to the site without the login. Cookies set in reply would replace the login's."""
         return self.is_logged_in and self.trusts(request.url) and self.is_strangers(request)
 
-    def note(self, request: Request, answer: Headers) -> None:
-        self.jar(request.url).remember(request, answer, is_the_sites=self.trusts(request.url))
+    def note_response(self, request: Request, response: Headers) -> None:
+        """Store the cookies of a response, and learn the secrets that a script sent in the request."""
+        self.jar(request.url).remember(request, response, is_own_site=self.trusts(request.url))
         signed = [(name, value) for name, value in request.headers if is_credential_name(name)]
         for name, value in signed:
             self._secrets.learn(name, value, request)
@@ -137,17 +142,17 @@ class Logins:
             self._on_login()
 
     def unsigned(self, headers: Headers) -> Headers:
-        """Without credentials, whatever they are called, and without their echoes. URLs are disguised instead."""
+        """The headers without the user's own, and without any that repeats a secret. Essential ones always stay."""
         hide = self._secrets.redactor.hide
         return Headers(
             (name, value)
-            for name, value in headers.without(*self._private)
-            if not self.is_logged_in or name.lower() in _STEERS or hide(value) == value
+            for name, value in headers.without(*self._private_headers)
+            if not self.is_logged_in or name.lower() in _ESSENTIAL_HEADERS or hide(value) == value
         )
 
     def _find_seed(self, origin: str) -> str | None:
-        if origin in self._members:
+        if origin in self._seeds:
             return origin
         url = f"{origin}/"
-        fitting = (seed for seed, (covers, _) in self._members.items() if urls.is_as_safe(url, seed) and covers(url))
+        fitting = (seed for seed, (covers, _) in self._seeds.items() if urls.is_as_safe(url, seed) and covers(url))
         return next(fitting, None) if "://" in origin else None

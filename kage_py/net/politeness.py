@@ -14,23 +14,24 @@ from kage_py.records.http import Priority, moment
 log = logging.getLogger(__name__)
 
 _BULK_SHARE = 0.75  # pictures and downloads leave room for what a page is waiting on
-_MOST_AHEAD = 2  # of a request that a tab waits for, whose time is running. The others queue behind a door
+# Only this many requests of lower priority may queue for a connection, so one that a tab awaits has few ahead of it.
+_QUEUE_SLOTS = 2
 _LONGEST_PAUSE = 300.0
 _FIRST_GAP, _WIDEST_GAP = 0.05, 5.0
 _NOTICEABLE_PAUSE = 5.0
-# A third party may cost this much waiting, or this many failures in a row. Then it is left alone for a while.
-_WAITING_BUDGET, _FAILURE_BUDGET, _LEFT_ALONE = 10.0, 6, 120.0
+# A third party may cost this much waiting, or this many failures in a row. Then we give up on it for a while.
+_WAITING_BUDGET, _FAILURE_BUDGET, _GIVE_UP_SECONDS = 10.0, 6, 120.0
 _WIDEST_THIRD_PARTY_GAP = 0.25
-# The site itself is left alone once it has done nothing but refuse for this long, and after this many pauses.
+# We give up on the site itself only when it has refused every request for this long and over this many pauses.
 _LONGEST_REFUSAL, _MOST_PAUSES = 90.0, 2
 
 
 class Pacer:
-    """Keeps moments apart."""
+    """Lets callers through one at a time, with a gap after each."""
 
     def __init__(self) -> None:
         self._next = 0.0
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def hold(self, seconds: float) -> None:
         self._next = max(self._next, time.monotonic() + seconds)
@@ -40,13 +41,15 @@ class Pacer:
         return self._next > time.monotonic()
 
     async def wait(self, gap: float) -> None:
-        async with self._turn:
+        async with self._lock:
             while self.is_held:
                 await asyncio.sleep(self._next - time.monotonic())
             self.hold(gap)
 
 
 class HostLimiter:
+    """Limits the connections to one host, and backs off when it asks us to or stops answering."""
+
     def __init__(self, name: str, connections: int) -> None:
         self.pages = Pacer()
         self.paused_until = 0.0
@@ -55,26 +58,26 @@ class HostLimiter:
         self._gap = 0.0
         self._waited, self._failures = 0.0, 0
         self._refusing_since, self._pauses = 0.0, 0
-        self._given_up_until, self._why = 0.0, ""
+        self._given_up_until, self._reason = 0.0, ""
         self._users = 0
         self._connections = asyncio.Semaphore(connections)
-        self._door = asyncio.Semaphore(_MOST_AHEAD)
+        self._queue_slots = asyncio.Semaphore(_QUEUE_SLOTS)
         self._bulk = asyncio.Semaphore(math.ceil(connections * _BULK_SHARE))
 
     @property
-    def is_at_rest(self) -> bool:
-        """Whether a new Host would do the same."""
+    def is_idle(self) -> bool:
+        """Whether it holds no state worth keeping, so that it can be dropped."""
         is_held = self.pages.is_held or max(self.paused_until, self._given_up_until) > time.monotonic()
         return not (self._users or is_held or self._gap >= _FIRST_GAP)
 
     @asynccontextmanager
-    async def connection(self, lane: Priority, throttle: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+    async def connection(self, priority: Priority, throttle: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
         async with AsyncExitStack() as held:
             self._users += 1
             held.callback(self._leave)
-            if lane is Priority.BULK:
+            if priority is Priority.BULK:
                 await held.enter_async_context(self._bulk)
-            async with nullcontext() if lane is Priority.AWAITED else self._door:
+            async with nullcontext() if priority is Priority.AWAITED else self._queue_slots:
                 await held.enter_async_context(self._connections)
                 self._check_not_given_up()
                 await self._requests.wait(self._gap)
@@ -87,7 +90,7 @@ class HostLimiter:
 
     def _check_not_given_up(self) -> None:
         if time.monotonic() < self._given_up_until:
-            raise Failed(self._why)
+            raise Failed(self._reason)
 
     async def sit_out_pause(self) -> None:
         await asyncio.sleep(self.paused_until - time.monotonic())
@@ -112,9 +115,9 @@ class HostLimiter:
             log.info("%s asks us to slow down; waiting %.0f s", self._name, pause)
         self.paused_until = max(self.paused_until, now + pause)
         self._requests.hold(pause)
-        self.pages.hold(pause)  # or those that had waited out --crawl-delay meanwhile would leave all at once
+        self.pages.hold(pause)  # or the pages that pass --crawl-delay meanwhile would all start at once
 
-    def note_answer(self) -> None:
+    def note_response(self) -> None:
         self._gap *= 0.99
         self._waited, self._failures, self._pauses = max(0.0, self._waited - 1), 0, 0
 
@@ -126,8 +129,8 @@ class HostLimiter:
     def abandon(self) -> None:
         self._give_up("its host was abandoned (--abandon-host)", math.inf)
 
-    def _give_up(self, why: str, seconds: float = 0.0) -> None:
-        self._given_up_until, self._why = time.monotonic() + max(seconds, _LEFT_ALONE), why
+    def _give_up(self, reason: str, seconds: float = 0.0) -> None:
+        self._given_up_until, self._reason = time.monotonic() + max(seconds, _GIVE_UP_SECONDS), reason
 
 
 def _seconds(retry_after: str) -> float:
@@ -137,6 +140,8 @@ def _seconds(retry_after: str) -> float:
 
 
 class Throttle:
+    """--max-requests and --max-rate, over all hosts."""
+
     def __init__(self, options: FlowOptions) -> None:
         self.received = 0
         self._options = options
@@ -148,7 +153,7 @@ class Throttle:
             await self._requests.wait(1 / self._options.max_requests)
 
     async def pay(self, began: float, size: int) -> None:
-        """libcurl limits each transfer by itself. Those that ran side by side wait here until the sum is right."""
+        """Wait until --max-rate allows these bytes. libcurl limits each transfer, but not the sum of parallel ones."""
         self.received += size
         if self._options.max_rate:
             self._paid_until = max(self._paid_until, began) + size / self._options.max_rate

@@ -1,4 +1,4 @@
-"""WebSockets, which interception never sees: a relay and a tunnel, both under the fetcher's rules."""
+"""WebSockets, which request interception misses. A relay and a tunnel put them under the fetcher's rules."""
 
 import asyncio
 import re
@@ -41,9 +41,9 @@ async def open_websocket(
     offered = [("Sec-WebSocket-Protocol", ", ".join(protocols))] if protocols else []
     context = RequestContext("empty", "websocket", (origin,), origin)
     headers = fetcher.headers_for(Request(url, headers=Headers([("Origin", origin), *offered]), context=context))
-    settings = fetcher.connections.settings(url, route) | {CurlOpt.HTTPPROXYTUNNEL: 1}
+    settings = fetcher.connector.settings(url, route) | {CurlOpt.HTTPPROXYTUNNEL: 1}
     try:
-        async with AsyncSession(curl_options=settings, timeout=fetcher.connections.timeout) as session:
+        async with AsyncSession(curl_options=settings, timeout=fetcher.connector.timeout) as session:
             socket = await session.ws_connect(
                 "ws" + url.removeprefix("http"),
                 headers=list(headers),
@@ -87,7 +87,7 @@ class Tunnel:
 
     async def _relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            async with asyncio.timeout(self._fetcher.connections.timeout):
+            async with asyncio.timeout(self._fetcher.connector.timeout):
                 head = await reader.readuntil(b"\r\n\r\n")
                 if not (match := re.match(rb"CONNECT ([\w.:\[\]-]+) ", head)):
                     return
@@ -102,7 +102,7 @@ class Tunnel:
     async def _connect(self, host: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         if not (url := urls.absolute(f"https://{host}/", "https://-/")):
             raise Failed("not a host")
-        return await self._fetcher.connections.open_stream(url, await self._fetcher.addresses.route(url))
+        return await self._fetcher.connector.open_stream(url, await self._fetcher.addresses.route(url))
 
 
 async def _pipe(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -1,1 +1,1 @@
-"""Pure rules about what to crawl."""
+"""Pure rules about what to crawl, what to reuse and what counts as a broken link."""

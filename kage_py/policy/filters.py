@@ -1,4 +1,4 @@
-"""What the user's patterns and filter rules say of a URL, its size and its type. The last rule that matches decides."""
+"""The user's own rules about URLs: --filter, plain URL patterns, and the types that --assume gives."""
 
 import re
 from collections import defaultdict
@@ -17,71 +17,9 @@ from kage_py.options.rules import Pattern, Rule, Step, Times, parse_rules
 from kage_py.options.scope import assumed_types
 from kage_py.records import Response
 
-
-class Wildcards:
-    """Matches many wildcard patterns in one pass over a text. A regular expression would backtrack on `*a*a*a*b`.
-
-    Each step of each pattern is one bit of an integer, set while the text so far could have led up to that step.
-    """
-
-    def __init__(self, patterns: Iterable[Pattern]) -> None:
-        self._places: dict[Step, int] = defaultdict(int)
-        self._ends: dict[int, int] = {}  # the number of the pattern that ends at a place
-        self._starts = self._finals = self._before_query = self._optional = self._inside_query = 0
-        self._moves = lru_cache(maxsize=512)(self._find_moves)
-        place = 0
-        for number, pattern in enumerate(patterns):
-            self._starts |= 1 << place
-            for step in pattern.steps:
-                place = self._add(step, place)
-            self._ends[place] = number
-            self._finals |= 1 << place
-            self._before_query |= (not pattern.is_anchored) << place
-            place += 1
-
-    def _add(self, step: Step, place: int) -> int:
-        if step.times is Times.QUERY:
-            self._optional |= 1 << place
-            self._inside_query |= 2 << place
-            mark = self._add(Step(r"\?", Times.ONCE), place)
-            return self._add(Step(step.character, Times.ANY), mark)
-        self._places[step] |= 1 << place
-        if step.times is Times.ANY:
-            self._optional |= 1 << place
-        return place + 1
-
-    def _find_moves(self, character: str) -> tuple[int, int]:
-        """The places from which `character` leads on, and those where it may stay."""
-        fitting = [step for step in self._places if re.fullmatch(step.character, character, re.DOTALL)]
-        return (
-            sum(self._places[step] for step in fitting if step.times is Times.ONCE),
-            sum(self._places[step] for step in fitting if step.times is Times.ANY),
-        )
-
-    def matching(self, text: str) -> Iterator[int]:
-        """The numbers of the patterns that match `text`, or `text` up to a question mark. The last comes first."""
-        matched, active = 0, self._skip(self._starts)
-        for character in text:
-            if character == "?":
-                matched |= active & self._before_query
-            onward, staying = self._moves(character)
-            if not (active := self._skip((active & onward) << 1 | active & staying)):
-                break
-        matched |= active & self._finals
-        while matched:
-            place = matched.bit_length() - 1
-            matched ^= 1 << place
-            yield self._ends[place]
-
-    def _skip(self, active: int) -> int:
-        """Add the places beyond steps that may match nothing. The carry of the sum runs through a row of them."""
-        reached = ((active & self._optional) + self._optional) ^ self._optional
-        return active | reached ^ (reached & self._inside_query)
-
-
 KB = 1024
 _NAMES_SCHEME = re.compile(r".(?:[a-z*]+://|(?:https?|ftp):)", re.IGNORECASE)
-_ESCAPES = re.compile(r"(?:%(?!2[356F]|3[DF])[\dA-F]{2})+", re.IGNORECASE)  # not # % & / = ?, which would change it
+_ESCAPES = re.compile(r"(?:%(?!2[356F]|3[DF])[\dA-F]{2})+", re.IGNORECASE)  # but for # % & / = ?, which have a meaning
 
 
 class FilterMatch(NamedTuple):
@@ -97,15 +35,15 @@ class FilterResult:
         self._rules = rules
         self._in_scope = in_scope
         # The decision can change only at these sizes.
-        edges = {0}
+        thresholds = {0}
         for rule in rules:
-            edges |= {rule.pattern.below or 0, 0 if rule.pattern.above is None else rule.pattern.above + 1}
-        self._edges = sorted(edge * KB for edge in edges)
+            thresholds |= {rule.pattern.below or 0, 0 if rule.pattern.above is None else rule.pattern.above + 1}
+        self._thresholds = sorted(threshold * KB for threshold in thresholds)
 
     @property
     def by_url(self) -> FilterMatch:
-        """Before the request. It admits if a file of any size could pass."""
-        return next(filter(lambda each: each.admits, map(self.by_size, self._edges)), None) or self.by_size(0)
+        """The decision before the request, which is to admit if a file of some size could pass."""
+        return next(filter(lambda each: each.admits, map(self.by_size, self._thresholds)), None) or self.by_size(0)
 
     def by_size(self, size: int) -> FilterMatch:
         """For a body of `size` bytes."""
@@ -114,7 +52,7 @@ class FilterResult:
 
     @property
     def size_rules(self) -> list[str]:
-        """The rules that wait for the size, in the order they were given."""
+        """The rules that cannot be applied until the size is known, in the order they were given."""
         deciding = takewhile(lambda rule: rule.pattern.has_size, self._rules)
         return [rule.text for rule in deciding][::-1]
 
@@ -122,30 +60,16 @@ class FilterResult:
     def largest(self) -> int:
         """The most bytes that could pass, where `by_url` admits; 0 if there is no such limit."""
         limit = 0
-        for edge in reversed(self._edges):
-            if self.by_size(edge).admits:
+        for threshold in reversed(self._thresholds):
+            if self.by_size(threshold).admits:
                 break
-            limit = max(edge - 1, 0)
+            limit = max(threshold - 1, 0)
         return limit
 
 
-class _RuleSet:
-    def __init__(self, numbered: Iterable[tuple[int, Rule]]) -> None:
-        self._rules = list(numbered)
-        self._wildcards = Wildcards(rule.pattern for _, rule in self._rules)
-
-    def matching(self, text: str) -> dict[int, Rule]:
-        """The last that matches whatever the size, and those after it."""
-        found = {}
-        for index in self._wildcards.matching(text) if self._rules else ():
-            number, rule = self._rules[index]
-            found[number] = rule
-            if not rule.pattern.has_size:
-                break
-        return found
-
-
 class Filters:
+    """The rules of --filter, on a URL, its size and its type. The last rule that matches decides."""
+
     def __init__(self, lists: Iterable[str] = ()) -> None:
         """Each of `lists` holds any number of rules, as `rule_list` and `rule_file` return them."""
         rules = list(enumerate(rule for text in lists for rule in parse_rules(text)))
@@ -174,8 +98,24 @@ class Filters:
         return FilterMatch(found[max(found)].admits, found[max(found)].text) if found else FilterMatch(True)
 
 
+class _RuleSet:
+    def __init__(self, numbered: Iterable[tuple[int, Rule]]) -> None:
+        self._rules = list(numbered)
+        self._wildcards = Wildcards(rule.pattern for _, rule in self._rules)
+
+    def matching(self, text: str) -> dict[int, Rule]:
+        """By number, the last matching rule that has no size condition, and the matching rules after it."""
+        found = {}
+        for index in self._wildcards.matching(text) if self._rules else ():
+            number, rule = self._rules[index]
+            found[number] = rule
+            if not rule.pattern.has_size:
+                break
+        return found
+
+
 def _readable(url: str) -> str:
-    """As an address bar shows it, and so as a user may write it in a rule."""
+    """The URL as an address bar shows it, and so as a user may write it in a rule."""
     if "xn--" in url:
         with suppress(UnicodeError, IndexError):
             name = urls.host(url).partition(":")[0]
@@ -183,7 +123,70 @@ def _readable(url: str) -> str:
     return _ESCAPES.sub(lambda escapes: unquote(escapes[0]), url) if "%" in url else url
 
 
+class Wildcards:
+    """Matches many wildcard patterns in one pass over a text. A regular expression would backtrack on `*a*a*a*b`.
+
+    Each step of each pattern is one bit of an integer, set while the text so far could have led up to that step.
+    """
+
+    def __init__(self, patterns: Iterable[Pattern]) -> None:
+        self._bits: dict[Step, int] = defaultdict(int)
+        self._ends: dict[int, int] = {}  # the number of the pattern that ends at a bit
+        self._starts = self._finals = self._before_query = self._optional = self._inside_query = 0
+        self._moves = lru_cache(maxsize=512)(self._find_moves)
+        bit = 0
+        for number, pattern in enumerate(patterns):
+            self._starts |= 1 << bit
+            for step in pattern.steps:
+                bit = self._add(step, bit)
+            self._ends[bit] = number
+            self._finals |= 1 << bit
+            self._before_query |= (not pattern.is_anchored) << bit
+            bit += 1
+
+    def _add(self, step: Step, bit: int) -> int:
+        if step.times is Times.QUERY:
+            self._optional |= 1 << bit
+            self._inside_query |= 2 << bit
+            mark = self._add(Step(r"\?", Times.ONCE), bit)
+            return self._add(Step(step.character, Times.ANY), mark)
+        self._bits[step] |= 1 << bit
+        if step.times is Times.ANY:
+            self._optional |= 1 << bit
+        return bit + 1
+
+    def _find_moves(self, character: str) -> tuple[int, int]:
+        """The steps that `character` completes, and the repeating steps that it stays in."""
+        fitting = [step for step in self._bits if re.fullmatch(step.character, character, re.DOTALL)]
+        return (
+            sum(self._bits[step] for step in fitting if step.times is Times.ONCE),
+            sum(self._bits[step] for step in fitting if step.times is Times.ANY),
+        )
+
+    def matching(self, text: str) -> Iterator[int]:
+        """The numbers of the patterns that match `text`, or `text` up to a question mark. The last comes first."""
+        matched, active = 0, self._skip(self._starts)
+        for character in text:
+            if character == "?":
+                matched |= active & self._before_query
+            onward, staying = self._moves(character)
+            if not (active := self._skip((active & onward) << 1 | active & staying)):
+                break
+        matched |= active & self._finals
+        while matched:
+            bit = matched.bit_length() - 1
+            matched ^= 1 << bit
+            yield self._ends[bit]
+
+    def _skip(self, active: int) -> int:
+        """Also set the bits after steps that may match nothing. The carry of the addition skips a row of them."""
+        reached = ((active & self._optional) + self._optional) ^ self._optional
+        return active | reached ^ (reached & self._inside_query)
+
+
 class UrlPatterns:
+    """Patterns in which only `*` is special."""
+
     def __init__(self, patterns: Iterable[str]) -> None:
         self._patterns = [pattern.replace("[", "[[]").replace("?", "[?]") for pattern in patterns]
 
@@ -196,7 +199,7 @@ class UrlPatterns:
 
 
 class TypeOverrides:
-    """--assume and --trust-extensions."""
+    """Replaces the Content-Type that a server gave, for --assume and --trust-extensions."""
 
     def __init__(self, options: Options) -> None:
         self._types = {name: mime for text in options.assume for name, mime in assumed_types(text).items()}

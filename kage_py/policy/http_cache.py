@@ -5,30 +5,39 @@ from kage_py.records.http import moment
 
 _REUSABLE = (200, 203, 204, 301, 308, 404, 410)
 _HEURISTIC_SHARE = 0.1  # of the time since the last change
-# Any other header is the page's own: a credential, a condition, a range or a wish for a fresh answer.
+# Any other request header came from a script: a credential, a condition, a range or a demand for a fresh response.
 _ORDINARY = {"accept", "accept-language", "cookie", "origin", "priority", "referer", "user-agent"}
 _ORDINARY |= {"upgrade-insecure-requests"}
-# Servers often answer by these and forget to say so.
+# Servers often vary by these without saying so.
 _ALWAYS_VARIES = ("accept", "origin")
+
+_YEAR_2001 = 978_307_200  # reproducible builds give every version of a file one early date
+_ABOUT_THE_BODY = ("content-length", "content-encoding", "content-type", "transfer-encoding", "content-range")
+
+
+# Reuse without asking.
 
 
 def is_ordinary(request: Headers) -> bool:
+    """Whether the request has only the headers that a browser adds by itself."""
     return all(name.lower() in _ORDINARY or name.lower().startswith("sec-") for name, _ in request)
 
 
 def variant(request: Headers, response: Headers) -> tuple[str, ...]:
     """Two requests may share the response only if this is the same for both."""
-    is_private = "private" in _listed(response, "cache-control")  # and scripts give each visit cookies of its own
-    return tuple(request.get(name) for name in (*_ALWAYS_VARIES, *_listed(response, "vary"), *["cookie"] * is_private))
+    is_private = "private" in _list_header(response, "cache-control")  # then it may depend on a visit's cookies
+    return tuple(
+        request.get(name) for name in (*_ALWAYS_VARIES, *_list_header(response, "vary"), *["cookie"] * is_private)
+    )
 
 
 def seconds_fresh(status: int, headers: Headers, now: float) -> float:
     """How much longer an answer that arrives `now` stays fresh; zero or less if it is not to be reused."""
     control = {
-        name: value.strip('"') for name, _, value in (e.partition("=") for e in _listed(headers, "cache-control"))
+        name: value.strip('"') for name, _, value in (e.partition("=") for e in _list_header(headers, "cache-control"))
     }
-    forbidden = control.keys() & {"no-store", "no-cache"} or "no-cache" in _listed(headers, "pragma")
-    if status not in _REUSABLE or forbidden or "*" in _listed(headers, "vary"):
+    forbidden = control.keys() & {"no-store", "no-cache"} or "no-cache" in _list_header(headers, "pragma")
+    if status not in _REUSABLE or forbidden or "*" in _list_header(headers, "vary"):
         return 0
     date = moment(headers.get("date")) or now
     if "max-age" in control:
@@ -42,7 +51,7 @@ def seconds_fresh(status: int, headers: Headers, now: float) -> float:
     return lifetime - max(now - date, _number(headers.get("age")))
 
 
-def _listed(headers: Headers, name: str) -> list[str]:
+def _list_header(headers: Headers, name: str) -> list[str]:
     return [each.strip().lower() for value in headers.all(name) for each in value.split(",")]
 
 
@@ -50,8 +59,11 @@ def _number(text: str) -> float:
     return float(text) if text.isdecimal() else 0
 
 
-_YEAR_2001 = 978_307_200  # reproducible builds give every version of a file one early date
-_ABOUT_THE_BODY = ("content-length", "content-encoding", "content-type", "transfer-encoding", "content-range")
+# Conditional requests.
+
+
+def can_revalidate(sent: Headers, response: Response) -> bool:
+    return response.status == 200 and bool(condition(response.headers)) and _is_plain(sent)
 
 
 def condition(response: Headers) -> Headers:
@@ -70,32 +82,29 @@ def condition(response: Headers) -> Headers:
     return Headers([("If-Modified-Since", modified)] if is_dated else [])
 
 
-def can_revalidate(sent: Headers, response: Response) -> bool:
-    return response.status == 200 and bool(condition(response.headers)) and _is_plain(sent)
+def asks_the_same(earlier: Headers, now: Headers, response: Headers) -> bool:
+    """Whether two requests would get the same variant. Servers often vary by agent and language without saying so."""
+    names = ("user-agent", "accept-language")
+    return (
+        _is_plain(now)
+        and variant(_with_common_accept(earlier, response), response)
+        == variant(_with_common_accept(now, response), response)
+        and all(earlier.get(name) == now.get(name) for name in names)
+    )
 
 
 def _is_plain(sent: Headers) -> bool:
     return is_ordinary(sent.without("cache-control", "pragma"))
 
 
-def asks_the_same(earlier: Headers, now: Headers, response: Headers) -> bool:
-    """Whether two requests would get the same variant. Servers often answer by agent and language, unannounced."""
-    names = ("user-agent", "accept-language")
-    return (
-        _is_plain(now)
-        and variant(_common(earlier, response), response) == variant(_common(now, response), response)
-        and all(earlier.get(name) == now.get(name) for name in names)
-    )
-
-
-def _common(request: Headers, response: Headers) -> Headers:
-    """Without the picture formats that only some askers offer, unless the server chose it."""
+def _with_common_accept(request: Headers, response: Headers) -> Headers:
+    """The request without the picture formats that only some clients accept, unless the server chose one."""
     unused = {"image/jxl", "image/apng"} - {response.mime}
     return request.plus([("Accept", ",".join(each for each in request.get("accept").split(",") if each not in unused))])
 
 
 def confirmed(earlier: Headers, unchanged: Headers) -> Headers | None:
-    """The earlier headers as a 304 updates them. None if it speaks of another version, as after a rollback."""
+    """The earlier headers as a 304 updates them. None if the 304 names another version, as after a rollback."""
     name = "etag" if earlier.get("etag") and unchanged.get("etag") else "last-modified"
     if unchanged.get(name) and _version(unchanged.get(name)) != _version(earlier.get(name)):
         return None
@@ -103,5 +112,5 @@ def confirmed(earlier: Headers, unchanged: Headers) -> Headers | None:
 
 
 def _version(validator: str) -> str:
-    """Servers mark the tag of a body that they compress, and a 304 has no body."""
+    """Without the marks that servers add to an ETag when they compress, since a 304 has no body to compress."""
     return validator.removeprefix("W/").replace("-gzip", "")

@@ -11,7 +11,7 @@ from kage_py import urls
 AGENT = "kage"
 LONGEST_DELAY = 300.0
 PARSED_BYTES = 512 * 1024
-_WITH_VALUE = ("max-", "unavailable_after")  # any other name before a colon is that of an agent
+_WITH_VALUE = ("max-", "unavailable_after")  # directives; any other name before a colon is an agent
 _AGENT_LINE = re.compile(r"^([ \t]*user-agent[ \t]*:[ \t]*)([A-Za-z_-]+)[^\r\n]*", re.IGNORECASE | re.MULTILINE)
 
 

@@ -1,17 +1,16 @@
-"""Starting points as users type them."""
+"""Where a crawl starts and which URLs belong to it: `Seed` and `Scope`."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 import ada_url
 
-from kage_py import urls
+from kage_py import mimes, sites, urls
 from kage_py.errors import UsageError
 from kage_py.options import Options
 from kage_py.options.logins import Password
@@ -19,13 +18,18 @@ from kage_py.reasons import Cause, Reason
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/|(?:mailto|javascript|data|about|tel):", re.IGNORECASE)
 # ann:123/abc@host is a valid URL, with port 123 on the host ann. But localhost:3000/@ann means what it says.
-_CUT_LOGIN = re.compile(
+_AMBIGUOUS_LOGIN = re.compile(
     r"(?!(?:localhost|[\d.]+):|\[)(?:[\w-]+:[^/?#@]*[/?#].*[^/]@[a-z][\w-]*"
     r"|(?:[^/?#@]+:|[^/?#]*@(?![^/?#]*[.:]))[^/?#@]*[/?#\\].*@(?:[\w.-]+\.[a-z]{2,}|\d+(?:\.\d+){3}|localhost|[\w.-]+(?=:\d)|\[.*\]))"
     r"(?::\d+)?(?:[/?#].*)?",
     re.IGNORECASE,
 )
 _ESCAPES = "in a password, write / ? # as %2F %3F %23"
+
+EXCLUDED = "matches --exclude"
+OUTSIDE = Reason("outside the site", Cause.OUT_OF_SCOPE)
+OFF_TRAVEL = Reason("outside the folders that --travel allows", Cause.OUT_OF_SCOPE)
+_OFF_PREFIX = Reason("outside --scope-prefix", Cause.OUT_OF_SCOPE)
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,14 @@ class Seed:
 
 
 def parse_seed(text: str) -> Seed:
+    """Read a starting point as a user types it: perhaps without a scheme, perhaps with a login."""
     text = text.strip().strip("\ufeff")
-    # Up to the last @, since a password may hold any character.
+    # Messages hide all up to the last @, since a password may hold any character.
     shown = urls.without_secrets(re.sub(r"(?s)^(\w+:/+)?.*@", r"\1", text))
     bare = not _SCHEME.match(text)
     if bare and text.startswith((".", "/", "\\", "~")) and not text.startswith("//"):
         raise UsageError(f"{shown!r} looks like a file; give a web address such as example.com")
-    if _CUT_LOGIN.fullmatch(re.sub(r"^\w+://", "", text)):
+    if _AMBIGUOUS_LOGIN.fullmatch(re.sub(r"^\w+://", "", text)):
         raise UsageError(f"cannot tell where the login ends in {shown!r}; {_ESCAPES}, and in a path or query @ as %40")
     try:
         url = ada_url.URL(f"https://{text}" if bare else text)
@@ -63,82 +68,9 @@ def parse_seed(text: str) -> Seed:
     return Seed(urls.without_credentials(url.href), False, login)
 
 
-def _host(url: str) -> str:
-    return urls.host(url).removeprefix("www.")
-
-
-def _folders(url: str) -> list[str]:
-    """From the root down to the one that holds it."""
-    return list(accumulate(f"{name}/" for name in unquote(urlsplit(url).path).split("/")[:-1]))
-
-
-class StartFolders:
-    """The folders that the crawl set out from."""
-
-    def __init__(self, direction: str) -> None:
-        self._direction = direction
-        self._hosts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-
-    def add(self, url: str) -> None:
-        self._hosts[_host(url)][_folders(url)[-1]] += 1
-
-    def remove(self, url: str) -> None:
-        self._hosts[_host(url)][_folders(url)[-1]] -= 1
-
-    def has_host(self, url: str) -> bool:
-        return _host(url) in self._hosts
-
-    def allows(self, url: str) -> bool:
-        if self._direction == "both" or not self.has_host(url):
-            return True
-        starts, (*above, folder) = self._hosts[_host(url)], _folders(url)
-        if starts[folder] or starts[unquote(urlsplit(url).path) + "/"]:
-            return True
-        if self._direction == "down":
-            return any(starts[each] for each in above)
-        return self._direction == "up" and any(count and start not in above for start, count in starts.items())
-
-
-if TYPE_CHECKING:
-    from tldextract import TLDExtract
-
-EXCLUDED = "matches --exclude"
-OUTSIDE = Reason("outside the site", Cause.OUT_OF_SCOPE)
-OFF_TRAVEL = Reason("outside the folders that --travel allows", Cause.OUT_OF_SCOPE)
-_OFF_PREFIX = Reason("outside --scope-prefix", Cause.OUT_OF_SCOPE)
-PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp", ".shtml")
-
-
-@cache
-def _suffix_list() -> "TLDExtract":
-    from tldextract import TLDExtract  # slow to import, and a site on one host never needs it
-
-    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
-
-
-@lru_cache(maxsize=1024)
-def _owner(host: str) -> str:
-    """The registered domain, with the port; the host itself where there is none."""
-    name, colon, port = host.partition(":")
-    domain = _suffix_list()(name).top_domain_under_public_suffix
-    return domain + colon + port if domain else host
-
-
-def is_twin(url: str, other: str) -> bool:
-    """Whether `other` is on the `www` or `https` variant of the host of `url`."""
-    same_name = urls.hostname(url).removeprefix("www.") == urls.hostname(other).removeprefix("www.")
-    scheme_changes = url.partition(":")[0] != other.partition(":")[0]
-    return same_name and (scheme_changes or urls.port(url) == urls.port(other))
-
-
-def is_below(path: str, prefix: str) -> bool:
-    """Match whole segments: /docs covers /docs, /docs/x and /docs.html, but not /docsify."""
-    prefix = prefix.rstrip("/")
-    rest = path.removeprefix(prefix)
-    return path.startswith(prefix) and (not rest or rest.startswith("/") or rest.lower() in PAGE_SUFFIXES)
-
-
 class Scope:
+    """The hosts and paths that are crawled, by --subdomains, --reach, --scope-prefix, --exclude and --travel."""
+
     def __init__(self, hosts: Iterable[str], options: Options) -> None:
         self._hosts = set(hosts)
         self._options = options
@@ -148,6 +80,7 @@ class Scope:
         self._hosts.add(host)
 
     def has_host(self, url: str) -> bool:
+        """Whether the host is one of the site's own."""
         host = urls.host(url)
         if host in self._hosts:
             return True
@@ -160,11 +93,13 @@ class Scope:
             return True
         if options.reach == "host":
             return False
-        return _kin(urls.host(url), options.reach) in (_kin(host, options.reach) for host in self._hosts)
+        return _reach_group(urls.host(url), options.reach) in (
+            _reach_group(host, options.reach) for host in self._hosts
+        )
 
     def is_first_party(self, url: str) -> bool:
         """Whether a failure here is the site's own, as on its CDN subdomain."""
-        return self.has_host(url) or _owner(urls.host(url)) in map(_owner, self._hosts)
+        return self.has_host(url) or _domain(urls.host(url)) in map(_domain, self._hosts)
 
     def refusal(self, url: str) -> str | None:
         """The rule that keeps `url` out of the crawl, if any."""
@@ -173,32 +108,86 @@ class Scope:
         if self.excludes(url):
             return EXCLUDED
         prefixes = self._options.scope_prefix
-        if prefixes and not any(is_below(path, prefix) for path in _paths(url) for prefix in prefixes):
+        if prefixes and not any(_is_under_path(path, prefix) for path in _paths(url) for prefix in prefixes):
             return _OFF_PREFIX
         return None if self.starts.allows(url) else OFF_TRAVEL
 
     def excludes(self, url: str) -> bool:
-        return any(is_below(path, excluded) for excluded in self._options.exclude for path in _paths(url))
+        return any(_is_under_path(path, excluded) for excluded in self._options.exclude for path in _paths(url))
 
 
-def _kin(host: str, reach: str) -> str:
-    """The domain or the top-level domain. An IP address has neither."""
-    name = urlsplit(f"//{host}").hostname or ""
-    if ":" in name or name.replace(".", "").isdecimal():
-        return name
-    return name.rpartition(".")[2] if reach == "tld" else _owner(name)
+class StartFolders:
+    """The folders of the seeds, from which --travel lets the crawl go down, up or both ways."""
+
+    def __init__(self, direction: str) -> None:
+        self._direction = direction
+        self._hosts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, url: str) -> None:
+        self._hosts[urls.bare_host(url)][_folders(url)[-1]] += 1
+
+    def remove(self, url: str) -> None:
+        self._hosts[urls.bare_host(url)][_folders(url)[-1]] -= 1
+
+    def has_host(self, url: str) -> bool:
+        return urls.bare_host(url) in self._hosts
+
+    def allows(self, url: str) -> bool:
+        if self._direction == "both" or not self.has_host(url):
+            return True
+        starts, (*above, folder) = self._hosts[urls.bare_host(url)], _folders(url)
+        if starts[folder] or starts[unquote(urlsplit(url).path) + "/"]:
+            return True
+        if self._direction == "down":
+            return any(starts[each] for each in above)
+        return self._direction == "up" and any(count and start not in above for start, count in starts.items())
+
+
+def is_twin(url: str, other: str) -> bool:
+    """Whether `other` is on the `www` or `https` variant of the host of `url`."""
+    same_name = urls.without_www(urls.hostname(url)) == urls.without_www(urls.hostname(other))
+    scheme_changes = url.partition(":")[0] != other.partition(":")[0]
+    return same_name and (scheme_changes or urls.port(url) == urls.port(other))
 
 
 def _is_subdomain(host: str, site: str) -> bool:
-    name = site.removeprefix("www.")
-    if name != site and _suffix_list()(name).suffix == name.partition(":")[0]:
+    name = urls.without_www(site)
+    if name != site and sites.suffix_list()(name).suffix == name.partition(":")[0]:
         name = site  # without its www, www.gov.uk would cover every site under a public suffix
     return host == name or host.endswith(f".{name}")
 
 
+@lru_cache(maxsize=1024)
+def _domain(host: str) -> str:
+    """The registered domain with the port. Unlike in `sites`, a host under no known suffix is its own domain."""
+    name, colon, port = host.partition(":")
+    domain = sites.suffix_list()(name).top_domain_under_public_suffix
+    return domain + colon + port if domain else host
+
+
+def _reach_group(host: str, reach: str) -> str:
+    """What two hosts must share for --reach: the domain or the top-level domain. An IP address has neither."""
+    name = urlsplit(f"//{host}").hostname or ""
+    if ":" in name or name.replace(".", "").isdecimal():
+        return name
+    return name.rpartition(".")[2] if reach == "tld" else _domain(name)
+
+
+def _is_under_path(path: str, prefix: str) -> bool:
+    """Match whole segments: /docs covers /docs, /docs/x and /docs.html, but not /docsify."""
+    prefix = prefix.rstrip("/")
+    rest = path.removeprefix(prefix)
+    return path.startswith(prefix) and (not rest or rest.startswith("/") or bool(mimes.SECTION_SUFFIX.fullmatch(rest)))
+
+
 def _paths(url: str) -> list[str]:
-    """The path; for a hash route also the route, alone and after the path."""
+    """What path rules are matched against: the path, and for a hash route also the route alone and after the path."""
     path = unquote(urlsplit(url).path)
     if not (route := unquote(urls.route(url).partition("?")[0])):
         return [path]
     return [path, f"{path}#{route}", "/" + route.lstrip("!/")]
+
+
+def _folders(url: str) -> list[str]:
+    """Each folder of the path, from the root down: /, /a/ and /a/b/ for /a/b/c."""
+    return list(accumulate(f"{name}/" for name in unquote(urlsplit(url).path).split("/")[:-1]))

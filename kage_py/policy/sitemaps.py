@@ -14,8 +14,8 @@ from kage_py import reasons, urls
 from kage_py.errors import TooLarge, Unavailable
 
 LARGEST = 50 * 2**20  # the protocol's own limit
-_MOST_ENTRIES, _TAGS_AN_ENTRY = 500_000, 4  # ten times what the protocol allows
-_PAGE_PLACES = {("url", "loc"), ("item", "link"), ("entry", "link")}
+_MOST_ENTRIES, _TAGS_PER_ENTRY = 500_000, 4  # ten times what the protocol allows
+_PAGE_TAGS = {("url", "loc"), ("item", "link"), ("entry", "link")}
 _BARE_AMPERSAND = re.compile(rb"&(?!#?\w+;)")
 _ROOT = rb"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|rdf)"
 _END = re.compile(rb"</%s\s*>|<%s\b[^<>]*/>" % (_ROOT, _ROOT), re.IGNORECASE)
@@ -27,15 +27,15 @@ class SitemapEntry(NamedTuple):
 
 
 def is_whole(data: bytes) -> bool:
-    """False for what is cut short, empty or no sitemap at all, and so says nothing about the pages that it lacks."""
-    data = _plain(data)
+    """False if the data is cut short, empty or no sitemap. Then a page that it lacks may still exist."""
+    data = _decoded(data)
     return bool(_END.search(data) if data.startswith(b"<") else next(_from_text(data), None))
 
 
 def read_sitemap(data: bytes, base: str) -> Iterator[SitemapEntry]:
-    data = _plain(data)
+    data = _decoded(data)
     is_xml = data.startswith(b"<")
-    if (data.count(b"<") // _TAGS_AN_ENTRY if is_xml else data.count(b"://")) >= _MOST_ENTRIES:
+    if (data.count(b"<") // _TAGS_PER_ENTRY if is_xml else data.count(b"://")) >= _MOST_ENTRIES:
         raise TooLarge("too many entries", f"a sitemap may hold {_MOST_ENTRIES:,}")
     for written, is_sitemap in _from_xml(data) if is_xml else _from_text(data):
         url = urls.absolute(written.strip(), base)
@@ -43,12 +43,12 @@ def read_sitemap(data: bytes, base: str) -> Iterator[SitemapEntry]:
             yield SitemapEntry(url, is_sitemap)
 
 
-def _plain(data: bytes) -> bytes:
-    return _narrowed(_unzipped(data)).lstrip(b"\xef\xbb\xbf \t\r\n")
+def _decoded(data: bytes) -> bytes:
+    return _as_utf8(_unzipped(data)).lstrip(b"\xef\xbb\xbf \t\r\n")
 
 
 def _unzipped(data: bytes) -> bytes:
-    # The name says nothing: a .gz may have been decoded in transit.
+    # Go by the content, since a .gz may have been decoded in transit.
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:
@@ -60,7 +60,7 @@ def _unzipped(data: bytes) -> bytes:
     return data
 
 
-def _narrowed(data: bytes) -> bytes:
+def _as_utf8(data: bytes) -> bytes:
     """UTF-16 as UTF-8, without the declaration that would then be wrong."""
     if not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         return data
@@ -84,9 +84,9 @@ def _from_xml(data: bytes) -> Iterator[SitemapEntry]:
     with suppress(etree.XMLSyntaxError):
         for _, element in etree.iterparse(source, recover=True, resolve_entities=False):
             parent = element.getparent()
-            place = (_name(parent) if parent is not None else "", _name(element))
-            if place in _PAGE_PLACES or place == ("sitemap", "loc"):
-                yield SitemapEntry(element.get("href") or element.text or "", place[0] == "sitemap")
+            tags = (_name(parent) if parent is not None else "", _name(element))
+            if tags in _PAGE_TAGS or tags == ("sitemap", "loc"):
+                yield SitemapEntry(element.get("href") or element.text or "", tags[0] == "sitemap")
             element.clear()
 
 

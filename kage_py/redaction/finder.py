@@ -29,80 +29,13 @@ _ESCAPE = re.compile(
 _CONTROLS = {b"\\n": b"\n", b"\\r": b"\r", b"\\t": b"\t"}
 _DEEPEST, _SNIFFED = 6, 4096
 _RUN = re.compile(rb"[a-zA-Z\d]+")
-_FEW = 200  # values that are looked for one by one; with more, the words of the text are looked up among them
+_FEW = 200  # up to this many values are searched for one by one; beyond it, each word of the text is looked up
 _BINARY = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
-
-
-@lru_cache(maxsize=4096)
-def _meaning(escape: bytes) -> bytes:
-    text = escape.decode()
-    if text[0] == "&":
-        return html.unescape(text).encode()
-    if match := re.fullmatch(r"(?:%|\\x)(\w\w)", text):
-        return bytes.fromhex(match[1])
-    if not (numbers := re.findall(r"[\da-fA-F]+", text)):
-        return _CONTROLS.get(escape, escape[1:])
-    try:
-        units = "".join(chr(int(number, 16)) for number in numbers)
-        return units.encode("utf-16", "surrogatepass").decode("utf-16").encode()
-    except (ValueError, OverflowError):
-        return escape
-
-
-def levels(data: bytes) -> list[bytes]:
-    """`data`, then what is left of it each time that its escapes are undone."""
-    found = [data]
-    while len(found) <= _DEEPEST and (plainer := _ESCAPE.sub(lambda match: _meaning(match[0]), data)) != data:
-        found.append(data := plainer)
-    return found
-
-
-def _as_written(spans: list[Span], escaped: bytes) -> list[Span]:
-    """From places in the next level to those in `escaped`. An escape is taken whole."""
-    starts, pieces, shift = [0], [(0, 0, 0)], 0  # each piece is its end in the next level, and its span in this one
-    for match in _ESCAPE.finditer(escaped):
-        if (meaning := _meaning(match[0])) != match[0]:
-            starts.append(start := match.start() - shift)
-            pieces.append((start + len(meaning), *match.span()))
-            shift += len(match[0]) - len(meaning)
-
-    def place(at: int) -> Span:
-        end, first, last = pieces[bisect_right(starts, at) - 1]
-        return (first, last) if at < end else (last + at - end, last + at - end + 1)
-
-    return [(place(start)[0], place(end - 1)[1]) for start, end in spans]
-
-
-def encoded(text: str) -> bytes:
-    try:
-        return text.encode(errors="surrogateescape")
-    except UnicodeEncodeError:
-        return text.encode(errors="replace")
-
-
-def _character(character: str) -> bytes:
-    if character.isascii():  # CSV and SQL double their quotes, and forms send a space as +
-        return {" ": b"[ +]", '"': b'"{1,2}', "'": b"'{1,2}"}.get(character) or re.escape(character.encode())
-    spellings = {encoded(character)}
-    for charset in filter(None, map(lookup, set(LABELS.values()) - {"utf-16le", "utf-16be"})):
-        with suppress(UnicodeError):
-            spellings.add(charset.codec_info.encode(character)[0])
-    return b"(?:%s)" % b"|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-
-
-@lru_cache(maxsize=1024)
-def _pattern(value: str, label: str = "") -> re.Pattern[bytes]:
-    """Group 1 is the value. A short one counts only as a word of its own."""
-    pattern = b"(%s)" % b"".join(map(_character, value))
-    if label:
-        return re.compile(rb"(?<!\w)%s%s(?![\w-])" % (encoded(label), pattern))
-    is_short = len(value) < (16 if value.isalnum() else 10)
-    return re.compile(rb"(?<![a-zA-Z\d])%s(?![a-zA-Z\d])" % pattern if is_short else pattern)
 
 
 class SecretFinder:
     def __init__(self, values: Iterable[str] = (), labelled: Iterable[tuple[str, str]] = ()) -> None:
-        """`labelled` are words that count only after a label, which is a pattern."""
+        """`labelled` holds pairs of a pattern and a word, which is secret only right after that pattern."""
         self._by_word: dict[bytes, set[tuple[str, str]]] = {}  # by their longest run of letters and digits
         self.add(values)
         for label, word in labelled:
@@ -134,17 +67,37 @@ class SecretFinder:
         return {word for word in (b"", *_RUN.findall(data)) if word in self._by_word}
 
     def spans(self, data_levels: list[bytes]) -> list[Span]:
-        """Where the values are in the first of these levels."""
+        """Where the values are in the original data, given its `levels`."""
         found: list[Span] = []
         for data in reversed(data_levels):
-            found = found and _as_written(found, data)
+            found = found and _spans_before_unescaping(found, data)
             patterns = (_pattern(*each) for word in self._words_in(data) for each in self._by_word[word])
             found += (match.span(1) for pattern in patterns for match in pattern.finditer(data))
         return found
 
 
+@lru_cache(maxsize=1024)
+def _pattern(value: str, label: str = "") -> re.Pattern[bytes]:
+    """Group 1 is the value. A short value matches only as a whole word."""
+    pattern = b"(%s)" % b"".join(map(_character_pattern, value))
+    if label:
+        return re.compile(rb"(?<!\w)%s%s(?![\w-])" % (encoded(label), pattern))
+    is_short = len(value) < (16 if value.isalnum() else 10)
+    return re.compile(rb"(?<![a-zA-Z\d])%s(?![a-zA-Z\d])" % pattern if is_short else pattern)
+
+
+def _character_pattern(character: str) -> bytes:
+    if character.isascii():  # CSV and SQL double their quotes, and forms send a space as +
+        return {" ": b"[ +]", '"': b'"{1,2}', "'": b"'{1,2}"}.get(character) or re.escape(character.encode())
+    spellings = {encoded(character)}
+    for charset in filter(None, map(lookup, set(LABELS.values()) - {"utf-16le", "utf-16be"})):
+        with suppress(UnicodeError):
+            spellings.add(charset.codec_info.encode(character)[0])
+    return b"(?:%s)" % b"|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+
+
 def replaced(data: bytes, spans: Iterable[Span], replacement: bytes) -> bytes:
-    """Spans that overlap count as one."""
+    """`data` with `replacement` in place of each span. Spans that overlap count as one."""
 
     def between() -> Iterator[bytes]:
         done = 0
@@ -157,12 +110,65 @@ def replaced(data: bytes, spans: Iterable[Span], replacement: bytes) -> bytes:
     return replacement.join(between())
 
 
+# Escapes.
+
+
+def levels(data: bytes) -> list[bytes]:
+    """`data`, then the result of each round of unescaping it."""
+    found = [data]
+    while len(found) <= _DEEPEST and (plainer := _ESCAPE.sub(lambda match: _unescape(match[0]), data)) != data:
+        found.append(data := plainer)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _unescape(escape: bytes) -> bytes:
+    text = escape.decode()
+    if text[0] == "&":
+        return html.unescape(text).encode()
+    if match := re.fullmatch(r"(?:%|\\x)(\w\w)", text):
+        return bytes.fromhex(match[1])
+    if not (numbers := re.findall(r"[\da-fA-F]+", text)):
+        return _CONTROLS.get(escape, escape[1:])
+    try:
+        units = "".join(chr(int(number, 16)) for number in numbers)
+        return units.encode("utf-16", "surrogatepass").decode("utf-16").encode()
+    except (ValueError, OverflowError):
+        return escape
+
+
+def _spans_before_unescaping(spans: list[Span], escaped: bytes) -> list[Span]:
+    """Map spans in the unescaped text back to `escaped`. A span that touches an escape covers all of it."""
+    starts, pieces, shift = [0], [(0, 0, 0)], 0  # each piece is its end in the next level, and its span in this one
+    for match in _ESCAPE.finditer(escaped):
+        if (plain := _unescape(match[0])) != match[0]:
+            starts.append(start := match.start() - shift)
+            pieces.append((start + len(plain), *match.span()))
+            shift += len(match[0]) - len(plain)
+
+    def source_span(at: int) -> Span:
+        end, first, last = pieces[bisect_right(starts, at) - 1]
+        return (first, last) if at < end else (last + at - end, last + at - end + 1)
+
+    return [(source_span(start)[0], source_span(end - 1)[1]) for start, end in spans]
+
+
+# Bytes and charsets.
+
+
+def encoded(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
+
+
 def opened(source: Path | bytes) -> IO[bytes]:
     return source.open("rb") if isinstance(source, Path) else BytesIO(source)
 
 
 def codec_of(source: Path | bytes) -> str | None:
-    """By its first bytes, whatever its type says. None if it is no text."""
+    """The codec to read a file with, judged by its first bytes. None if it is not text."""
     with opened(source) as file:
         start = file.read(_SNIFFED)
     if start.startswith((b"%PDF-", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"PK\3\4")):  # these may begin like text

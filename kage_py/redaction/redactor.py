@@ -22,18 +22,23 @@ _INLINE = re.compile(rb"(?<=;base64,)[a-zA-Z\d+/]{8,}={0,2}")
 _CHUNK = 2**22
 _BREAKS = (b"\n", b'","', b">", b" ", b",")  # where a long file is cut, best first
 
+_LONG_WORD = re.compile(r"[\w-]{16,}")
+
 
 @dataclass(frozen=True)
 class Redactor:
-    """A URL that held a secret goes through the crawl without it. `folder` remembers what to request for it."""
+    """Replaces secrets with REDACTED. It is immutable, so it can be sent to worker processes.
+
+    A URL that holds a secret goes through the crawl masked. A file in `folder` keeps the real URL for the request.
+    """
 
     folder: Path = Path()
     secrets: tuple[str, ...] = ()
     labelled: tuple[tuple[str, str], ...] = ()  # words that are secret only after a label, which is a pattern
-    # What the site has handed a member so far. A crawl keeps these, since they may tell one file from another, and
-    # since a page may show one before another page names it. They are hidden in whatever is written or printed.
+    # Tokens that the site has issued to a member. The crawl keeps them, since they may tell one file from another, and
+    # one page may show a token before another reveals it as one. They are hidden in whatever is written or printed.
     issued: SecretFinder = field(default_factory=SecretFinder)
-    is_thorough: bool = True  # else the secrets are only those of one visit, and are not worth a slow search
+    is_thorough: bool = True  # false without a login: a guest's session ids are not worth a slow search
 
     @cached_property
     def _finder(self) -> SecretFinder:
@@ -41,10 +46,12 @@ class Redactor:
 
     @property
     def is_idle(self) -> bool:
+        """Whether it knows no secret."""
         return not (self.secrets or self.labelled or self.issued)
 
     @cached_property
     def for_crawl(self) -> "Redactor":
+        """A redactor that leaves the issued tokens in place."""
         return replace(self, issued=SecretFinder())
 
     def with_tokens_of(self, page: str) -> "Redactor":
@@ -55,7 +62,7 @@ class Redactor:
         return replace(self, secrets=(*self.secrets, *more)) if (more := tuple(secrets)) else self
 
     def hidden_in(self, url: str) -> tuple[str, ...]:
-        """The secrets that a disguised URL stands for."""
+        """The secrets that were masked in this URL."""
         if (real := self.unmask_url(url)) == url:
             return ()
         match = re.fullmatch("(.+?)".join(map(re.escape, urls.without_fragment(url).split(REDACTED))), real)
@@ -68,7 +75,7 @@ class Redactor:
         return text if hidden == data else hidden.decode(errors="surrogateescape")
 
     def hide_file(self, source: Path | bytes) -> bytes | None:
-        """Its bytes without the secrets. None if it is no text, or has none."""
+        """The file's bytes without the secrets. None if it is not text, or has none."""
         if self.is_idle or not (codec := codec_of(source)):
             return None
         with opened(source) as file:
@@ -100,18 +107,18 @@ class Redactor:
         origin = urls.origin(url)
         if (hidden := origin + self.for_crawl.hide(url[len(origin) :])) != url:
             self.folder.mkdir(exist_ok=True)
-            (note := self._note(hidden)).touch()
-            with note.open("r+b") as file:  # never empty, since another process may be reading it
+            (path := self._mask_file(hidden)).touch()
+            with path.open("r+b") as file:  # never empty, since another process may be reading it
                 file.write(urls.without_fragment(url).encode(errors="replace") + b"\n")
         return hidden
 
     def unmask_url(self, url: str) -> str:
-        """Only a URL that the site itself wrote with the secret in it; a page cannot ask for it to be filled in."""
-        if REDACTED not in url or not (note := self._note(url)).exists():
+        """Restores only a URL that `mask_url` made, so a page cannot have a secret filled into a URL of its choice."""
+        if REDACTED not in url or not (path := self._mask_file(url)).exists():
             return url
-        return note.read_bytes().partition(b"\n")[0].decode() or url
+        return path.read_bytes().partition(b"\n")[0].decode() or url
 
-    def _note(self, url: str) -> Path:
+    def _mask_file(self, url: str) -> Path:
         return self.folder / sha256(urls.without_fragment(url).encode(errors="replace")).hexdigest()
 
 
@@ -132,23 +139,20 @@ def _chunks(file: IO[bytes], codec: str) -> Iterator[bytes]:
 
 
 def alters_text(page: bytes, hidden: bytes) -> bool:
-    """Whether a reader sees the difference, which may also lie in its tags alone."""
+    """Whether redaction changed the text that a reader sees, and not just tags and scripts."""
     before, after = (strip_tags(each.decode(errors="replace")).count(REDACTED) for each in (page, hidden))
     return before < after
 
 
-_LONG_WORD = re.compile(r"[\w-]{16,}")
-
-
 @dataclass(frozen=True)
 class OwnHosts:
-    """Tells the hosts of the seeds, and those below them."""
+    """Called with a host, says whether it is a seed's host or a subdomain of one."""
 
     hosts: frozenset[str]
 
     @classmethod
     def of(cls, addresses: Iterable[str]) -> "OwnHosts":
-        return cls(frozenset(urls.host(url).removeprefix("www.") for url in addresses))
+        return cls(frozenset(map(urls.bare_host, addresses)))
 
     @cached_property
     def _endings(self) -> tuple[str, ...]:
@@ -160,19 +164,21 @@ class OwnHosts:
 
 @dataclass(frozen=True)
 class Publisher:
+    """The forms of a URL that may be shown in a mirror, a report or the terminal. `is_member` means a login."""
+
     is_own: Callable[[str], bool]
     is_member: bool
     redactor: Redactor
 
     def link(self, url: str, page: str) -> str:
-        """A link in `page`, as the site wrote it but for what is the member's or changes with each visit."""
+        """A link in `page` as the site wrote it, without parameters that are the member's or change with each visit."""
         if "=" in url:
             host = urls.host(urls.absolute(url, page) or "//") if "//" in url[:8] else None
-            url = _link(url, not host or self.is_own(host) or page.split("/")[2:3] == [host], self.is_member)
+            url = _public_link(url, not host or self.is_own(host) or page.split("/")[2:3] == [host], self.is_member)
         return self.redactor.hide(url)
 
     def source(self, key: str) -> str:
-        """Where a saved file came from. It keeps all that `name` does, which is how an update knows the file again."""
+        """Where a saved file came from. It keeps at least what `name` keeps, so an update can match the file again."""
         if self.is_member:
             return self.name(key)
         return urls.without_parameters(key, partial(is_withheld_parameter, is_own=True, is_member=False))
@@ -182,14 +188,14 @@ class Publisher:
         return self.redactor.hide(urls.without_secrets(key))
 
     def so_far(self, key: str) -> str:
-        """For a line of progress. A later page may name any made-up part of it as a token, so those are cut short."""
+        """For a line of progress. Random-looking parts are cut short, since a later page may show them to be tokens."""
         if not self.is_member:
             return self.name(key)
         return _LONG_WORD.sub(lambda word: f"{word[0][:4]}..." if may_be_token(word[0]) else word[0], self.name(key))
 
 
 @lru_cache(maxsize=1024)
-def _link(url: str, is_own: bool, is_member: bool) -> str:
+def _public_link(url: str, is_own: bool, is_member: bool) -> str:
     if is_signed_briefly(url):
         url = urls.without_parameters(url, is_signing_parameter)
     return urls.without_parameters(url, partial(is_withheld_parameter, is_own=is_own, is_member=is_member))

@@ -1,4 +1,4 @@
-"""Where a site names its tokens: in tags, links, scripts and JSON. `credentials.py` says which of them are secrets."""
+"""Finds the tokens that a site writes into tags, links, scripts and JSON. `credentials.py` judges each."""
 
 import html
 import json
@@ -25,28 +25,6 @@ _LINK = re.compile(r"""(?:https?:)?//([\w.:\[\]-]+)(?:(?!https?://)[^\s"'<>])*""
 _LONGEST_TAG, _LONGEST_NAME = 100_000, 60
 
 
-def split_scripts(page: str) -> tuple[list[str], list[str]]:
-    """What lies between its scripts, and those."""
-    first, *parts = _SCRIPT_START.split(page)
-    halves = [_SCRIPT_END.split(part, 1) for part in parts]
-    return [first, *(rest for each in halves for rest in each[1:])], [each[0] for each in halves]
-
-
-def strip_tags(page: str) -> str:
-    return re.sub("<[^<>]*>", " ", "".join(split_scripts(page)[0]))
-
-
-def forgery_tokens_in_code(code: str) -> set[str]:
-    found, folded = set[str](), code.encode("ascii", "replace").lower()
-    for hint in map(str.encode, FORGERY_HINTS):
-        at = -1
-        while (at := folded.find(hint, at + 1)) >= 0:
-            start = at - len(re.split(rb"[^\w-]", folded[max(0, at - _LONGEST_NAME) : at])[-1])
-            if (pair := _PAIR.match(code, start)) and is_forgery_token(pair[1], pair[3]):
-                found.add(pair[3])
-    return found
-
-
 def forgery_tokens_in_tags(page: str) -> set[str]:
     found: set[str] = set()
     for tag in _tags_with_hints(page):
@@ -58,12 +36,8 @@ def forgery_tokens_in_tags(page: str) -> set[str]:
     return found
 
 
-def _fields(tag: str) -> list[tuple[str, str]]:
-    return [(name, html.unescape(value)) for name in _FIELD_NAME.findall(tag) for value in _FIELD_VALUE.findall(tag)]
-
-
 def _tags_with_hints(page: str) -> Iterator[str]:
-    """Nearly all of a page has none, and `find` passes over that far faster than a pattern would."""
+    """The tags that mention a token. Few do, and `find` skips the rest far faster than a pattern would."""
     data = page.encode(errors="replace")
     folded = data.lower()
     for hint in map(str.encode, FORGERY_HINTS):
@@ -77,8 +51,26 @@ def _tags_with_hints(page: str) -> Iterator[str]:
                 end = max(at + 1, data.find(b"<", at, close))
 
 
+def forgery_tokens_in_code(code: str) -> set[str]:
+    found, folded = set[str](), code.encode("ascii", "replace").lower()
+    for hint in map(str.encode, FORGERY_HINTS):
+        at = -1
+        while (at := folded.find(hint, at + 1)) >= 0:
+            start = at - len(re.split(rb"[^\w-]", folded[max(0, at - _LONGEST_NAME) : at])[-1])
+            if (pair := _PAIR.match(code, start)) and is_forgery_token(pair[1], pair[3]):
+                found.add(pair[3])
+    return found
+
+
+def _fields(tag: str) -> list[tuple[str, str]]:
+    return [(name, html.unescape(value)) for name in _FIELD_NAME.findall(tag) for value in _FIELD_VALUE.findall(tag)]
+
+
 def issued_in_page(page: str, is_own: Callable[[str], bool]) -> set[str]:
-    """What its tags and scripts hand a member. Its text may as well be a manual. `is_own` tells the site's hosts."""
+    """The tokens in the tags and scripts of a member's page. `is_own` says whether a host is the site's.
+
+    The page's text is not searched, since a token there may be an example in a manual.
+    """
     between, scripts = split_scripts(page)
     tags = _TAG.findall("".join(between))
     fields = (field for tag in tags if tag[1:5].lower() in ("inpu", "meta") for field in _fields(tag))
@@ -87,6 +79,7 @@ def issued_in_page(page: str, is_own: Callable[[str], bool]) -> set[str]:
 
 
 def issued_in_data(data: str, is_own: Callable[[str], bool]) -> set[str]:
+    """The tokens in a response that a script got, or in a download."""
     found = _issued_in_code(data, is_own)
     with suppress(ValueError, RecursionError):
         found.update(_issued_in_json(json.loads(data), ""))
@@ -118,7 +111,7 @@ def _issued_in_code(code: str, is_own: Callable[[str], bool]) -> set[str]:
 
 
 def _issued_in_json(value: object, name: str) -> Iterator[str]:
-    """Also where the name is further out, as in {"api_keys": [{"value": …}]}."""
+    """Finds a token whose name is on an enclosing key too, as in {"api_keys": [{"value": …}]}."""
     if isinstance(value, str) and is_issued_token(name, value):
         yield value
     elif isinstance(value, list):
@@ -127,3 +120,15 @@ def _issued_in_json(value: object, name: str) -> Iterator[str]:
     elif isinstance(value, dict):
         for key, each in value.items():
             yield from _issued_in_json(each, name if key in ("value", "key") else key)
+
+
+def split_scripts(page: str) -> tuple[list[str], list[str]]:
+    """The markup between a page's scripts, and the scripts."""
+    first, *parts = _SCRIPT_START.split(page)
+    halves = [_SCRIPT_END.split(part, 1) for part in parts]
+    return [first, *(rest for each in halves for rest in each[1:])], [each[0] for each in halves]
+
+
+def strip_tags(page: str) -> str:
+    """Roughly the text of a page, with no parse. Enough to look for a value in; `rewrite/text.py` has the rest."""
+    return re.sub("<[^<>]*>", " ", "".join(split_scripts(page)[0]))

@@ -1,4 +1,4 @@
-"""Which of the values that pass through us are secrets."""
+"""Collects the secrets of a run: those that the user gave, and those seen in cookies and request headers."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from cachetools import FIFOCache
+
 from kage_py import credentials, urls
 from kage_py.credentials import is_credential_name, is_distinctive, may_be_token
 from kage_py.records import Request
@@ -14,30 +16,35 @@ from kage_py.redaction.finder import SecretFinder
 from kage_py.redaction.redactor import Redactor
 
 _JSON_STRING = re.compile(r'"([^"\\]*)"\s*:\s*"([^"\\]+)"')
-_IS = r"""["']? ?[:=] ?["']?"""
+_ASSIGNMENT = r"""["']? ?[:=] ?["']?"""
 _MOST_LEARNED = 64  # a site may give out a new token with every page
 _MOST_NAMES = 180  # as many cookies as a browser keeps for a site
 
 
 class SecretTracker:
+    """`redactor` is replaced whenever a secret is added, so read it anew for each use."""
+
     def __init__(self, folder: Path) -> None:
         self._given = self.redactor = Redactor(folder)
         self._login_names: set[str] = set()  # of the cookies that the user gave or that came with a seed
-        self._latest: dict[str, str] = {}  # for each name, the value that it has now
-        self._learned: dict[str, int] = {}  # for each value, its number; oldest first
+        self._latest = FIFOCache[str, str](_MOST_NAMES)  # for each name, the value that it has now
+        self._learned: dict[str, int] = {}  # for each value, `_count` when it was last seen
         self._is_public = False
         self._count = 0
-        self._visits: list[int] = []  # the count when each of those that are under way began
+        self._visits: list[int] = []  # `_count` at the start of each visit that is under way
 
     def begin(self, issued: SecretFinder, *, is_public: bool) -> None:
-        """With no login, only what tells one visit from another is hidden. `issued` grows as the crawl goes on."""
+        """Start the crawl. Without a login (`is_public`), only session ids and anti-forgery tokens are learned.
+
+        `issued` grows as the crawl goes on.
+        """
         self._is_public = is_public
         self._given = replace(self._given, issued=issued, is_thorough=not is_public)
         self._update()
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
-        """Nothing is forgotten meanwhile, however many pages overtake this one."""
+        """Wraps a page's visit. The secrets of its time are kept until it ends, however many pages overtake it."""
         self._visits.append(began := self._count)
         try:
             yield
@@ -45,11 +52,11 @@ class SecretTracker:
             self._visits.remove(began)
 
     def add(self, name: str, value: str) -> None:
-        """The user gave us this. One that reads like a word is hidden only where a page says what it is."""
+        """A secret that the user gave. If it reads like a word, it is hidden only where it follows its name."""
         if is_distinctive(value):
             self._given = replace(self._given, secrets=(*self._given.secrets, value))
         elif len(value) > 3 and value.lower() not in ("true", "false", "null"):
-            self._label(f"(?:{re.escape(name)}|{re.escape(name.capitalize())}){_IS}", value)
+            self._label(f"(?:{re.escape(name)}|{re.escape(name.capitalize())}){_ASSIGNMENT}", value)
         self._update()
 
     def add_password(self, user: str, password: str, basic: str) -> None:
@@ -62,7 +69,7 @@ class SecretTracker:
         self.add(name, _credential(value))
 
     def add_stored(self, name: str, value: str, *, http_only: bool = False) -> None:
-        """A cookie or an item of localStorage. Many hold a preference, an id or content, which pages rightly show."""
+        """A cookie or an item of localStorage that the user gave. It is added only if it seems to be secret."""
         if value.startswith(("{", "[")):
             for inner, text in _JSON_STRING.findall(value):
                 if is_credential_name(inner) and may_be_token(text):
@@ -72,7 +79,7 @@ class SecretTracker:
             self.add(name, value.strip('"'))
 
     def exempt(self, public: str) -> None:
-        """What a seed's address says is no secret, even if a header repeats it, as with the name of a tenant."""
+        """Forget secrets that occur in `public`, the seeds' origins. A header may repeat a tenant's name."""
         self._given = replace(self._given, secrets=tuple(each for each in self._given.secrets if each not in public))
         self._update()
 
@@ -95,12 +102,9 @@ class SecretTracker:
     def _remember(self, name: str, value: str) -> None:
         known = self._learned.pop(value, None)
         self._count += not known
-        self._latest.pop(name, None)
         self._latest[name], self._learned[value] = value, self._count
         if known:
             return
-        if len(self._latest) > _MOST_NAMES:
-            del self._latest[next(iter(self._latest))]
         stale = min(self._visits, default=self._count) - _MOST_LEARNED
         self._learned = {each: number for each, number in self._learned.items() if number > stale}
         self._update()
@@ -115,5 +119,5 @@ class SecretTracker:
 
 
 def _credential(value: str) -> str:
-    """Without a scheme such as Bearer."""
+    """A header's value without a scheme such as Bearer."""
     return re.sub(r"^[A-Za-z-]+ (?=\S+$)", "", value)

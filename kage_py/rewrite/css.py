@@ -1,6 +1,6 @@
-"""Where URLs and selectors sit in CSS.
+"""CSS: decoding a sheet, walking its URLs, and keeping its selectors matching in the copy.
 
-A scanner rather than a parser: it leaves every other byte as the site wrote it, and is many times faster.
+This is a scanner rather than a parser: it leaves every other byte as the site wrote it, and is many times faster.
 """
 
 import re
@@ -14,23 +14,24 @@ from kage_py.records import Role
 from kage_py.rewrite.references import UrlWalker
 
 BLANK_IMAGE = "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20width='1'%20height='1'%3E%3C/svg%3E"
-STRING = r""" "(?:[^"\\\n]|\\\r\n|\\.)*+"? | '(?:[^'\\\n]|\\\r\n|\\.)*+'? """
+_STRING = r""" "(?:[^"\\\n]|\\\r\n|\\.)*+"? | '(?:[^'\\\n]|\\\r\n|\\.)*+'? """
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
-_URL = rf"""(?<![\w-]) url\( \s*+ (?: (?:{STRING}) \s*+ \) | (?!["']) (?:[^)\\]|\\.)*+ \)? )"""
+_URL = rf"""(?<![\w-]) url\( \s*+ (?: (?:{_STRING}) \s*+ \) | (?!["']) (?:[^)\\]|\\.)*+ \)? )"""
 _FLAGS = re.VERBOSE | re.DOTALL | re.IGNORECASE
 _TOKEN = re.compile(
-    rf"""(?=[{{}};"'/\\uUiI]) (?: (?P<end>[{{}};]) | {_COMMENT} | \\. | (?P<string>{STRING})
+    rf"""(?=[{{}};"'/\\uUiI]) (?: (?P<end>[{{}};]) | {_COMMENT} | \\. | (?P<string>{_STRING})
     | (?P<url>{_URL}) | (?P<set>image-set\() )""",
     _FLAGS,
 )
 _HEAD = re.compile(rf"(?:\s|{_COMMENT}|<!--)*+ (@?[\w-]*)", _FLAGS)
 _MAY_NAME_URL = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
+# A page opened from file:// may load these only from data: URLs.
 _ONLY_AS_DATA = re.compile(
     r"(?:-webkit-)?(?:mask.*|filter|backdrop-filter|clip-path|shape-outside|fill|stroke|marker.*)"
 )
 _NOT_URLS = ("@namespace", "@supports", "@document", "@-moz-document", "@container")
 _OPENS_TAG = re.compile(r"<(?=[A-Za-z/!?])")
-_MARKUP = re.compile(rf"{_COMMENT} | {STRING} | {_URL} | <!-- | \\. | <", _FLAGS)
+_MARKUP = re.compile(rf"{_COMMENT} | {_STRING} | {_URL} | <!-- | \\. | <", _FLAGS)
 
 
 def decode_sheet(data: bytes, declared: str, inherited: str = "utf-8") -> tuple[str, str]:
@@ -55,7 +56,7 @@ def walk_css(text: str, walk: UrlWalker) -> str:
             in_set = True
         elif kind:
             is_first = name is None
-            name = _head(text, statement) if name is None else name
+            name = _statement_name(text, statement) if name is None else name
             bare_url = (name == "@import" and is_first) or (in_set and not text.endswith("type(", 0, token.start()))
             if (kind == "url" or bare_url) and name not in _NOT_URLS:
                 pieces += text[copied : token.start()], _replace(token[0], _role(name), walk)
@@ -63,7 +64,7 @@ def walk_css(text: str, walk: UrlWalker) -> str:
     return "".join((*pieces, text[copied:]))
 
 
-def _head(text: str, statement: int) -> str:
+def _statement_name(text: str, statement: int) -> str:
     """The property or at-rule that starts at `statement`."""
     match = _HEAD.match(text, statement)
     return match[1].lower() if match else ""
@@ -78,6 +79,7 @@ def _role(name: str) -> Role:
 
 
 def _replace(source: str, role: Role, walk: UrlWalker) -> str:
+    """The source of one url() or string, with the visitor's URL in it."""
     if "data:" in source[:12] and role is not Role.STYLE:
         return source
     token = next(iter(tinycss2.parse_component_value_list(source)))
@@ -90,20 +92,6 @@ def _replace(source: str, role: Role, walk: UrlWalker) -> str:
         return source
     missing = {Role.STYLE: "data:text/css,", Role.FONT: "data:,"}.get(role, BLANK_IMAGE)
     return 'url("' + re.sub(r'["\\\n\r\f]', lambda match: f"\\{ord(match[0]):x} ", target or missing) + '")'
-
-
-def map_selectors(text: str, change: Callable[[str], str]) -> str:
-    """Pass the selector list of every style rule through `change`."""
-    pieces: list[str] = []
-    copied = statement = 0
-    for token in _TOKEN.finditer(text):
-        if token.lastgroup != "end":
-            continue
-        if token[0] == "{" and not _head(text, statement).startswith(("@", "--")):
-            pieces += text[copied:statement], change(text[statement : token.start()])
-            copied = token.start()
-        statement = token.end()
-    return "".join((*pieces, text[copied:]))
 
 
 def without_markup(text: str) -> str:
@@ -121,7 +109,10 @@ def _escape_in_literal(literal: str) -> str:
     return re.sub(r"\\?<|\\.", lambda part: r"\3c " if part[0].endswith("<") else part[0], literal, flags=re.DOTALL)
 
 
-ORIGINAL = "data-kage-"  # + href or src: the attribute as the site wrote it
+# Selectors.
+
+
+ORIGINAL = "data-kage-"  # with "href" or "src" after it, holds that attribute as the site wrote it
 _STATES = {
     ":defined": ":not([data-kage-undefined])",
     ":modal": "[data-kage-modal]",
@@ -130,20 +121,30 @@ _STATES = {
 }
 _TESTS_STATE = re.compile("|".join((*_STATES, r":state\(")))
 _TESTS_URL = re.compile(r"""\[\s*(href|src)\s*[*^$~|]?=(?!\s*["']?(?:\#["'\]]|mailto|tel))""")
-_STAND_IN = re.compile(r"<kage-([a-z0-9]+) data-kage-stand-in")
-_PART = re.compile(
-    rf"""/\*.*?\*/ | \[ (?:{STRING}|[^\]])*+ \] | :state\( (?P<state>[\w-]+) \) | [.#:]* (?:[\w-]|\\.)+""",
+_RENAMED_TAG = re.compile(r"<kage-([a-z0-9]+) data-kage-stand-in")
+_SELECTOR_PART = re.compile(
+    rf"""/\*.*?\*/ | \[ (?:{_STRING}|[^\]])*+ \] | :state\( (?P<state>[\w-]+) \) | [.#:]* (?:[\w-]|\\.)+""",
     re.VERBOSE | re.DOTALL,
 )
 
 
 def find_traits(text: str) -> Iterator[str]:
-    """What a page or sheet requires of all others in the mirror: tags with a stand-in, URL attributes tested."""
-    yield from (f"<{tag}>" for tag in _STAND_IN.findall(text))
+    """What this page or sheet requires of every other file in the mirror.
+
+    `<p>` means that some <p> was saved as <kage-p>, so selectors must match both. `[href]` means that a selector tests
+    that attribute, so pages must keep its original value.
+    """
+    yield from (f"<{tag}>" for tag in _RENAMED_TAG.findall(text))
     yield from (f"[{name}]" for name in _TESTS_URL.findall(text))
 
 
 def adapt_selectors(css: str, traits: Set[str]) -> str:
+    """Make selectors match what they matched on the live page.
+
+    The copy has no scripts, other URLs and sometimes other tag names. Whatever a selector could test before and cannot
+    now is kept in a `data-kage-*` attribute, and the selector is pointed there.
+    """
+
     def adapt(part: re.Match[str]) -> str:
         text = part[0]
         if part["state"]:
@@ -157,4 +158,18 @@ def adapt_selectors(css: str, traits: Set[str]) -> str:
 
     if not traits and not _TESTS_STATE.search(css):
         return css
-    return map_selectors(css, lambda selectors: _PART.sub(adapt, selectors))
+    return map_selectors(css, lambda selectors: _SELECTOR_PART.sub(adapt, selectors))
+
+
+def map_selectors(text: str, change: Callable[[str], str]) -> str:
+    """Pass the selector list of every style rule through `change`."""
+    pieces: list[str] = []
+    copied = statement = 0
+    for token in _TOKEN.finditer(text):
+        if token.lastgroup != "end":
+            continue
+        if token[0] == "{" and not _statement_name(text, statement).startswith(("@", "--")):
+            pieces += text[copied:statement], change(text[statement : token.start()])
+            copied = token.start()
+        statement = token.end()
+    return "".join((*pieces, text[copied:]))

@@ -1,4 +1,4 @@
-"""An HTML document: its tree scopes, its URLs, and a serialisation that parses back to the same tree."""
+"""HTML: a parsed `Document`, helpers that edit its tree, and where URLs sit in the attributes of elements."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,6 +20,12 @@ _EARLIER_BASE = "data-kage-base"  # on elements that loaded before the page chan
 
 
 class Document:
+    """A parsed page. Its `scopes` are the trees in it: the document, each shadow root and each recorded part.
+
+    A recorded part is a <template> that holds what a control brought up under --interact. Selectors do not cross from
+    one scope into another, so use `select` rather than `tree.css`.
+    """
+
     def __init__(self, html: str, url: str, encoding: str = "utf-8", *, scripting: bool = True) -> None:
         self.tree = LexborHTMLParser(html, scripting=scripting)
         assert self.tree.root and self.tree.head
@@ -37,6 +43,7 @@ class Document:
         self.scopes = list(_scopes(self.root))
 
     def drop_recording(self) -> None:
+        """Turn the recorded parts into ordinary templates, which sanitising then removes."""
         if len(self.scopes) > 1:
             for template in reversed(list(self.select(f"template[{_PART}]"))):
                 del template.attrs[_PART]
@@ -48,12 +55,12 @@ class Document:
             yield from scope.css(selector)
 
     def walk(self, scope: LexborNode, visitor: Visitor) -> Iterator[tuple[LexborNode, Edit]]:
-        """Visit each URL in one scope and yield the resulting edits. That of a <style>'s text has no name."""
+        """Visit each URL in one scope and yield the resulting edits. An edit without a name is a <style>'s text."""
         current = UrlWalker(self.base, visitor, self.encoding)
         for element in scope.css(CANDIDATES):
             tag, attributes = (element.tag or "").lower(), element.attributes
             if tag == "a" and (href := attributes.get("href")) and _is_plain_link(attributes):
-                if (target := current.link(href)) != href:  # most of the work on most pages, so it has a short way
+                if (target := current.link(href)) != href:  # plain links are most of the work, hence the fast path
                     yield element, ("href", target)
                 continue
             walk = current
@@ -66,6 +73,7 @@ class Document:
                 yield element, ("", walk_css(element.text(), walk))
 
     def serialise(self) -> str:
+        """HTML that parses back to the same tree."""
         for element in self.select(":is(pre,textarea,listing)"):
             first = element.first_child
             if first and first.is_text_node and (first.text_content or "").startswith("\n"):
@@ -121,6 +129,9 @@ def prepend(parent: LexborNode, child: LexborNode) -> None:
         parent.insert_child(child)
 
 
+# URLs in the attributes of HTML and SVG elements.
+
+
 _HREFS = ("href", "xlink:href")
 _HREF_ROLES = {"a": Role.LINK, "area": Role.LINK, "use": Role.SPRITE, "image": Role.IMAGE, "feimage": Role.IMAGE}
 _ROLES = {
@@ -141,56 +152,31 @@ _ROLES = {
     **{(tag, "background"): Role.IMAGE for tag in ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th")},
 }
 _PAINTS = ("cursor", "fill", "stroke", "filter", "clip-path", "mask", "marker-start", "marker-mid", "marker-end")
-_LAZY = {
-    "src": ("data-src", "data-lazy-src", "data-original", "data-lazy"),
-    "srcset": ("data-srcset", "data-lazy-srcset"),
-}
-_WAITING = "data-kage-waiting"  # the browser's verdict on a picture that has one of these
-_STAND_IN = re.compile(
-    r"^data:|^about:|^#|(?:^|/)(?:(?:blank|spacer|loading|pixel|1x1|transparent)\.(?:gif|png|svg)"
-    r"|(?:lazy[-_]?(?:load(?:ing)?)?[-_]?)?(?:placeholder|lazy(?:load)?)\.\w+)(?:$|[?\s])",
-    re.IGNORECASE,
-)
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?!\S)|\s*([^,]*))")
-
-_RARER = ",".join(
+_SRCSET_ENTRY = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?!\S)|\s*([^,]*))")
+_RARE_CANDIDATES = ",".join(
     [
         *(f"[{name}]" for name in dict.fromkeys(("srcset", *(name for _, name in _ROLES)))),
         *(f'[{name}*="("]' for name in _PAINTS),
         "img,source,style",
     ]
 )
-# Most elements of a page are of a few kinds, which are spared the long list.
-CANDIDATES = f':is([href],[style*="("],:not(span,a,p,code,li,div,em,dt,dd,ul):is({_RARER}))'
+# For speed, the commonest tags are not tested against the long list.
+CANDIDATES = f':is([href],[style*="("],:not(span,a,p,code,li,div,em,dt,dd,ul):is({_RARE_CANDIDATES}))'
 """Selects every element that `walk_attributes` may have work for, and <style>."""
-
-
-def link_role(rel: str | None) -> Role | None:
-    """What a <link> is for; None for hints and all else that a copy has no use for."""
-    words = (rel or "").lower().split()
-    if "stylesheet" in words:
-        return Role.STYLE
-    if "icon" in words or "apple-touch-icon" in words:
-        return Role.ICON
-    return Role.ADDRESS if words and {"canonical", "alternate", "license", "author", "me"}.issuperset(words) else None
-
-
-def is_nofollow(rel: str | None) -> bool:
-    return "nofollow" in (rel or "").lower().replace(",", " ").split()
 
 
 def walk_attributes(
     tag: str, attributes: Attributes, walk: UrlWalker, element: LexborNode | None = None
 ) -> Iterator[Edit]:
     """Visit each URL of one element, and yield the edits that the visitor asks for."""
-    woken = dict(_wake(tag, attributes, walk, element)) if tag in ("img", "source") else {}
+    loaded = dict(_load_lazy_image(tag, attributes, walk, element)) if tag in ("img", "source") else {}
     for name, value in attributes.items():
         value = value or ""
         if name in _HREFS:
             role = link_role(attributes.get("rel")) if tag == "link" else _HREF_ROLES.get(tag)
             # Any other href is of use only inside its own document, as on a gradient.
             new = walk(value, role, element) if role else value if value.startswith("#") else None
-        elif name in woken:
+        elif name in loaded:
             continue
         elif role := _ROLES.get((tag, name)):
             new = walk(value, role, element)
@@ -204,32 +190,61 @@ def walk_attributes(
             continue
         if new != value:
             yield name, new
-    yield from woken.items()
+    yield from loaded.items()
 
 
 def _walk_srcset(srcset: str, walk: UrlWalker, element: LexborNode | None) -> str | None:
-    found = [(walk(url, Role.IMAGE, element), descriptor) for url, descriptor in _CANDIDATE.findall(srcset)]
+    found = [(walk(url, Role.IMAGE, element), descriptor) for url, descriptor in _SRCSET_ENTRY.findall(srcset)]
     return ", ".join(f"{url} {descriptor}".strip() for url, descriptor in found if url) or None
+
+
+def link_role(rel: str | None) -> Role | None:
+    """What a <link> is for. None for preload hints and anything else that a copy has no use for."""
+    words = (rel or "").lower().split()
+    if "stylesheet" in words:
+        return Role.STYLE
+    if "icon" in words or "apple-touch-icon" in words:
+        return Role.ICON
+    return Role.ADDRESS if words and {"canonical", "alternate", "license", "author", "me"}.issuperset(words) else None
+
+
+def is_nofollow(rel: str | None) -> bool:
+    return "nofollow" in (rel or "").lower().replace(",", " ").split()
+
+
+# Lazy pictures.
+
+
+_LAZY = {
+    "src": ("data-src", "data-lazy-src", "data-original", "data-lazy"),
+    "srcset": ("data-srcset", "data-lazy-srcset"),
+}
+_WAITING = "data-kage-waiting"  # set in the browser: whether a picture with a _LAZY attribute had yet to load
+_PLACEHOLDER = re.compile(
+    r"^data:|^about:|^#|(?:^|/)(?:(?:blank|spacer|loading|pixel|1x1|transparent)\.(?:gif|png|svg)"
+    r"|(?:lazy[-_]?(?:load(?:ing)?)?[-_]?)?(?:placeholder|lazy(?:load)?)\.\w+)(?:$|[?\s])",
+    re.IGNORECASE,
+)
 
 
 def deferred_sources(attributes: Attributes) -> dict[str, str]:
     """The `src` and `srcset` that a lazy loader has yet to give a picture."""
     found = {name: next(filter(None, map(attributes.get, sources)), "") for name, sources in _LAZY.items()}
     deferred = {name: value for name, value in found.items() if value}
-    return deferred if deferred and _is_waiting(attributes) else {}
+    return deferred if deferred and _awaits_lazy_loader(attributes) else {}
 
 
-def _is_waiting(attributes: Attributes) -> bool:
+def _awaits_lazy_loader(attributes: Attributes) -> bool:
     if _WAITING in attributes:
         return attributes[_WAITING] == "true"
-    # No browser has shown it, so the markup has to tell.
+    # The page was not rendered, so only the markup can tell.
     shown = [source for name in _LAZY if (source := (attributes.get(name) or "").strip())]
     is_marked = not {"lazy", "lazyload"}.isdisjoint((attributes.get("class") or "").split())
-    return is_marked or not shown or any(map(_STAND_IN.search, shown))
+    return is_marked or not shown or any(map(_PLACEHOLDER.search, shown))
 
 
-def _wake(tag: str, attributes: Attributes, walk: UrlWalker, element: LexborNode | None) -> Iterator[Edit]:
-    """Do a lazy loader's work for a picture that was never shown."""
+def _load_lazy_image(tag: str, attributes: Attributes, walk: UrlWalker, element: LexborNode | None) -> Iterator[Edit]:
+    """Do a lazy loader's work for a picture that never came into view."""
     classes = (attributes.get("class") or "").split()
     for name, source in deferred_sources(attributes).items():
         role = _ROLES.get((tag, name), Role.IMAGE)

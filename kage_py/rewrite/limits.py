@@ -1,4 +1,4 @@
-"""Refuses, by counting and before any parser sees it, what is small enough to fetch and too much to parse."""
+"""Refuses documents that are small enough to fetch but too costly to parse. It only counts, so no parser runs."""
 
 import re
 from itertools import accumulate

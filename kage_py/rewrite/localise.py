@@ -1,4 +1,7 @@
-"""Turns a saved resource into its file in the mirror: sealed, and pointing at its neighbours."""
+"""Turns a saved resource into its file in the mirror: sanitised, and with its URLs pointing at the other files.
+
+Where an asset could not be saved, a placeholder takes its place.
+"""
 
 from base64 import b64encode
 from collections import defaultdict
@@ -22,6 +25,8 @@ from kage_py.rewrite.xml import Sprite, can_act, is_xml, parse_xml, walk_xml
 _LARGEST_VARIABLE = 1_400_000  # as base64 it must stay under Chromium's 2 MiB for a custom property
 _OUT_OF_SIGHT = "position:absolute!important;width:0!important;height:0!important;overflow:hidden!important"
 
+_BROKEN_IMAGE = "data:,"  # the browser then shows what it shows for a dead picture on the live page
+
 
 class LinkTargets(Protocol):
     """The rest of the mirror, as seen from the file being written."""
@@ -33,7 +38,7 @@ class LinkTargets(Protocol):
         """The relative URL of the saved page or file at `url`."""
 
     def public(self, url: str) -> str:
-        """A link to the live web, as the mirror may show it."""
+        """A link to the live web, without what the mirror must not show."""
 
     def asset(self, key: str) -> tuple[str, Resource] | None:
         """The relative URL of a saved asset, and the asset."""
@@ -42,16 +47,16 @@ class LinkTargets(Protocol):
         """Whether the site itself says that there is no such asset."""
 
 
-def localise(resource: Resource, neighbours: LinkTargets) -> bytes | None:
-    """The bytes of its file, or None if they are those of its body."""
-    return _Localiser(neighbours).convert(resource)
+def localise(resource: Resource, targets: LinkTargets) -> bytes | None:
+    """The bytes of the resource's file, or None if its body can be copied as it is."""
+    return _Localiser(targets).convert(resource)
 
 
 class _Localiser:
-    def __init__(self, neighbours: LinkTargets, nested: bool = False) -> None:
-        self._neighbours = neighbours
+    def __init__(self, targets: LinkTargets, nested: bool = False) -> None:
+        self._targets = targets
         self._nested = nested  # inside an inlined file, which may refer to itself
-        self._lost: list[Reference] = []
+        self._missing: list[Reference] = []
         self._sprites: defaultdict[Resource, set[str]] = defaultdict(set)
 
     def convert(self, resource: Resource) -> bytes | None:
@@ -67,29 +72,29 @@ class _Localiser:
         return None
 
     def _adapt(self, css: str) -> str:
-        return adapt_selectors(css, self._neighbours.traits)
+        return adapt_selectors(css, self._targets.traits)
 
     def _html(self, resource: Resource) -> str:
         document = Document(resource.body.read().decode(errors="replace"), resource.base, resource.encoding)
         # A site can write our markers, but only a crawl with --interact gives the mirror this trait.
-        sanitize(document, replays=HAS_CONTROLS in self._neighbours.traits and resource.kind is Kind.PAGE)
+        sanitize(document, replays=HAS_CONTROLS in self._targets.traits and resource.kind is Kind.PAGE)
         for scope in document.scopes:
             for element, edit in document.walk(scope, self._visit):
                 self._apply(element, edit)
             is_shadow = scope is not document.root and scope.parent and is_shadow_root(scope.parent)
             self._embed_sprites(scope if is_shadow else document.tree.body or scope)
-        for reference in self._lost:
-            _stand_in(reference, self._live(reference))
+        for reference in self._missing:
+            _fill_placeholder(reference, self._live_url(reference))
         return document.serialise()
 
     def _apply(self, element: LexborNode, edit: Edit) -> None:
         name, value = edit
         if not name:
             return _set_style(element, self._adapt(value or ""))
-        if f"[{name}]" in self._neighbours.traits and (original := element.attrs.get(name)):
+        if f"[{name}]" in self._targets.traits and (original := element.attrs.get(name)):
             is_script = "javascript:" in original.lower()
             element.attrs[ORIGINAL + name] = (
-                "" if is_script else urls.without_credentials(self._neighbours.public(original))
+                "" if is_script else urls.without_credentials(self._targets.public(original))
             )
         if value is not None:
             element.attrs[name] = value
@@ -101,17 +106,17 @@ class _Localiser:
 
     def _visit(self, reference: Reference) -> str | None:
         if reference.role is Role.LINK:
-            return self._neighbours.link(reference.url, reference.written) or self._live(reference)
+            return self._targets.link(reference.url, reference.written) or self._live_url(reference)
         if reference.role is Role.ADDRESS:
-            return self._live(reference)
-        if not (found := self._neighbours.asset(reference.asset_key)):
-            self._lost.append(reference)
+            return self._live_url(reference)
+        if not (found := self._targets.asset(reference.asset_key)):
+            self._missing.append(reference)
             is_img = (
                 reference.element
                 and reference.element.attrs.get("src") == reference.written
                 and reference.element.tag == "img"
             )
-            return BROKEN_IMAGE if is_img and self._neighbours.is_broken(reference.asset_key) else None
+            return _BROKEN_IMAGE if is_img and self._targets.is_broken(reference.asset_key) else None
         href, asset = found
         _, mark, fragment = reference.url.partition("#")
         if reference.role is Role.SPRITE and reference.element and not self._nested:
@@ -122,12 +127,12 @@ class _Localiser:
             reference.role is Role.VARIABLE and asset.body.size < _LARGEST_VARIABLE
         )
         if inline and not self._nested:
-            data = _Localiser(self._neighbours, nested=True).convert(asset) or asset.body.read()
+            data = _Localiser(self._targets, nested=True).convert(asset) or asset.body.read()
             href = f"data:{asset.mime};base64,{b64encode(data).decode()}"
         return href + mark + fragment
 
-    def _live(self, reference: Reference) -> str | None:
-        return self._neighbours.public(reference.url) if urls.is_web(reference.url) else None
+    def _live_url(self, reference: Reference) -> str | None:
+        return self._targets.public(reference.url) if urls.is_web(reference.url) else None
 
     def _embed_sprites(self, parent: LexborNode) -> None:
         if not self._sprites:
@@ -137,7 +142,7 @@ class _Localiser:
         # Not display:none, which would switch off the gradients inside.
         holder = Document(f'<body><svg aria-hidden="true" style="{_OUT_OF_SIGHT}"><defs>{markup}</defs></svg>', "")
         sanitize_scope(holder.root)
-        nested = _Localiser(self._neighbours, nested=True)
+        nested = _Localiser(self._targets, nested=True)
         for element, edit in holder.walk(holder.root, nested._visit):
             nested._apply(element, edit)
         if svg := holder.tree.css_first("svg"):
@@ -164,8 +169,11 @@ def _set_style(element: LexborNode, css: str) -> None:
     set_text(element, css.replace("&", "&amp;") if ancestor and ancestor.tag != "foreignObject" else css)
 
 
-def _stand_in(reference: Reference, live: str | None) -> None:
-    """Give an element whose resource is missing something neutral to show, and a way to the live one."""
+# Placeholders.
+
+
+def _fill_placeholder(reference: Reference, live: str | None) -> None:
+    """Give an element whose resource is missing something neutral to show, and a link to the live one."""
     element = reference.element
     if element and element.tag == "source" and reference.role is Role.MEDIA:
         element = element.parent
@@ -173,9 +181,9 @@ def _stand_in(reference: Reference, live: str | None) -> None:
         return
     attrs = element.attrs
     if element.tag in ("img", "input"):
-        attrs["src"] = labelled_image(attrs.sget("alt"), attrs.sget("width"), attrs.sget("height"))
+        attrs["src"] = _labelled_image(attrs.sget("alt"), attrs.sget("width"), attrs.sget("height"))
     elif element.tag == "iframe" and live:
-        attrs["srcdoc"] = link_page(live)
+        attrs["srcdoc"] = _link_page(live)
     elif reference.role in (Role.MEDIA, Role.FRAME) and live and not element.css_first("source[src]"):
         _link_to_live(element, live)
 
@@ -188,35 +196,32 @@ def _link_to_live(element: LexborNode, live: str) -> None:
         element.insert_after(parse_element(f'<a href="{escape(live)}">{escape(unquote(live.rpartition("/")[2]))}</a>'))
         return
     if "controls" in element.attrs:
-        del element.attrs["controls"]  # they would take the click
+        del element.attrs["controls"]  # they would swallow the click on the link
     if "poster" not in element.attrs:
-        element.attrs["poster"] = labelled_image("Video on the live site", "300", "150")
+        element.attrs["poster"] = _labelled_image("Video on the live site", "300", "150")
     element.insert_before(parse_element(f'<a href="{escape(live)}" style="display:contents"></a>'))
     if link := element.prev:
         link.insert_child(element, move=True)
 
 
-def _svg(width: str, height: str, content: str = "") -> str:
-    markup = f"<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}'>{content}</svg>"
-    return "data:image/svg+xml," + quote(markup, safe="/:='", errors="replace")
-
-
-BROKEN_IMAGE = "data:,"  # the browser then shows what it shows for a dead picture on the live page
-
-
-def labelled_image(label: str, width: str = "", height: str = "") -> str:
+def _labelled_image(label: str, width: str = "", height: str = "") -> str:
     """A faint box that shows `label`, or nothing visible without one."""
     label = "".join(filter(str.isprintable, label))[:120].strip()
     if not label:
-        return _svg(width, height) if width.isdecimal() and height.isdecimal() else BLANK_IMAGE
+        return _svg_url(width, height) if width.isdecimal() and height.isdecimal() else BLANK_IMAGE
     box = "<rect width='100%' height='100%' fill='#888' fill-opacity='.1'/>"
     text = f"<text x='4' y='14' font-size='14' font-family='sans-serif' fill='#777'>{escape(label)}</text>"
-    return _svg(
+    return _svg_url(
         width if width.isdecimal() else str(8 * len(label) + 8), height if height.isdecimal() else "18", box + text
     )
 
 
-def link_page(url: str) -> str:
+def _svg_url(width: str, height: str, content: str = "") -> str:
+    markup = f"<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}'>{content}</svg>"
+    return "data:image/svg+xml," + quote(markup, safe="/:='", errors="replace")
+
+
+def _link_page(url: str) -> str:
     """The content of a frame that is only on the live site."""
     style = "display:grid;place-items:center;height:100vh;background:#8881;font:14px sans-serif;overflow-wrap:anywhere"
     return f'<body style="margin:0"><a href="{escape(url)}" target="_top" style="{style}">{escape(url)}</a>'

@@ -1,4 +1,4 @@
-"""What the walkers report: a URL that a document names, and what it wants from it."""
+"""A `Reference` is a URL that a document names. A `UrlWalker` resolves each one and hands it to a visitor."""
 
 import re
 from collections.abc import Callable
@@ -20,14 +20,14 @@ _join = lru_cache(maxsize=16384)(urls.absolute)
 
 
 class Reference(NamedTuple):
-    url: str  # absolute, and either on the web or made by the page
+    url: str  # absolute: on the web, or the name of an asset that the page generated
     role: Role
-    written: str
+    written: str  # as the document has it
     element: LexborNode | None = None
 
     @property
     def asset_key(self) -> str:
-        # One spelling in a variable can mean another file than the same spelling elsewhere.
+        # A relative URL in a CSS variable resolves against the sheet that uses it, so it may mean another file.
         return urls.without_fragment(self.url) + ("#variable" if self.role is Role.VARIABLE else "")
 
 
@@ -50,7 +50,7 @@ class UrlWalker:
         return UrlWalker(base, self.visitor, self._encoding)
 
     def link(self, written: str) -> str | None:
-        """The visitor hears once of each page that is linked, however many of its anchors are."""
+        """A fast path for a plain <a>. The visitor is called once for each page, however many anchors are linked."""
         address, mark, fragment = written.partition("#")
         if fragment[:1] in "/!" and mark:
             return self(written, Role.LINK)
@@ -62,6 +62,7 @@ class UrlWalker:
         return target + mark + fragment if target and "#" not in target else target
 
     def __call__(self, written: str, role: Role, element: LexborNode | None = None) -> str | None:
+        """What to write in place of the URL `written`, or None to remove it."""
         address, mark, fragment = written.strip(" \t\r\n\f").partition("#")
         is_link = role is Role.LINK or role is Role.ADDRESS
         if not address and mark and not (is_link and fragment.startswith(("/", "!"))):

@@ -1,4 +1,7 @@
-"""Removes all that could run code, reach the network by itself or give away a secret."""
+"""Removes from a page all that could run code, reach the network by itself or give away a secret.
+
+A Content-Security-Policy backs this up. The only script that it may allow is our own replay.js, for --interact.
+"""
 
 import re
 from base64 import b64encode
@@ -18,13 +21,48 @@ POLICY = (
     "default-src 'self' data:; style-src 'self' data: 'unsafe-inline'; script-src 'none'; "
     "connect-src 'none'; form-action 'none'; base-uri 'none'"
 )
-# Besides what acts: `integrity` and `crossorigin` fail from file://, and so do the assets of a sandboxed frame.
+# Most of these load or run something. `integrity`, `crossorigin` and `sandbox` make assets fail from file://.
 _UNWANTED = {
     *("ping", "attributionsrc", "browsingtopics", "srcdoc", "manifest", "nonce", "imagesrcset", "xml:base"),
     *("archive", "codebase", "classid", "longdesc", "lowsrc", "dynsrc", "integrity", "crossorigin", "sandbox", "csp"),
 }
 _ODD_NAME = re.compile(r"""[<"'=]""")
 _HARMLESS_PRAGMAS = ("content-language", "default-style")
+
+_RECORDING = "data-kage-controls"
+
+
+def sanitize(document: Document, *, replays: bool = False) -> None:
+    """With `replays`, the page keeps the recording of its controls and gets the script that plays it."""
+    holder = document.head.css_first(f"template[{_RECORDING}]") if replays else None
+    recording = holder and holder.attrs.sget(_RECORDING)
+    if not recording:
+        document.drop_recording()
+    for scope in document.scopes:
+        sanitize_scope(scope)
+    policy = POLICY
+    if recording:
+        _add_replay_script(document, recording)
+        policy = POLICY.replace("script-src 'none'", f"script-src {_replay_script_hash()}")
+    # The policy binds only what follows it, and the charset must be in the first 1,024 bytes.
+    prepend(document.head, parse_element(f'<meta http-equiv="Content-Security-Policy" content="{policy}">'))
+    prepend(document.head, parse_element('<meta charset="utf-8">'))
+
+
+def sanitize_scope(scope: LexborNode) -> None:
+    special: list[LexborNode] = []
+    wanted: set[str] = set()
+    for node in scope.traverse():
+        if node.tag in _HANDLERS:
+            special.append(node)
+        if not wanted.issuperset(names := node.attributes):
+            for name in names:
+                if is_unwanted_attribute(name):
+                    del node.attrs[name]
+                else:
+                    wanted.add(name)
+    for node in reversed(special):  # children first, since removing a node frees what is below it
+        _HANDLERS[node.tag or ""](node)
 
 
 def is_unwanted_attribute(name: str) -> bool:
@@ -40,63 +78,33 @@ def animates_link(attribute_name: str | None) -> bool:
     return name.endswith("href") or name.startswith("on")
 
 
-def sanitize(document: Document, *, replays: bool = False) -> None:
-    """`replays` keeps the recording of the page's controls, and adds the script that plays it."""
-    holder = document.head.css_first(f"template[{RECORDING}]") if replays else None
-    recording = holder and holder.attrs.sget(RECORDING)
-    if not recording:
-        document.drop_recording()
-    for scope in document.scopes:
-        sanitize_scope(scope)
-    policy = POLICY
-    if recording:
-        add_script(document, recording)
-        policy = POLICY.replace("script-src 'none'", f"script-src {script_source()}")
-    # The policy binds only what follows it, and the charset must be in the first 1,024 bytes.
-    prepend(document.head, parse_element(f'<meta http-equiv="Content-Security-Policy" content="{policy}">'))
-    prepend(document.head, parse_element('<meta charset="utf-8">'))
-
-
-def sanitize_scope(scope: LexborNode) -> None:
-    special: list[LexborNode] = []
-    wanted: set[str] = set()
-    for node in scope.traverse():
-        if node.tag in _STEPS:
-            special.append(node)
-        if not wanted.issuperset(names := node.attributes):
-            for name in names:
-                if is_unwanted_attribute(name):
-                    del node.attrs[name]
-                else:
-                    wanted.add(name)
-    for node in reversed(special):  # children first, since removing a node frees what is below it
-        _STEPS[node.tag or ""](node)
+# Elements that need more than their attributes filtered.
 
 
 def _remove(node: LexborNode) -> None:
     node.decompose()
 
 
-def _hollow(node: LexborNode) -> None:
+def _replace_with_blank(node: LexborNode) -> None:
     """Leave an inert element behind where selectors such as :nth-child count on one."""
     if node.parent and node.parent.tag != "head":
         node.insert_before(parse_element("<template></template>"))
     node.decompose()
 
 
-def _template(node: LexborNode) -> None:
-    if not is_shadow_root(node) and not is_part(node):
-        _hollow(node)
-
-
 def _as_pre(node: LexborNode) -> None:
-    """Text in these is written unescaped, so in another context it would be markup."""
+    """The text of <xmp> and <plaintext> is written unescaped, so in another context it would be markup."""
     pre = parse_element("<pre></pre>")
     pre.insert_child(node.text())
     node.replace_with(pre)
 
 
-def _meta(node: LexborNode) -> None:
+def _clean_template(node: LexborNode) -> None:
+    if not is_shadow_root(node) and not is_part(node):
+        _replace_with_blank(node)
+
+
+def _clean_meta(node: LexborNode) -> None:
     pragma = node.attrs.sget("http-equiv").strip().lower()
     name = node.attrs.sget("name") + node.attrs.sget("property")
     secret = names_forgery_token(name) or (is_credential_name(name) and may_be_token(node.attrs.sget("content")))
@@ -104,67 +112,68 @@ def _meta(node: LexborNode) -> None:
         node.decompose()
 
 
-def _link(node: LexborNode) -> None:
+def _clean_link(node: LexborNode) -> None:
     role = link_role(node.attrs.get("rel"))
     if role is None:
-        _hollow(node)
+        _replace_with_blank(node)
     elif role is not Role.ADDRESS:
         words = node.attrs.sget("rel").lower().split()
         node.attrs["rel"] = " ".join(w for w in words if w in ("alternate", "stylesheet") or w.endswith("icon"))
 
 
-def _base(node: LexborNode) -> None:
+def _clean_base(node: LexborNode) -> None:
     if "target" not in node.attrs:
         node.decompose()
     elif "href" in node.attrs:
         del node.attrs["href"]
 
 
-def _input(node: LexborNode) -> None:
+def _clean_input(node: LexborNode) -> None:
     if node.attrs.sget("type").strip().lower() in ("hidden", "password") and "value" in node.attrs:
         node.attrs["value"] = ""
 
 
-def _animation(node: LexborNode) -> None:
+def _clean_animation(node: LexborNode) -> None:
     if any(animates_link(value) for name, value in node.attributes.items() if name.lower() == "attributename"):
         node.decompose()
 
 
-_STEPS: dict[str, Callable[[LexborNode], None]] = {
+_HANDLERS: dict[str, Callable[[LexborNode], None]] = {
     "-comment": _remove,
     "param": _remove,
-    "script": _hollow,
-    "noscript": _hollow,
-    "noembed": _hollow,
+    "script": _replace_with_blank,
+    "noscript": _replace_with_blank,
+    "noembed": _replace_with_blank,
     "noframes": _remove,
     "iframe": empty,
-    "template": _template,
+    "template": _clean_template,
     "xmp": _as_pre,
     "plaintext": _as_pre,
-    "meta": _meta,
-    "link": _link,
-    "base": _base,
-    "input": _input,
-    "set": _animation,
-    "animate": _animation,
+    "meta": _clean_meta,
+    "link": _clean_link,
+    "base": _clean_base,
+    "input": _clean_input,
+    "set": _clean_animation,
+    "animate": _clean_animation,
 }
 
 
-RECORDING = "data-kage-controls"
+# The script that replays recorded controls.
+
+
+def _add_replay_script(document: Document, recording: str) -> None:
+    for template in document.select("template[shadowrootmode=closed]"):
+        template.attrs["shadowrootmode"] = "open"  # or the script could not reach into it
+    document.head.insert_child(parse_element(f'<script {_RECORDING}="{escape(recording)}">{_replay_script()}</script>'))
 
 
 @cache
-def _script() -> str:
+def _replay_script() -> str:
+    """replay.js without its comments and indentation."""
     source = (files(__package__) / "replay.js").read_text("utf-8")
     return re.sub(r"(?m)^\s*(//.*\n\s*)*", "", source)
 
 
-def script_source() -> str:
+def _replay_script_hash() -> str:
     """How a Content-Security-Policy names the script."""
-    return f"'sha256-{b64encode(sha256(_script().encode()).digest()).decode()}'"
-
-
-def add_script(document: Document, recording: str) -> None:
-    for template in document.select("template[shadowrootmode=closed]"):
-        template.attrs["shadowrootmode"] = "open"  # or the script could not reach into it
-    document.head.insert_child(parse_element(f'<script {RECORDING}="{escape(recording)}">{_script()}</script>'))
+    return f"'sha256-{b64encode(sha256(_replay_script().encode()).digest()).decode()}'"

@@ -10,11 +10,10 @@ from kage_py.records import Body, Response
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.static import decode_html
 
-_MOST = 500  # in one page or script
+_MOST_ADDRESSES = 500  # in one page or script
 # A whole literal, not a piece that is joined to another.
 _LITERAL = re.compile(r"""(?<!\+)(?<!\+ )(["'`])([^\s"'`<>{}()*,|^]{1,500})\1(?! ?\+)""")
 _NAVIGATES = re.compile(r"(?:location(?:\.href)? ?= ?|location\.(?:assign|replace)\(|window\.open\()\Z")
-_PAGE = re.compile(r"\.(s?html?|php|aspx?|jsp|cgi|cfm)")
 _DOWNLOAD = re.compile(r"image/|audio/|video/|application/(pdf|zip|gzip|epub|msword|vnd\.)|text/csv")
 
 
@@ -26,11 +25,11 @@ def links_in_page(response: Response) -> tuple[list[str], list[str], str]:
 
 
 def links_in_script(response: Response, base: str) -> list[str]:
-    return _resolved(_in_body(response.body), base)
+    return _resolved(_addresses_in_body(response.body), base)
 
 
 @lru_cache(maxsize=32)  # most pages of a site load the same files
-def _in_body(body: Body) -> list[str]:
+def _addresses_in_body(body: Body) -> list[str]:
     return _addresses(body.read().decode(errors="replace"))
 
 
@@ -54,11 +53,12 @@ def _addresses(code: str) -> list[str]:
         is_address = _names_a_file(text) or _NAVIGATES.search(code[max(start - 20, 0) : start])
         if is_address and "\\" not in text:
             found[text] = None
-            if len(found) == _MOST:
+            if len(found) == _MOST_ADDRESSES:
                 break
     return list(found)
 
 
 def _names_a_file(text: str) -> bool:
     suffix = PurePosixPath(re.split("[?#]", text)[0]).suffix.lower()
-    return not text.endswith("=") and bool(_PAGE.fullmatch(suffix) or _DOWNLOAD.match(mimes.type_of(suffix)))
+    is_known = mimes.GUESSED_PAGE_SUFFIX.fullmatch(suffix) or _DOWNLOAD.match(mimes.type_of(suffix))
+    return bool(is_known) and not text.endswith("=")

@@ -1,4 +1,4 @@
-"""Pages taken as the server sent them, without a browser."""
+"""Pages captured without a browser: whether that is safe for a page, and the snapshot made from its source."""
 
 import codecs
 import re
@@ -14,7 +14,7 @@ from kage_py.rewrite.text import outline
 
 # Matched against lower-case source, comments and text included: a false alarm costs only time.
 # Each pattern starts with a literal, which makes it many times faster than one joint pattern.
-_SIGNS_OF_ACTION = [
+_NEEDS_BROWSER = [
     re.compile(pattern)
     for pattern in (
         rb"<(?:script|iframe|frame|object|embed|canvas|\w+[-:]|\?xml)",
@@ -25,7 +25,7 @@ _SIGNS_OF_ACTION = [
         rb"""id\s*=[^>]{0,200}(?:cookie|consent|gdpr)""",
     )
 ]
-# A lazy picture or a tracking pixel, perhaps.
+# Signs of a lazy picture or a tracking pixel.
 _DOUBTFUL_PICTURES = [
     re.compile(pattern)
     for pattern in (
@@ -33,7 +33,7 @@ _DOUBTFUL_PICTURES = [
         rb"""<img(?=[^>]{0,4000}\?)[^>]{0,4000}\swidth\s*=\s*["']?[01]["'\s/>]""",
     )
 ]
-# What could answer a consent notice, on a page without scripts.
+# Controls that could dismiss a consent notice on a page without scripts.
 _BUTTONS = [
     re.compile(pattern)
     for pattern in (
@@ -44,11 +44,18 @@ _BUTTONS = [
 ]
 _FRAME_DEPTH = 5
 _LARGEST_SHELL, _SHELL_TEXT = 20_000, 40
-_PLEA_TEXT = 250  # "Please enable JavaScript", at some length
+_NOTICE_TEXT = 250  # the length of a wordy "Please enable JavaScript"
 
-
-def _lower(html: str) -> bytes:
-    return html.encode(errors="replace").lower()
+# What a consent notice mentions. render/js/consent.js looks for the same, so a page without any needs no browser.
+COOKIE_WORDS = (
+    *("cookie", "ciastecz", "eväste", "çerez", "süti", "kakor", "slapuk", "kolačić", "piškot", "informasjonskaps"),
+    *("galetes", "küpsis", "sīkdat", "куки", "кукі", "бисквитк", "колачић", "クッキー", "쿠키", "คุกกี้", "עוגיות"),
+    "تعريف الارتباط",
+)
+DATA_WORDS = (
+    *("personal data", "your privacy", "tracking technolog", "gdpr", "dsgvo", "rgpd", "données personnelles"),
+    *("personenbezogen", "datos personales", "dati personali", "dados pessoais"),
+)
 
 
 def decode_html(response: Response) -> tuple[str, str]:
@@ -66,7 +73,7 @@ def browser_would_change(response: Response, html: str) -> bool:
     if not declared and not html.isascii():
         return True  # the browser's guess at the encoding is what readers see
     source = _lower(html)
-    if any(sign.search(source) for sign in (*_SIGNS_OF_ACTION, *_DOUBTFUL_PICTURES)):
+    if any(sign.search(source) for sign in (*_NEEDS_BROWSER, *_DOUBTFUL_PICTURES)):
         return True
     has_button = any(sign.search(source) for sign in _BUTTONS)
     return has_button and any(map(html.lower().__contains__, (*COOKIE_WORDS, *DATA_WORDS)))
@@ -77,11 +84,14 @@ def looks_like_shell(html: str) -> bool:
     if len(html) > _LARGEST_SHELL or "<script" not in html.lower():
         return False
     text = outline(html).text
-    return len(text) < (_PLEA_TEXT if "javascript" in text.lower() else _SHELL_TEXT)
+    return len(text) < (_NOTICE_TEXT if "javascript" in text.lower() else _SHELL_TEXT)
 
 
 def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, depth: int = 0) -> Snapshot:
-    """`use_noscript` keeps what the page offers to browsers that run no scripts."""
+    """The snapshot of a page's source, in which each srcdoc frame becomes an asset.
+
+    `use_noscript` keeps what the page offers to browsers that run no scripts.
+    """
     capture = Snapshot(html, url, encoding)
     source = _lower(html)
     has_work = use_noscript and (b"<noscript" in source or any(sign.search(source) for sign in _DOUBTFUL_PICTURES))
@@ -108,15 +118,11 @@ def static_capture(html: str, url: str, encoding: str, *, use_noscript: bool, de
     return capture
 
 
-COOKIE_WORDS = (
-    *("cookie", "ciastecz", "eväste", "çerez", "süti", "kakor", "slapuk", "kolačić", "piškot", "informasjonskaps"),
-    *("galetes", "küpsis", "sīkdat", "куки", "кукі", "бисквитк", "колачић", "クッキー", "쿠키", "คุกกี้", "עוגיות"),
-    "تعريف الارتباط",
-)
-DATA_WORDS = (
-    *("personal data", "your privacy", "tracking technolog", "gdpr", "dsgvo", "rgpd", "données personnelles"),
-    *("personenbezogen", "datos personales", "dati personali", "dados pessoais"),
-)
+def _lower(html: str) -> bytes:
+    return html.encode(errors="replace").lower()
+
+
+# The page as a reader without scripts sees it.
 
 
 _TRACKER_REMOVED = reasons.altered("what looks like a tracker was left out; --render auto measures it")
@@ -129,13 +135,17 @@ _PHOTO = re.compile(r"\.(?:jpe?g|png|webp|avif|svg)\b", re.IGNORECASE)
 
 
 def _adapt_to_no_scripts(document: Document) -> list[tuple[str, str]]:
-    """Shows what <noscript> holds, and leaves out trackers. Returns the alterations."""
+    """Show what <noscript> holds, and remove what its markup suggests is a tracker. Returns the warnings."""
     altered: dict[str, str] = {}
     for element in reversed(list(document.select("noscript :is(img,iframe,meta)"))):
         if element.tag == "meta":
             element.decompose()
-        elif _is_tiny(element) or _HIDDEN.search(element.attrs.sget("style")) or _is_stray(element, document.base):
-            altered[_TRACKER_REMOVED] = _host(element, document.base)
+        elif (
+            _is_tiny(element)
+            or _HIDDEN.search(element.attrs.sget("style"))
+            or _is_bare_third_party_image(element, document.base)
+        ):
+            altered[_TRACKER_REMOVED] = _source_host(element, document.base)
             element.decompose()
     fallbacks = {each.attrs.get("src") for each in document.select("noscript img[src]")}
     for image in reversed(list(document.select("img:not(noscript *)"))):
@@ -145,7 +155,7 @@ def _adapt_to_no_scripts(document: Document) -> list[tuple[str, str]]:
         elif source and deferred.get("src", source) != source:
             altered[_PLACEHOLDER_REPLACED] = image.attrs.sget("alt")[:80]
         elif "?" in source and _is_tiny(image):
-            altered[_TRACKER_REMOVED] = _host(image, document.base)
+            altered[_TRACKER_REMOVED] = _source_host(image, document.base)
             del image.attrs["src"]
     for element in list(document.select("noscript")):
         element.unwrap(delete_empty=True)
@@ -159,16 +169,16 @@ def _is_tiny(element: LexborNode) -> bool:
     return {read("width"), read("height")} <= {"0", "1"} and not is_styled
 
 
-def _is_stray(element: LexborNode, base: str) -> bool:
-    """Another site's picture, of which the page says nothing at all."""
+def _is_bare_third_party_image(element: LexborNode, base: str) -> bool:
+    """An image from another host, with no attribute that describes it and no picture's extension."""
     is_bare = element.tag == "img" and {"src", "border"}.issuperset(element.attributes)
     return (
         is_bare
-        and _host(element, base) not in ("", *base.split("/")[2:3])
+        and _source_host(element, base) not in ("", *base.split("/")[2:3])
         and not _PHOTO.search(element.attrs.sget("src"))
     )
 
 
-def _host(element: LexborNode, base: str) -> str:
+def _source_host(element: LexborNode, base: str) -> str:
     url = urls.absolute(element.attrs.sget("src"), base) or ""
     return urls.host(url) if urls.is_web(url) else ""

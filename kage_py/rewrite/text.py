@@ -1,4 +1,13 @@
-"""The text of a saved page."""
+"""The text of a page, in three forms. Take the first that will do, since the others cost more.
+
+- `take_text` and `outline`: every text node, hidden or not, with a space at each tag. For the crawl, to tell whether
+  a page is empty or like another.
+- `read_page`: whole words, without menus, and with the main content apart. For search indexes and exports.
+- `read_lines` and `shown_text`: what a reader sees, line by line. It follows slots and skips hidden elements, which
+  takes a walk in Python. For diffs, and for checks of what a page shows.
+
+Redaction only looks for values in a text, so it makes do with `redaction.tokens.strip_tags`, which does not parse.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,13 +19,33 @@ from selectolax.lexbor import LexborNode
 
 from kage_py.rewrite.html import Document, is_shadow_root
 
+NOT_TEXT = ("script", "style", "noscript")
+_NOT_TEXT_SELECTOR = ",".join(NOT_TEXT)
 _BRIEF_TEXT = 500
-_WAITS = re.compile(r"\b(?:loading|please wait)\b", re.IGNORECASE)
+_LOADING_NOTICE = re.compile(r"\b(?:loading|please wait)\b", re.IGNORECASE)
+
+_HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
+_BLOCKS = _HEADINGS | {
+    *("address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "details", "div", "dt"),
+    *("figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "nav", "ol", "p", "pre"),
+    *("section", "summary", "text", "textarea", "tr", "ul"),
+}
+
+
+def title_of(document: Document) -> str:
+    return _text(document.tree.css_first("title:not(svg *)"))
+
+
+def _text(node: LexborNode | None) -> str:
+    return " ".join(node.text().split()) if node else ""
+
+
+# Every text node.
 
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    names: frozenset[str]  # all that a fragment can point at
+    names: frozenset[str]  # the ids and anchor names that a fragment can point at
     text: str
     has_pictures: bool
 
@@ -27,138 +56,35 @@ class Outline:
 
     @property
     def awaits_content(self) -> bool:
-        """A guess, which only decides whether a request that hung is reported as a failure or as a warning."""
-        return not self.text or (len(self.text) < _BRIEF_TEXT and bool(_WAITS.search(self.text)))
+        """Whether the page seems to be loading still. This only decides if a hung request is a failure or a warning."""
+        return not self.text or (len(self.text) < _BRIEF_TEXT and bool(_LOADING_NOTICE.search(self.text)))
 
 
 def outline(html: str) -> Outline:
     document = Document(html, "")
     names = frozenset(each.attrs.get("id") or each.attrs.sget("name") for each in document.select(":is([id],a[name])"))
     has_pictures = any(document.select(":is(img,svg,video,canvas,iframe,frame,object,embed)"))
-    return Outline(names, take_text(document, "script,style,noscript,title"), has_pictures)
+    return Outline(names, take_text(document, f"{_NOT_TEXT_SELECTOR},title"), has_pictures)
 
 
-def take_text(document: Document, unseen: str = "script,style,noscript") -> str:
-    """The words of the document, which loses its `unseen` elements."""
+def take_text(document: Document, unseen: str = _NOT_TEXT_SELECTOR) -> str:
+    """All the words of the document. This removes the elements that the selector `unseen` matches."""
     for element in reversed(list(document.select(f":is({unseen})"))):
         element.decompose()
-    return " ".join(" ".join(scope.text(separator=" ") for scope in document.scopes).split())
+    return " ".join(raw_text(document).split())
 
 
-_HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
-_BLOCKS = _HEADINGS | {
-    *("address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "details", "dialog"),
-    *("div", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main"),
-    *("nav", "ol", "option", "p", "pre", "section", "summary", "table", "text", "textarea", "tr", "ul"),
-}
-_UNSEEN = frozenset(("head", "title", "desc", "script", "style", "template", "noscript", "datalist", "-comment"))
-_NOT_DISPLAYED = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
+def raw_text(document: Document) -> str:
+    """Every text node, for a caller that has removed the `NOT_TEXT` elements itself."""
+    return " ".join(scope.text(separator=" ") for scope in document.scopes)
 
 
-class Line(NamedTuple):
-    text: str
-    is_heading: bool = False
+# Words for search and export.
 
 
-class _Place(NamedTuple):
-    hosts: tuple[LexborNode, ...] = ()  # of the shadow roots around it, outermost first
-    block: str = ""
-
-
-FrameReader = Callable[[str], list[Line]]
-_Step = tuple[LexborNode | None, _Place]  # None ends a line
-
-
-def title_of(document: Document) -> str:
-    title = document.tree.css_first("title:not(svg *)")
-    return " ".join(title.text().split()) if title else ""
-
-
-def read_lines(document: Document, read_frame: FrameReader) -> list[Line]:
-    """The title comes first."""
-    title = title_of(document)
-    return [*([Line(f"Title: {title}")] if title else []), *_Reader(document, read_frame).lines()]
-
-
-def shown_text(document: Document) -> str:
-    """Without the title and the frames."""
-    return " ".join(line.text for line in _Reader(document, lambda _: []).lines())
-
-
-class _Reader:
-    def __init__(self, document: Document, read_frame: FrameReader) -> None:
-        self._root = document.root
-        self._read_frame = read_frame
-        self._pieces: list[str] = []
-        self._shadows = {
-            template.parent.mem_id: scope
-            for scope in document.scopes[1:]
-            if (template := scope.parent) and template.parent and "shadowrootmode" in template.attrs
-        }
-
-    def lines(self) -> Iterator[Line]:
-        waiting: list[_Step] = [(None, _Place()), (self._root, _Place())]  # a page may nest too deeply to recurse
-        while waiting:
-            node, place = waiting.pop()
-            if node is None:
-                yield from self._end_line(place)
-            elif node.is_text_node:
-                self._pieces.append(node.text_content or "")
-            elif node.tag in ("iframe", "frame") and _is_seen(node):
-                yield from self._end_line(place)
-                yield from self._read_frame(node.attrs.sget("src"))
-            elif _is_seen(node):
-                waiting += reversed(self._enter(node, place))
-
-    def _enter(self, element: LexborNode, place: _Place) -> list[_Step]:
-        tag = (element.tag or "").removeprefix("kage-")
-        if tag in ("td", "th") and "".join(self._pieces[-3:]).strip():
-            self._pieces.append(" | ")
-        elif tag == "input" and element.attrs.sget("type").lower() not in ("checkbox", "radio", "hidden"):
-            self._pieces.append(f" {element.attrs.sget('value') or element.attrs.sget('placeholder')} ")
-        elif tag == "a" and (before := element.prev) and before.tag == "a":
-            self._pieces.append(" ")  # the links of a menu
-        if tag not in _BLOCKS:
-            return self._children(element, place)
-        inner = place if place.block == "pre" else place._replace(block=tag)
-        return [(None, place), *self._children(element, inner), (None, inner)]
-
-    def _children(self, element: LexborNode, place: _Place) -> list[_Step]:
-        if (shadow := self._shadows.get(element.mem_id)) is not None:
-            element, place = shadow, place._replace(hosts=(*place.hosts, element))
-        elif element.tag == "slot" and place.hosts and (assigned := _assigned(element, place.hosts[-1])):
-            return [(node, place._replace(hosts=place.hosts[:-1])) for node in assigned]
-        return [(node, place) for node in element.iter(include_text=True)]
-
-    def _end_line(self, place: _Place) -> list[Line]:
-        text, self._pieces = "".join(self._pieces).replace("\u200b", ""), []
-        texts = map(str.rstrip, text.expandtabs(4).split("\n")) if place.block == "pre" else [" ".join(text.split())]
-        return [Line(each, place.block in _HEADINGS) for each in texts if each]
-
-
-def _is_seen(element: LexborNode) -> bool:
-    if not element.is_element_node or element.tag in _UNSEEN:
-        return False
-    attributes = element.attributes
-    is_hidden = "hidden" in attributes and attributes["hidden"] != "until-found"
-    return not is_hidden and not _NOT_DISPLAYED.search(attributes.get("style") or "")
-
-
-def _assigned(slot: LexborNode, host: LexborNode) -> list[LexborNode]:
-    name = slot.attrs.sget("name")
-    return [
-        node
-        for node in host.iter(include_text=True)
-        if node.tag != "template" and (node.attrs.sget("slot") if node.is_element_node else "") == name
-    ]
-
-
-_UNREAD = "script,style,noscript,noembed,noframes,template,iframe,title,select,rp,rt,a.headerlink,#kage-search"
-_BREAKS = (
-    "address,article,aside,blockquote,br,button,caption,center,dd,details,div,dt,figcaption,figure,footer,form,h1,h2,"
-    "h3,h4,h5,h6,header,hr,label,legend,li,main,nav,ol,p,pre,section,summary,td,text,textarea,th,tr,ul"
-)
-_NEIGHBOURS = ":is(a,span) + :is(a,span):not(pre *, code *, dt *)"
+_NOT_INDEXED = "script,style,noscript,noembed,noframes,template,iframe,title,select,rp,rt,a.headerlink,#kage-search"
+_WORD_BREAKS = ",".join(sorted(_BLOCKS | {"label", "td", "th"}))
+_ADJACENT_INLINES = ":is(a,span) + :is(a,span):not(pre *, code *, dt *)"
 MAIN = ":is(main,[role=main])"
 _MENUS = ":is(nav,[role=navigation])"
 _FEWEST_MENU_LINKS = 5
@@ -168,7 +94,7 @@ _LONGEST_TITLE = 300
 @dataclass(frozen=True, slots=True)
 class PageText:
     title: str
-    headings: tuple[str, ...]  # and the names that a reference defines, without their parameters
+    headings: tuple[str, ...]  # also each <dt>, such as a function in an API reference, without parameters
     main: str
     rest: str  # sidebars, footers and frames; menus are left out
 
@@ -177,22 +103,11 @@ class PageText:
         return f"{self.main} {self.rest}".strip()
 
 
-def flat_document(path: Path) -> tuple[str, Document]:
-    """The title, and the document with its shadow roots opened and without what no one reads."""
-    document = Document(path.read_bytes().decode("utf-8-sig", "replace"), "")
-    title = _text(document.tree.css_first("title:not(svg *)"))
-    for scope in reversed(document.scopes[1:]):  # the innermost first
-        if (template := scope.parent) and is_shadow_root(template):
-            _open(scope, template)
-    remove_all(document.root, f":is({_UNREAD})")
-    return (title or _text(document.tree.css_first("h1")))[:_LONGEST_TITLE], document
-
-
 def read_page(path: Path, *frames: Path) -> PageText:
     title, document = flat_document(path)
     root = document.root
     part_neighbours(root)
-    _space_out(root)
+    _separate_blocks(root)
     menus = remove_menus(root)
     headings = tuple(map(_heading, root.css(":is(h1,h2,h3,h4,dt)")))
     main = ""
@@ -204,12 +119,19 @@ def read_page(path: Path, *frames: Path) -> PageText:
     return PageText(title, headings, first, " ".join(rest))
 
 
-def _heading(element: LexborNode) -> str:
-    return _text(element).partition("(")[0] if element.tag == "dt" else _text(element)
+def flat_document(path: Path) -> tuple[str, Document]:
+    """The title, and the document with its shadow roots flattened and without the elements that are not indexed."""
+    document = Document(path.read_bytes().decode("utf-8-sig", "replace"), "")
+    title = title_of(document)
+    for scope in reversed(document.scopes[1:]):  # the innermost first
+        if (template := scope.parent) and is_shadow_root(template):
+            _flatten_shadow_root(scope, template)
+    remove_all(document.root, f":is({_NOT_INDEXED})")
+    return (title or _text(document.tree.css_first("h1")))[:_LONGEST_TITLE], document
 
 
-def _open(shadow: LexborNode, template: LexborNode) -> None:
-    """Put the content of a shadow root among the children of its host, around them as its default slot is."""
+def _flatten_shadow_root(shadow: LexborNode, template: LexborNode) -> None:
+    """Move a shadow root's children into its host, before or after the host's own as the default slot lies."""
     host, slot = template.parent, shadow.css_first("slot:not([name])")
     is_past_slot = False
     for child in list(shadow.iter(include_text=True)):
@@ -221,21 +143,25 @@ def _open(shadow: LexborNode, template: LexborNode) -> None:
 
 
 def part_neighbours(root: LexborNode) -> None:
-    """Words in different boxes are different words, though no space lies between them."""
-    for element in root.css(_NEIGHBOURS):
+    """Put a space between adjacent links or spans, which a stylesheet usually sets apart."""
+    for element in root.css(_ADJACENT_INLINES):
         before = element.prev
         if before and before.is_element_node and min(len(before.text()), len(element.text())) > 1:
             element.insert_before(" ")
 
 
-def _space_out(root: LexborNode) -> None:
-    for element in root.css(f":is({_BREAKS})"):
+def _separate_blocks(root: LexborNode) -> None:
+    for element in root.css(f":is({_WORD_BREAKS})"):
         element.insert_before(" ")
         element.insert_after(" ")
 
 
+def _heading(element: LexborNode) -> str:
+    return _text(element).partition("(")[0] if element.tag == "dt" else _text(element)
+
+
 def remove_menus(root: LexborNode) -> str:
-    """Returns their text. A sidebar that is mostly links is a menu too, even inside <main>."""
+    """Returns the text that was removed. A sidebar that is mostly links is a menu too, even inside <main>."""
     for aside in root.css("aside"):
         links = aside.css("a")
         if len(links) >= _FEWEST_MENU_LINKS and sum(len(_text(link)) for link in links) > 0.6 * len(_text(aside)):
@@ -252,5 +178,104 @@ def remove_all(root: LexborNode, selector: str, *, keep_text: bool = False) -> s
     return " ".join(filter(None, reversed(texts)))
 
 
-def _text(node: LexborNode | None) -> str:
-    return " ".join(node.text().split()) if node else ""
+# Lines as a reader sees them.
+
+
+_LINE_BREAKS = _BLOCKS | {"dialog", "fieldset", "option", "table"}
+_NEVER_DISPLAYED = frozenset(
+    ("head", "title", "desc", "script", "style", "template", "noscript", "datalist", "-comment")
+)
+_NOT_DISPLAYED = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    text: str
+    is_heading: bool = False
+
+
+class _Context(NamedTuple):
+    hosts: tuple[LexborNode, ...] = ()  # of the shadow roots around a node, outermost first
+    block: str = ""  # the tag of the block around it
+
+
+FrameReader = Callable[[str], list[Line]]
+_Step = tuple[LexborNode | None, _Context]  # None ends a line
+
+
+def read_lines(document: Document, read_frame: FrameReader) -> list[Line]:
+    """The lines that a reader sees, after one for the title. `read_frame` gives the lines for a frame's `src`."""
+    title = title_of(document)
+    return [*([Line(f"Title: {title}")] if title else []), *_LineReader(document, read_frame).lines()]
+
+
+def shown_text(document: Document) -> str:
+    """What a reader sees, without the title and the frames."""
+    return " ".join(line.text for line in _LineReader(document, lambda _: []).lines())
+
+
+class _LineReader:
+    def __init__(self, document: Document, read_frame: FrameReader) -> None:
+        self._root = document.root
+        self._read_frame = read_frame
+        self._pieces: list[str] = []
+        self._shadows = {
+            template.parent.mem_id: scope
+            for scope in document.scopes[1:]
+            if (template := scope.parent) and template.parent and is_shadow_root(template)
+        }
+
+    def lines(self) -> Iterator[Line]:
+        waiting: list[_Step] = [(None, _Context()), (self._root, _Context())]  # a page may nest too deeply to recurse
+        while waiting:
+            node, context = waiting.pop()
+            if node is None:
+                yield from self._end_line(context)
+            elif node.is_text_node:
+                self._pieces.append(node.text_content or "")
+            elif node.tag in ("iframe", "frame") and _is_displayed(node):
+                yield from self._end_line(context)
+                yield from self._read_frame(node.attrs.sget("src"))
+            elif _is_displayed(node):
+                waiting += reversed(self._enter(node, context))
+
+    def _enter(self, element: LexborNode, context: _Context) -> list[_Step]:
+        tag = (element.tag or "").removeprefix("kage-")
+        if tag in ("td", "th") and "".join(self._pieces[-3:]).strip():
+            self._pieces.append(" | ")
+        elif tag == "input" and element.attrs.sget("type").lower() not in ("checkbox", "radio", "hidden"):
+            self._pieces.append(f" {element.attrs.sget('value') or element.attrs.sget('placeholder')} ")
+        elif tag == "a" and (before := element.prev) and before.tag == "a":
+            self._pieces.append(" ")  # or the links of a menu would run together
+        if tag not in _LINE_BREAKS:
+            return self._children(element, context)
+        inner = context if context.block == "pre" else context._replace(block=tag)
+        return [(None, context), *self._children(element, inner), (None, inner)]
+
+    def _children(self, element: LexborNode, context: _Context) -> list[_Step]:
+        if (shadow := self._shadows.get(element.mem_id)) is not None:
+            element, context = shadow, context._replace(hosts=(*context.hosts, element))
+        elif element.tag == "slot" and context.hosts and (assigned := _slotted_nodes(element, context.hosts[-1])):
+            return [(node, context._replace(hosts=context.hosts[:-1])) for node in assigned]
+        return [(node, context) for node in element.iter(include_text=True)]
+
+    def _end_line(self, context: _Context) -> list[Line]:
+        text, self._pieces = "".join(self._pieces).replace("\u200b", ""), []
+        texts = map(str.rstrip, text.expandtabs(4).split("\n")) if context.block == "pre" else [" ".join(text.split())]
+        return [Line(each, context.block in _HEADINGS) for each in texts if each]
+
+
+def _is_displayed(element: LexborNode) -> bool:
+    if not element.is_element_node or element.tag in _NEVER_DISPLAYED:
+        return False
+    attributes = element.attributes
+    is_hidden = "hidden" in attributes and attributes["hidden"] != "until-found"
+    return not is_hidden and not _NOT_DISPLAYED.search(attributes.get("style") or "")
+
+
+def _slotted_nodes(slot: LexborNode, host: LexborNode) -> list[LexborNode]:
+    name = slot.attrs.sget("name")
+    return [
+        node
+        for node in host.iter(include_text=True)
+        if node.tag != "template" and (node.attrs.sget("slot") if node.is_element_node else "") == name
+    ]

@@ -1,4 +1,7 @@
-"""SVG and other XML files, which a browser may open as documents that run scripts."""
+"""SVG and other XML files: parsing them leniently, sanitising them, and copying parts of an SVG sprite into a page.
+
+A browser may open any XML file as a document that runs scripts, so these need the same care as HTML.
+"""
 
 import re
 from collections.abc import Callable
@@ -19,6 +22,9 @@ _ACTIVE_NAMESPACES = (f"{{{SVG}}}", "{http://www.w3.org/1999/xhtml}", "{http://w
 _XLINK_HREF = "{http://www.w3.org/1999/xlink}href"
 _REMOVED = ("script", "noscript", "meta", "base", "template", "handler", "param")
 
+_LOCAL_URL = re.compile(r"""(url\(\s*["']?#|^#(?=.))([^"')\s]+)""")
+_COLOURS = ("fill", "stroke", "color", "stop-color", "flood-color", "lighting-color", "values", "from", "to")
+
 
 def is_xml(mime: str) -> bool:
     return mime.endswith(("/xml", "+xml", "/xsl"))
@@ -32,16 +38,8 @@ def parse_xml(data: bytes) -> Element:
     return _parse(data)[0]
 
 
-def would_be_mangled(data: bytes) -> bool:
-    """Whether it needs sealing, and is too broken to be written back with all that it holds, or too big to tell."""
-    if data.count(b"<") > MOST_TAGS:
-        return True
-    root, is_whole = _parse(data)
-    return not is_whole and can_act(data, root)
-
-
 def _parse(data: bytes) -> tuple[Element, bool]:
-    """As much as can be read, and whether that is all."""
+    """As much of the tree as can be read, and whether that is all of it."""
     parser = etree.XMLParser(recover=True, remove_comments=True, remove_pis=True, huge_tree=True)
     try:
         root = etree.fromstring(data.lstrip(), parser)
@@ -55,7 +53,7 @@ def _parse(data: bytes) -> tuple[Element, bool]:
 
 
 def _drop_undeclared_prefixes(root: Element) -> None:
-    """The parser leaves them in the names, where lxml later refuses them."""
+    """The recovering parser leaves such prefixes in names, and lxml later refuses those names."""
     for element in root.iter(etree.Element):
         if ":" in (tag := str(element.tag).rpartition("}")[2]):
             local = tag.rpartition(":")[2]
@@ -76,8 +74,16 @@ def _is_active(element: Element) -> bool:
     return str(element.tag).startswith(_ACTIVE_NAMESPACES)
 
 
+def would_be_mangled(data: bytes) -> bool:
+    """Whether it needs sanitising but is too broken to be written back whole, or is too big to tell."""
+    if data.count(b"<") > MOST_TAGS:
+        return True
+    root, is_whole = _parse(data)
+    return not is_whole and can_act(data, root)
+
+
 def walk_xml(root: Element, walk: UrlWalker, adapt: Callable[[str], str] = str) -> None:
-    """Seal the tree, and visit and replace each URL in it. `adapt` is applied to each stylesheet."""
+    """Sanitise the tree, and visit and replace each URL in it. `adapt` is applied to each stylesheet."""
     etree.strip_tags(root, etree.Entity)
     for element in list(filter(_is_active, root.iter(etree.Element))):
         tag = local_name(element)
@@ -102,12 +108,11 @@ def walk_xml(root: Element, walk: UrlWalker, adapt: Callable[[str], str] = str) 
     etree.strip_elements(root, "kage-removed", with_tail=False)
 
 
-_LOCAL_URL = re.compile(r"""(url\(\s*["']?#|^#(?=.))([^"')\s]+)""")
-_COLOURS = ("fill", "stroke", "color", "stop-color", "flood-color", "lighting-color", "values", "from", "to")
-
-
 class Sprite:
-    """One SVG file. Its ids and style rules get a prefix, so that they clash with nothing in the page."""
+    """An SVG file that a <use> points into. From file://, <use> cannot reach another file, so its target is copied.
+
+    The ids and style rules of the copy get a prefix, so that they clash with nothing in the page.
+    """
 
     def __init__(self, root: Element, prefix: str) -> None:
         self._prefix = prefix
@@ -126,7 +131,7 @@ class Sprite:
             element = waiting.pop()
             if element is not None and element not in found:
                 found[element] = None
-                waiting += [self._by_id.get(name) for name in _referred(element)]
+                waiting += [self._by_id.get(name) for name in _referenced_ids(element)]
         outermost = [each for each in found if not any(parent in found for parent in each.iterancestors())]
         return "".join(self._markup(each) for each in reversed(outermost))
 
@@ -148,11 +153,12 @@ class Sprite:
         return _LOCAL_URL.sub(lambda match: match[1] + self.local_id(match[2]), text)
 
     def _confine(self, selectors: str) -> str:
+        """Limit a style rule to the elements of this sprite."""
         if re.fullmatch(r"[\s\d.%,]*|\s*(from|to)\s*", selectors):
             return selectors  # a keyframe
         return f':is({selectors.replace("#", "#" + self.local_id(""))}):where([data-kage-sprite="{self._prefix}"])'
 
 
-def _referred(element: Element) -> list[str]:
+def _referenced_ids(element: Element) -> list[str]:
     texts = [text for each in element.iter(etree.Element) for text in (*each.values(), each.text or "")]
     return [match[2] for text in texts for match in _LOCAL_URL.finditer(text)]
