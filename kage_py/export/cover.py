@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from langcodes import Language
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from kage_py import urls
 from kage_py.errors import UsageError
 from kage_py.export.job import MirrorView
 from kage_py.export.warc import SOFTWARE
@@ -97,7 +98,7 @@ def _picture(path: Path) -> Image.Image | None:
 
 
 def _initial(site: str) -> Image.Image:
-    side, name = ICON_SIDE * 4, site.removeprefix("www.")
+    side, name = ICON_SIDE * 4, urls.without_www(site)
     picture = Image.new("RGBA", (side, side))
     pen = ImageDraw.Draw(picture)
     pen.rounded_rectangle(

@@ -18,10 +18,6 @@ _LONGEST_FOLDER = 140
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*#%]|^[. ]|[. ]$|(?<=^git)~', re.IGNORECASE)
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,8}\Z")
-# A browser or web server would take a file with one of these for a page or a program.
-_ACTIVE = re.compile(
-    r"\.(\w*html?|xht|mht|svgz?|xml|xslt?|xbl|rss|atom|rdf|php\d?|aspx?|ashx|jsp|cgi|cfm|do|action|hta)", re.IGNORECASE
-)
 _KNOWN_BY_EXTENSION = ("image/", "video/", "audio/", "text/css", "application/pdf")
 _PLAYED = ("video/", "audio/")
 _PUBLIC_ATTEMPTS = 16
@@ -112,7 +108,7 @@ def file_name(name: str, mime: str, offered: str) -> tuple[str, str]:
 
 
 def is_active(suffix: str) -> bool:
-    return bool(_ACTIVE.fullmatch(suffix))
+    return bool(mimes.ACTIVE_SUFFIX.fullmatch(suffix))
 
 
 def _suits(suffix: str, mime: str) -> bool:

@@ -82,9 +82,7 @@ class _Receiver:
         self._limit = limit if self._is_whole else 0
         self._documents = () if isinstance(request, Download) else HTML_TYPES
         self._timeout = connector.timeout
-        self._allowance = math.ceil(
-            connector.max_rate * connector.timeout
-        )  # the bytes that --max-rate allows in one --timeout
+        self._allowance = math.ceil(connector.max_rate * connector.timeout)  # bytes in one --timeout at --max-rate
         self._deadline = deadline
         self._fields: list[tuple[str, str]] = []
         self._clock = asyncio.get_running_loop().time
@@ -200,9 +198,7 @@ class HttpClient:
                     raise retry.error from None
                 protocol = retry.protocol
                 if not request.is_safe:
-                    self._protocols[origin, False] = (
-                        protocol  # only for later requests: this one must not be sent twice
-                    )
+                    self._protocols[origin, False] = protocol  # for later requests; this one must not go twice
                     raise retry.error from None
             else:
                 if protocol:
@@ -287,9 +283,8 @@ def _set_request(curl: Curl, request: Request) -> None:
         curl.setopt(CurlOpt.FORBID_REUSE, 1)
     curl.setopt(CurlOpt.ACCEPT_ENCODING, "" if request.decode else "identity")
     lines = [f"{name}: {value}" if value else f"{name};" for name, value in request.headers]
-    lines += [
-        f"{name}:" for name in ("Expect", "Content-Type") if not request.headers.all(name.lower())
-    ]  # unset curl's own
+    # An empty value stops libcurl from adding these by itself.
+    lines += [f"{name}:" for name in ("Expect", "Content-Type") if not request.headers.all(name.lower())]
     curl.setopt(CurlOpt.HTTPHEADER, [line.encode(errors="replace") for line in lines])
 
 
@@ -298,6 +293,6 @@ def _translate(error: CurlError, response: RawResponse) -> Exception:
         return TooSlow("timed out")
     if error.code in (CurlECode.HTTP2, CurlECode.HTTP2_STREAM):
         return _TryOtherProtocol(_Protocol.HTTP1, translate(error))
-    return (
-        _TryOtherProtocol(_Protocol.LENIENT, translate(error)) if error.code in lenient.REFUSALS else translate(error)
-    )
+    if error.code in lenient.REFUSALS:
+        return _TryOtherProtocol(_Protocol.LENIENT, translate(error))
+    return translate(error)

@@ -24,7 +24,7 @@ _AMBIGUOUS_LOGIN = re.compile(
     r"(?::\d+)?(?:[/?#].*)?",
     re.IGNORECASE,
 )
-_ESCAPES = "in a password, write / ? # as %2F %3F %23"
+_ADVICE = "in a password, write / ? # as %2F %3F %23"
 
 EXCLUDED = "matches --exclude"
 OUTSIDE = Reason("outside the site", Cause.OUT_OF_SCOPE)
@@ -52,11 +52,11 @@ def parse_seed(text: str) -> Seed:
     if bare and text.startswith((".", "/", "\\", "~")) and not text.startswith("//"):
         raise UsageError(f"{shown!r} looks like a file; give a web address such as example.com")
     if _AMBIGUOUS_LOGIN.fullmatch(re.sub(r"^\w+://", "", text)):
-        raise UsageError(f"cannot tell where the login ends in {shown!r}; {_ESCAPES}, and in a path or query @ as %40")
+        raise UsageError(f"cannot tell where the login ends in {shown!r}; {_ADVICE}, and in a path or query @ as %40")
     try:
         url = ada_url.URL(f"https://{text}" if bare else text)
     except ValueError:
-        advice = f" (login not shown); {_ESCAPES}" if "@" in text else ""
+        advice = f" (login not shown); {_ADVICE}" if "@" in text else ""
         raise UsageError(f"{shown!r} is not a valid URL{advice}") from None
     if not urls.is_web(url.href):
         raise UsageError(f"{shown!r}: only http, https and ftp URLs can be cloned")

@@ -40,7 +40,7 @@ class ParsedPage:
     traits: set[str] = field(default_factory=set)  # see `find_traits`
     redirect: str | None = None  # where a refresh leads
     redirect_delay: float = 0
-    nofollow: set[str] = field(default_factory=set)  # keys that every link to is rel=nofollow
+    nofollow: set[str] = field(default_factory=set)  # keys that are linked only with rel=nofollow
     actions: dict[str, Action] = field(default_factory=dict)  # keys whose links, by their markup, change the site
     tokens: dict[str, bool] = field(default_factory=dict)  # as `_form_tokens` returns them
     robots: list[str] = field(default_factory=list)  # what its robots meta tags say

@@ -1,4 +1,4 @@
-"""The text of a page, in three forms. Take the first that will do, since the others cost more.
+"""The text of a page, in three forms. Each costs more than the one before it.
 
 - `take_text` and `outline`: every text node, hidden or not, with a space at each tag. For the crawl, to tell whether
   a page is empty or like another.

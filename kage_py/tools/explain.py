@@ -48,7 +48,7 @@ def _key(address: str, seed: str, store: Store, mirror: Path) -> str:
     on_disk = os.path.relpath(os.path.realpath(address.replace("\0", "")), mirror.resolve()).replace(os.sep, "/")
     if key := store.files.key_of(address) or store.files.key_of(on_disk):
         return key
-    has_host = address.partition("/")[0].removeprefix("www.") == urls.host(seed).removeprefix("www.")
+    has_host = urls.without_www(address.partition("/")[0]) == urls.bare_host(seed)
     url = urls.absolute(f"//{address}" if has_host else address, urls.origin(seed))
     if not address or not url or not urls.is_web(url):
         raise UsageError("give a URL of the site, or its path")

@@ -32,7 +32,7 @@ class OriginMask:
     """Blanks what tells staging from production. Between mirrors of one origin it does nothing."""
 
     def __init__(self, *homes: str) -> None:
-        names = {name.removeprefix("www.") for home in homes for name in (urls.host(home), host_folder(home))}
+        names = {urls.without_www(name) for home in homes for name in (urls.host(home), host_folder(home))}
         hosts = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
         pattern = rf"(?<![\w-])(?:https?://)?(?:www\.)?(?:{hosts})(?![\w-]|[.:]\w)"
         self._pattern = re.compile(pattern) if len(set(map(urls.origin, homes))) > 1 else None
@@ -52,7 +52,7 @@ class MirrorSide:
         self._folder = folder.resolve()
         self._listing = listing
         self._addresses = addresses
-        self._home = urls.host(listing.seeds[0]).removeprefix("www.")
+        self._home = urls.bare_host(listing.seeds[0])
         self._frames_left = 0
         self.fingerprint = lru_cache(maxsize=8192)(self._fingerprint)
 
@@ -62,7 +62,7 @@ class MirrorSide:
 
     def path(self, entry: ManifestEntry) -> str:
         url = urls.without_secrets(entry["url"])
-        is_home = urls.is_web(url) and urls.host(url).removeprefix("www.") == self._home
+        is_home = urls.is_web(url) and urls.bare_host(url) == self._home
         return url.removeprefix(urls.origin(url)) if is_home else url
 
     def identity(self, entry: ManifestEntry) -> tuple[str, str]:

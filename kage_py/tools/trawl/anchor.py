@@ -9,7 +9,6 @@ from kage_py import mimes, urls
 from kage_py.download.cache import referer
 from kage_py.records import Body, Headers
 
-PROGRAM = re.compile(r"\.(php\d?|aspx?|ashx|jsp|cgi|cfm|do|action|[sx]?html?)\Z", re.IGNORECASE)
 _ENDING = re.compile(r".\.(?!\d+\Z)[a-z\d]{1,8}\Z", re.IGNORECASE)
 
 
@@ -58,4 +57,4 @@ def base_name(offered: str) -> str:
 
 
 def has_file_ending(name: str) -> bool:
-    return bool(_ENDING.search(name)) and not PROGRAM.search(name)
+    return bool(_ENDING.search(name)) and not mimes.PROGRAM_SUFFIX.search(name)

@@ -13,7 +13,7 @@ from kage_py.guards.unsafe_links import verb_in
 from kage_py.net.client import PartialGet, RawResponse
 from kage_py.reasons import Action
 from kage_py.records import HTML_TYPES, Headers, Request, Response
-from kage_py.tools.trawl.anchor import PROGRAM, Anchor, base_name, has_file_ending, last_segment
+from kage_py.tools.trawl.anchor import Anchor, base_name, has_file_ending, last_segment
 from kage_py.tools.trawl.orders import MB, Link
 from kage_py.tools.trawl.transfer import follow
 
@@ -90,4 +90,5 @@ def _name(anchor: Anchor, url: str, headers: Headers, is_page: bool) -> str:
         return named
     suffix = "" if is_page or headers.mime in HTML_TYPES else mimes.extension(headers.mime)
     name, suffix = names[-1] if names else "file", suffix.removesuffix(".bin")
-    return PROGRAM.sub("", name) + suffix if suffix or "?" in url else name  # else it is the program's own source
+    is_source = not suffix and "?" not in url  # the program's own source, not its output
+    return name if is_source else mimes.PROGRAM_SUFFIX.sub("", name) + suffix
