@@ -1,1 +1,8 @@
-"""Chromium, cut off from the network: it is handed a fetch function and returns a capture."""
+"""Renders pages in Chromium, which is cut off from the network: the caller answers each of its requests.
+
+A page goes from `pool` to a `browser` and one of its tabs (`tab`). There `behaviours` lets it finish, and `snapshot` or
+`observation` reads it. Its requests come in through `interception` and are answered in `network`. `scripts` lists the
+JavaScript that runs inside it.
+
+Playwright is slow to import, so import these modules only once a browser is needed.
+"""

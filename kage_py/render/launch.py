@@ -1,4 +1,4 @@
-"""Finding a Chromium and starting it."""
+"""Getting a Chromium: finding, downloading and starting one here, or connecting to a browser server."""
 
 import asyncio
 import logging
@@ -32,6 +32,13 @@ _FULL_BROWSERS = (
     r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
 )
 _DOWNLOAD_SECONDS = 900
+_CONNECT_SECONDS = 15
+NO_DIRECT_WEBRTC = (
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+)
+# If `navigator.webdriver` is true, some pages show less, and identity providers refuse a login.
+NO_WEBDRIVER_FLAG = "--disable-blink-features=AutomationControlled"
 _HOW_TO_INSTALL = (
     f"Playwright's Chromium cannot start; run: {sys.executable} -m playwright install --with-deps chromium"
 )
@@ -86,7 +93,7 @@ async def _start(chromium: BrowserType, executable: str | None, options: Options
             handle_sigint=False,  # on Ctrl-C we close it ourselves, after saving
         )
 
-    if not executable and _lacks_own_browser(chromium, options.headful):
+    if not executable and _lacks_bundled_browser(chromium, options.headful):
         raise NotInstalled(_HOW_TO_INSTALL)
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     sandbox = not is_root and not options.no_sandbox
@@ -94,7 +101,7 @@ async def _start(chromium: BrowserType, executable: str | None, options: Options
         try:
             return await attempt(sandbox)
         except Error as error:
-            if not (sandbox and _blames_sandbox(error) and _in_container()):
+            if not (sandbox and _is_sandbox_error(error) and _in_container()):
                 raise
             log.warning("Chromium's sandbox cannot start in this container, so it runs without one")
             return await attempt(False)
@@ -102,7 +109,7 @@ async def _start(chromium: BrowserType, executable: str | None, options: Options
         raise _explain(error, executable) from None
 
 
-def _lacks_own_browser(chromium: BrowserType, headful: bool) -> bool:
+def _lacks_bundled_browser(chromium: BrowserType, headful: bool) -> bool:
     """A failed start would tell us too, but it leaves two temporary folders behind."""
     for folder in Path(chromium.executable_path).parents:
         if re.fullmatch(r"chromium-\d+", folder.name):
@@ -110,7 +117,7 @@ def _lacks_own_browser(chromium: BrowserType, headful: bool) -> bool:
     return False
 
 
-def _blames_sandbox(error: Error) -> bool:
+def _is_sandbox_error(error: Error) -> bool:
     return bool(re.search("sandboxing failed|No usable sandbox|new namespace|SUID sandbox", error.message))
 
 
@@ -125,7 +132,7 @@ def _explain(error: Error, executable: str | None) -> BrowserError:
         "Executable doesn't exist|missing dependencies|shared libraries", error.message
     ):
         return NotInstalled(_HOW_TO_INSTALL)
-    if _blames_sandbox(error):
+    if _is_sandbox_error(error):
         return BrowserError(f"the sandbox of {name} cannot start; use your system's browser (--chrome) or --no-sandbox")
     if re.search("XServer|X server|DISPLAY", error.message):
         return BrowserError("a visible browser needs a display")
@@ -152,7 +159,8 @@ async def _download(headful: bool) -> None:
 
 
 @asynccontextmanager
-async def own_browser(options: Options, arguments: Sequence[str]) -> AsyncIterator[Browser]:
+async def local_browser(options: Options, arguments: Sequence[str]) -> AsyncIterator[Browser]:
+    """Start Playwright's driver, and a browser under it."""
     async with AsyncExitStack() as stack:
         with nullcontext() if options.headful else machine.batch_scheduling():
             playwright = await stack.enter_async_context(async_playwright())
@@ -161,11 +169,8 @@ async def own_browser(options: Options, arguments: Sequence[str]) -> AsyncIterat
         yield await launch(playwright.chromium, options, arguments)
 
 
-_CONNECT_SECONDS = 15
-
-
 async def connect(chromium: BrowserType, endpoint: str) -> Browser:
-    """Both kinds can have a ws:// address, and only trying tells them apart."""
+    """Connect to a Playwright or CDP server. Both can have a ws:// address, and only trying tells them apart."""
     parts = urlsplit(endpoint)
     if parts.scheme.startswith("ws") and not parts.path.startswith("/devtools/"):
         with suppress(Error):

@@ -1,4 +1,4 @@
-"""A visible browser in which the user logs in. It is theirs to steer, so it has the network to itself."""
+"""A visible browser in which the user logs in. The user controls it, so its requests are not intercepted."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,17 +9,15 @@ from playwright.async_api import BrowserContext, Error, Page, ProxySettings, Sto
 from kage_py import urls
 from kage_py.errors import BrowserError, SeedError, UsageError
 from kage_py.options import Options
-from kage_py.render.launch import own_browser
-
-_FEWER_SIGNS = "--disable-blink-features=AutomationControlled"  # identity providers turn away a browser that has them
+from kage_py.render.launch import NO_WEBDRIVER_FLAG, local_browser
 
 
 async def watch_login(url: str, options: Options, user_agent: str, done: Callable[[], Awaitable[None]]) -> StorageState:
     """The browser's cookies and localStorage, once `done` returns or the last window is closed."""
     proxy = _proxy(options)
     pins = ",".join(f"MAP {host}:{port} {f'[{to}]' if ':' in to else to}" for host, port, to in options.resolve)
-    arguments = [_FEWER_SIGNS, *([f"--host-resolver-rules={pins}"] if pins else [])]
-    async with own_browser(replace(options, headful=True), arguments) as browser:
+    arguments = [NO_WEBDRIVER_FLAG, *([f"--host-resolver-rules={pins}"] if pins else [])]
+    async with local_browser(replace(options, headful=True), arguments) as browser:
         try:
             # Some sites tie a session to these two headers, so they are the ones that a crawl will send.
             context = await browser.new_context(
@@ -30,20 +28,22 @@ async def watch_login(url: str, options: Options, user_agent: str, done: Callabl
                 ignore_https_errors=options.insecure,
                 proxy=proxy,
             )
-            await _wait(context, url, options.timeout, done)
+            await _wait_for_user(context, url, options.timeout, done)
             return await context.storage_state()
         except Error:
             raise BrowserError("the browser quit before the login was saved; close only its window") from None
 
 
-async def _wait(context: BrowserContext, url: str, timeout: float, done: Callable[[], Awaitable[None]]) -> None:
+async def _wait_for_user(
+    context: BrowserContext, url: str, timeout: float, done: Callable[[], Awaitable[None]]
+) -> None:
     closed = asyncio.Event()
 
-    def note_closing(_: Page) -> None:
+    def on_page_closed(_: Page) -> None:
         if not context.pages:
             closed.set()
 
-    context.on("page", lambda page: page.on("close", note_closing))
+    context.on("page", lambda page: page.on("close", on_page_closed))
     context.on("dialog", lambda _: None)  # with no listener, Playwright would answer them for the user
     context.on("close", lambda _: closed.set())
     page = await context.new_page()
@@ -53,12 +53,12 @@ async def _wait(context: BrowserContext, url: str, timeout: float, done: Callabl
         if "net::" in error.message and not any(each in error.message for each in ("ABORTED", "CERT", "AUTH", "CODE")):
             cause = error.message.partition("net::")[2].split()[0]
             raise SeedError(f"{urls.without_secrets(url)}: {cause}") from None
-    endings = [asyncio.ensure_future(closed.wait()), asyncio.ensure_future(done())]
+    waits = [asyncio.ensure_future(closed.wait()), asyncio.ensure_future(done())]
     try:
-        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for ending in endings:
-            ending.cancel()
+        for wait in waits:
+            wait.cancel()
 
 
 def _proxy(options: Options) -> ProxySettings | None:

@@ -1,4 +1,4 @@
-"""What a reader sees of a live page or of its copy."""
+"""What a reader sees of a page, as text and a screenshot. `kage verify` observes live pages and copies alike."""
 
 import asyncio
 import re
@@ -17,30 +17,34 @@ from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.options import Options
 from kage_py.redaction.redactor import Redactor
-from kage_py.render.launch import own_browser
-from kage_py.render.scripts import KAGE, script
+from kage_py.render.launch import NO_DIRECT_WEBRTC, local_browser
+from kage_py.render.scripts import KAGE, standalone_script
 from kage_py.render.snapshot import PLAYER, expose_closed_roots
 
 _TALLEST_PICTURE = 8000
 _LOADING_SECONDS = 8.0
-_PLACE = """e => {
+_POSITION_IF_VISIBLE = """e => {
   const box = e.getBoundingClientRect();
   const isSeen = e.checkVisibility({opacityProperty: true, visibilityProperty: true});
   return isSeen && box.width > 2 && box.height > 2 ? [Math.round(box.top), Math.round(box.left)] : null;
 }"""
+_CLOSING_SECONDS = 10.0
+_READING_SECONDS = 30.0
+# For what routing does not see: no name or address resolves, and WebRTC may not bypass that.
+_NO_NETWORK = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", *NO_DIRECT_WEBRTC)
 
 
 @dataclass(frozen=True)
 class Observation:
     passages: list[str]
-    recycled: str  # text that passed through lists that keep only a few rows at a time
+    recycled: str  # the rows seen in virtual lists, which hold only a few at a time
     picture: bytes  # PNG
 
 
 async def observe(page: Page) -> Observation:
     frames = await _shown_frames(page.main_frame)
     with suppress(TimeoutError):
-        loading = asyncio.gather(*(_call(frame, "prepare") for frame in frames), return_exceptions=True)
+        loading = asyncio.gather(*(_call_observer(frame, "prepare") for frame in frames), return_exceptions=True)
         await asyncio.wait_for(loading, _LOADING_SECONDS)
     await page.evaluate("scrollTo({top: 0, left: 0, behavior: 'instant'})")
     assert page.viewport_size
@@ -49,33 +53,41 @@ async def observe(page: Page) -> Observation:
         clip={"x": 0, "y": 0, "width": page.viewport_size["width"], "height": _TALLEST_PICTURE},
         animations="disabled",
     )
-    passages, rows = await _call(page.main_frame, "read")
+    passages, rows = await _call_observer(page.main_frame, "read")
     for frame in frames[1:]:
         with suppress(Error):  # it may be removed at any moment
             if not await _is_player(frame):
-                more, more_rows = await _call(frame, "read")
+                more, more_rows = await _call_observer(frame, "read")
                 passages, rows = passages + more, rows + more_rows
     return Observation(passages, unescape(re.sub("<[^>]*>", " ", rows)), picture)
 
 
-async def _observe_and_close(page: Page) -> Observation:
-    """A picture taller than the window resets a tab's default fonts, so the tab must show no other page."""
-    sight = await observe(page)
-    await page.close()
-    return sight
+async def observe_redacted(redactor_for: Callable[[str], Redactor], page: Page) -> Observation:
+    """Observe a live page with its secrets hidden as in a copy, so that no comparison or report shows them."""
+    for frame in (each for each in page.frames if each.url):
+        with suppress(Error):  # it may be removed at any moment
+            markup, shown = await frame.evaluate(standalone_script("redact"))
+            redactor = redactor_for(markup)
+            if changes := [(text, hidden) for text in set(shown) if (hidden := redactor.hide(text)) != text]:
+                await frame.evaluate(standalone_script("redact"), changes)
+    observation = await observe(page)
+    await page.close()  # a screenshot taller than the window resets the tab's default fonts, so it cannot be reused
+    return observation
 
 
 async def _is_player(frame: Frame) -> bool:
-    """Its copy is a picture, which has no words."""
+    """A player's copy is a picture, so its text must not be compared."""
     if not urls.is_web(frame.url) or urls.origin(frame.url) == urls.origin(frame.page.url):
         return False
-    if await frame.evaluate(f"{KAGE}?.wishes.verbatim"):
+    if await frame.evaluate(f"{KAGE}?.options.verbatim"):
         return False
     return bool(PLAYER.match(frame.url) or await frame.evaluate(f"{KAGE}?.embeds.isPlayer()"))
 
 
-async def _call(frame: Frame, function: str) -> Any:
-    return await frame.evaluate(f"() => {{ const kage = {{}}; {script('sight')}; return kage.{function}() }}")
+async def _call_observer(frame: Frame, function: str) -> Any:
+    return await frame.evaluate(
+        f"() => {{ const kage = {{}}; {standalone_script('observe')}; return kage.{function}() }}"
+    )
 
 
 async def _shown_frames(frame: Frame) -> list[Frame]:
@@ -83,31 +95,10 @@ async def _shown_frames(frame: Frame) -> list[Frame]:
     placed: list[tuple[list[int], Frame]] = []
     for child in frame.child_frames:
         with suppress(Error):
-            if child.url and (place := await (await child.frame_element()).evaluate(_PLACE)):
+            if child.url and (place := await (await child.frame_element()).evaluate(_POSITION_IF_VISIBLE)):
                 placed.append((place, child))
     placed.sort(key=lambda item: item[0])
     return [frame, *[each for _, child in placed for each in await _shown_frames(child)]]
-
-
-async def observe_redacted(redactor_for: Callable[[str], Redactor], page: Page) -> Observation:
-    for frame in (each for each in page.frames if each.url):
-        with suppress(Error):  # it may be removed at any moment
-            markup, shown = await frame.evaluate(script("hide"))
-            redactor = redactor_for(markup)
-            if changes := [(text, hidden) for text in set(shown) if (hidden := redactor.hide(text)) != text]:
-                await frame.evaluate(script("hide"), changes)
-    return await _observe_and_close(page)
-
-
-_CLOSING_SECONDS = 10.0
-_READING_SECONDS = 30.0
-# For what routing does not see: no name or address resolves, and WebRTC may not go round that.
-_NO_NETWORK = (
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--no-proxy-server",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-)
 
 
 @dataclass(frozen=True)
@@ -117,6 +108,8 @@ class View:
 
 
 class Viewer:
+    """Opens copies from file:// as a reader's browser would, with the network cut."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._stack = AsyncExitStack()
@@ -146,7 +139,7 @@ class Viewer:
         async with self._starting:
             if not self._browser or not self._browser.is_connected():
                 await self.aclose()
-                self._browser = await self._stack.enter_async_context(own_browser(self._options, _NO_NETWORK))
+                self._browser = await self._stack.enter_async_context(local_browser(self._options, _NO_NETWORK))
             return self._browser
 
 
@@ -161,23 +154,23 @@ async def _view(context: BrowserContext, path: Path, admit: Callable[[str], bool
             await (route.continue_() if is_local and admit(url) else route.abort("aborted"))
 
     await context.route("**/*", guard)
-    await context.add_init_script(f"{{{script('viewer')}}}")
+    await context.add_init_script(f"{{{standalone_script('viewer')}}}")
     page = await context.new_page()
     page.on("websocket", lambda socket: outside.add(socket.url))
     await page.goto(path.as_uri(), timeout=0)
     await _wake_frames(page)
     if any(_has_closed_roots(frame.url) for frame in page.frames):
         await expose_closed_roots(await context.new_cdp_session(page))
-    sight = await observe(page)
+    observation = await observe(page)
     for frame in page.frames:
         with suppress(Error):
             blocked = await frame.evaluate(f"{KAGE}?.blocked ?? []") if frame.url else []
             outside.update(url for url in blocked if "://" in url and not url.startswith("file:"))
-    return View(sight, outside)
+    return View(observation, outside)
 
 
 async def _wake_frames(page: Page) -> None:
-    """The live side loads lazy frames too."""
+    """Load lazy frames, as is done on the live page."""
     await page.locator("iframe[loading=lazy i]").evaluate_all("all => all.forEach(e => e.loading = 'eager')")
     for frame in page.frames[1:]:
         with suppress(Error):
@@ -185,7 +178,7 @@ async def _wake_frames(page: Page) -> None:
 
 
 def _has_closed_roots(url: str) -> bool:
-    """Looking for them is slow on a large page, and few have any."""
+    """Checks the file first, since `expose_closed_roots` is slow on a large page and few pages have any."""
     with suppress(OSError):
         path = Path(url2pathname(urlsplit(url).path))
         return url.startswith("file:") and b'shadowrootmode="closed"' in path.read_bytes().lower()

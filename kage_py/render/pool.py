@@ -1,104 +1,121 @@
-"""The pool of browsers."""
+"""The entry point for rendering: spreads pages over the browsers, and retries a page whose tab or browser broke."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
 from kage_py.errors import BrowserError, Failed
 from kage_py.options import Options
 from kage_py.records import Snapshot
-from kage_py.render.session import Session
+from kage_py.render.browser import BrowserConnection, BrowserLost, ManagedBrowser, TabBroke
+from kage_py.render.controls import record_controls
+from kage_py.render.network import Responder
 from kage_py.render.snapshot import take_snapshot
-from kage_py.render.station import BrowserLost, Station, TabBroke
-from kage_py.render.tab import Look, Seen, T
-from kage_py.render.traffic import Fetch
+from kage_py.render.tab import PageReader, RenderJob, RenderResult, T
 
 log = logging.getLogger(__name__)
 
+_BATCH_SIZE = 6
+
 
 class BrowserPool:
-    def __init__(self, options: Options, user_agent: str, open_tunnel: Callable[[], Awaitable[int]]) -> None:
-        async def launch(session: Session) -> None:
-            await session.launch(options, user_agent, await open_tunnel())
+    """The servers named by --browser, or else one browser of our own."""
 
-        remote = [partial(Session.connect, options=options, user_agent=user_agent, endpoint=e) for e in options.browser]
-        self._stations = [Station(start) for start in remote] or [Station(launch)]
-        self._in_service = list(self._stations)
-        self._rota = TabQueue(options.tabs)
+    def __init__(self, options: Options, user_agent: str, open_tunnel: Callable[[], Awaitable[int]]) -> None:
+        async def launch(connection: BrowserConnection) -> None:
+            await connection.launch(await open_tunnel())
+
+        connects = [partial(BrowserConnection.connect, endpoint=endpoint) for endpoint in options.browser]
+        servers = [ManagedBrowser(options, user_agent, connect) for connect in connects]
+        self._options = options
+        self._browsers = servers or [ManagedBrowser(options, user_agent, launch)]
+        self._in_service = list(self._browsers)
+        self._queue = TabQueue(options.tabs)
 
     async def close(self) -> None:
-        await asyncio.gather(*(station.close() for station in self._stations))
+        await asyncio.gather(*(browser.close() for browser in self._browsers))
 
     async def check_options(self) -> None:
         """Raises UsageError for a selector or script that the browser rejects."""
         while True:
+            browser = self._in_service[0]
             try:
-                return await (station := self._in_service[0]).check_options()
+                return await browser.check_options()
             except BrowserError as error:
-                self._retire(station, error)
+                self._retire(browser, error)
 
-    async def render(self, url: str, start_visit: Callable[[], Fetch]) -> Snapshot:
-        seen = await self.visit(url, start_visit, take_snapshot)
-        seen.result.warnings += seen.warnings
-        seen.result.is_cut_short = seen.cut_short is not None
-        return seen.result
+    async def render(self, url: str, start_attempt: Callable[[], Responder]) -> Snapshot:
+        """Load a page and take its snapshot. `start_attempt` returns what answers the requests of one attempt."""
+        job = RenderJob(url, take_snapshot, record_controls if self._options.interact else None)
+        rendered = await self._run(job, start_attempt)
+        if not rendered.cut_short:
+            return rendered.result
+        return replace(rendered.result, warnings=[*rendered.result.warnings, rendered.cut_short], is_cut_short=True)
 
-    async def visit(self, url: str, start_visit: Callable[[], Fetch], look: Look[T]) -> Seen[T]:
-        """`start_visit` is called for each attempt, and returns what answers the requests of that attempt."""
-        breaks = 0
-        async with self._rota.turn():
+    async def visit(self, url: str, start_attempt: Callable[[], Responder], look: PageReader[T]) -> RenderResult[T]:
+        """Like `render`, but read the settled page with `look`."""
+        return await self._run(RenderJob(url, look), start_attempt)
+
+    async def _run(self, job: RenderJob[T], start_attempt: Callable[[], Responder]) -> RenderResult[T]:
+        failures = 0
+        async with self._queue.slot():
             while True:
-                station = min(self._in_service, key=lambda each: each.busy)
+                browser = min(self._in_service, key=lambda each: each.active_jobs)
                 try:
-                    return await station.visit(url, start_visit(), look, fresh=breaks > 0)
+                    return await browser.run(job, start_attempt(), in_new_tab=failures > 0)
                 except BrowserError as error:
-                    self._retire(station, error)
+                    self._retire(browser, error)
                 except TabBroke as error:
-                    breaks += 1
-                    # A lost browser is seldom the fault of any one page in it.
-                    if breaks > (len(self._stations) + 1 if isinstance(error, BrowserLost) else 1):
+                    failures += 1
+                    # A lost browser is seldom the fault of any one page in it, so its pages get more retries.
+                    retries = len(self._browsers) + 1 if isinstance(error, BrowserLost) else 1
+                    if failures > retries:
                         raise Failed("the browser could not show it", str(error)) from None
 
-    def _retire(self, station: Station, error: BrowserError) -> None:
-        if self._in_service == [station]:
+    def _retire(self, browser: ManagedBrowser, error: BrowserError) -> None:
+        if self._in_service == [browser]:
             raise error
-        if station in self._in_service:
-            self._in_service.remove(station)
+        if browser in self._in_service:
+            self._in_service.remove(browser)
             log.warning("%s; carrying on without it", error)
 
 
-_RUN = 6
-
-
 class TabQueue:
+    """Limits how many pages are open, and chooses which waiting page gets the tab that has just come free.
+
+    Pages that a site lists side by side tend to share pictures and scripts, and each tab has its own cache. So a tab
+    gets a batch of consecutive pages. A plain queue would have every tab load the same files.
+    """
+
     def __init__(self, tabs: int) -> None:
         self._tabs = tabs
         self._arrivals = count()
-        self._shown: list[int] = []  # the run of each page that has a tab
-        self._waiting: dict[asyncio.Future[None], int] = {}
+        self._active: list[int] = []  # the batch of each page that has a tab
+        self._waiting: dict[asyncio.Future[None], int] = {}  # the batch of each page that has none
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        run, ticket = next(self._arrivals) // _RUN, asyncio.get_running_loop().create_future()
-        self._waiting[ticket] = run
+    async def slot(self) -> AsyncIterator[None]:
+        batch, ticket = next(self._arrivals) // _BATCH_SIZE, asyncio.get_running_loop().create_future()
+        self._waiting[ticket] = batch
         self._admit(after=None)
         try:
             await asyncio.shield(ticket)  # so that a ticket is done only if it holds a tab
             yield
         finally:
             if ticket.done():
-                self._shown.remove(run)
-                self._admit(after=run)
+                self._active.remove(batch)
+                self._admit(after=batch)
             else:
                 del self._waiting[ticket]
 
     def _admit(self, after: int | None) -> None:
-        """The next of the same run, else the first of a run that no tab is on, else the first."""
-        if self._waiting and len(self._shown) < self._tabs:
-            ticket, run = min(self._waiting.items(), key=lambda each: (each[1] != after, each[1] in self._shown))
+        """Prefer the next page of batch `after`, then the first of a batch that no tab has, then the first of all."""
+        if self._waiting and len(self._active) < self._tabs:
+            ticket, batch = min(self._waiting.items(), key=lambda each: (each[1] != after, each[1] in self._active))
             del self._waiting[ticket]
-            self._shown.append(run)
+            self._active.append(batch)
             ticket.set_result(None)

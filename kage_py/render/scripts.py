@@ -1,4 +1,4 @@
-"""The JavaScript that runs in every frame, and calls into it."""
+"""The JavaScript in js/, and calls into it."""
 
 from functools import cache
 from importlib.resources import files
@@ -8,12 +8,20 @@ from playwright.async_api import Frame
 
 from kage_py import reasons
 
-KAGE = "window[Symbol.for('kage')]"
-# Each may use at load time only what those before it define.
-_ORDER = """
-    core brands repeatable roots activity fetch_options clock settle address sheets fonts pixels pictures embeds nesting
-    state serialise reveal rows scroll leave looks consent_words consent overlays clicks controls model changes interact
-"""
+KAGE = "window[Symbol.for('kage')]"  # the object that our scripts share, and that Python calls
+# These run in every frame before the page's own scripts. At load time each may use only what those before it define.
+_INIT_SCRIPTS = {
+    # Hooks, warnings, and helpers for the DOM.
+    "core": ("core", "roots", "elements"),
+    # The browser as the page finds it, and knowing when the page has finished.
+    "runtime": ("brands", "repeatable", "activity", "fetch_options", "clock", "settle", "reset"),
+    # Writing the page as HTML, for snapshot.py.
+    "snapshot": ("base_url", "sheets", "fonts", "pixels", "pictures", "embeds", "nesting", "state", "serialise"),
+    # Acting on the page before it is written, for behaviours.py.
+    "behaviours": ("reveal", "virtual_lists", "scroll", "consent_words", "consent", "overlays", "clicks", "prepare"),
+    # Recording what its controls do, for controls.py.
+    "interact": ("controls", "model", "changes", "interact"),
+}
 # Older sites have globals of their own by these names, so our scripts keep hold of the browser's.
 _BUILT_INS = """
     Array Blob Boolean CSSAnimation CSSStyleRule CSSStyleSheet CSSTransition Element Event Function HTMLElement JSON Map
@@ -23,24 +31,29 @@ _BUILT_INS = """
 
 
 @cache
-def script(name: str) -> str:
-    return (files(__package__) / "js" / f"{name}.js").read_text("utf-8")
-
-
-@cache
 def init_script() -> str:
-    folder = files(__package__) / "js"
-    blocks = "\n".join(f"{{{(folder / f'{name}.js').read_text('utf-8')}}}" for name in _ORDER.split())
+    """All of `_INIT_SCRIPTS` as one script, each in a block of its own."""
+    blocks = "\n".join(f"{{{_source(folder, name)}}}" for folder, names in _INIT_SCRIPTS.items() for name in names)
     start = f'"use strict"; const kage = {{}}, {{{",".join(_BUILT_INS.split())}}} = window;'
     return f"(() => {{ {start} if ({KAGE}) return;\n{blocks} }})()"
 
 
+@cache
+def standalone_script(name: str) -> str:
+    """A script that is not part of the init script, and is evaluated only where it is needed."""
+    return _source("standalone", name)
+
+
+def _source(folder: str, name: str) -> str:
+    return (files(__package__) / "js" / folder / f"{name}.js").read_text("utf-8")
+
+
 async def call(frame: Frame, function: str, *arguments: object) -> Any:
-    """Call `kage.<function>` in a frame. None where our scripts did not run, as on an error page."""
+    """Call `kage.<function>` in a frame. Returns None where our scripts did not run, as on an error page."""
     return await frame.evaluate(f"a => {KAGE}?.{function}(...a)", list(arguments))
 
 
 def reason_from_page(text: object) -> str:
-    """A warning of our scripts. `kage.alter` marks those that tell of a rule's work."""
+    """The reason for a warning from our scripts. `kage.reportChange` prefixes those about a deliberate change."""
     what = str(text).removeprefix("altered: ")
     return what if what == text else reasons.altered(what)

@@ -1,11 +1,10 @@
-"""Reads a settled page, frame by frame, into a Capture."""
+"""Reads a settled page, frame by frame, into a Snapshot."""
 
 import codecs
 import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -32,12 +31,12 @@ _IS_SANDBOXED = "e => e.hasAttribute('sandbox') && !e.sandbox?.contains('allow-s
 
 
 async def take_snapshot(page: Page) -> Snapshot:
-    return await SnapshotReader({}).take(page.main_frame)
+    return await _SnapshotBuilder().take(page.main_frame)
 
 
-class SnapshotReader:
-    def __init__(self, made: dict[str, GeneratedAsset]) -> None:
-        self._made = made
+class _SnapshotBuilder:
+    def __init__(self) -> None:
+        self._made: dict[str, GeneratedAsset] = {}
         self._warnings: list[tuple[str, str]] = []
 
     async def take(self, main: Frame) -> Snapshot:
@@ -46,12 +45,18 @@ class SnapshotReader:
             raise Failed("the page did not finish loading")
         encoding = webencodings.lookup(document["encoding"]) or webencodings.UTF8
         name = codecs.lookup(encoding.codec_info.name).name if encoding.name != "x-user-defined" else "utf-8"
-        failed = {kind: list(map(str, document[kind])) for kind in ("unopened", "unparsed")}
-        capture = Snapshot(document["text"], document["base"], name, self._made, self._warnings)
-        return replace(capture, unopened=failed["unopened"], unparsed=failed["unparsed"])
+        return Snapshot(
+            document["text"],
+            document["base"],
+            name,
+            self._made,
+            self._warnings,
+            unopened=list(map(str, document["unopened"])),
+            unparsed=list(map(str, document["unparsed"])),
+        )
 
     async def _read(self, frame: Frame, origins: tuple[str, ...]) -> dict[str, Any] | None:
-        """`origins` are those of the frames below the page, down to this one."""
+        """Serialise a frame, its children first. `origins` are those of the frames from below the page to this one."""
         # A frame without a URL, such as one that names a file:, has no document and would never answer.
         for child in [each for each in frame.child_frames if each.url and len(origins) < _FRAME_DEPTH]:
             with suppress(Error):  # it may be removed at any moment; its src is then saved like any asset
@@ -61,13 +66,15 @@ class SnapshotReader:
             await self._photograph_unreadable(frame, document["unreadable"])
             document = await call(frame, "serialise")
         if document:
-            document["text"] = self.named(document["text"], document["made"])
+            document["text"], made = name_generated_assets(document["text"], document["made"])
+            self._made |= made
             self._warnings += [
                 (reason_from_page(each), str(document["details"].get(each, ""))) for each in document["warnings"]
             ]
         return document
 
     async def _save_frame(self, frame: Frame, above: tuple[str, ...]) -> None:
+        """Keep a child frame as a generated asset, and tell its parent the name to write in its place."""
         element = await frame.frame_element()
         origins = (*above, OPAQUE if await element.evaluate(_IS_SANDBOXED) else _origin(frame))
         is_foreign = urls.is_web(frame.url) and urls.origin(frame.url) != urls.origin(frame.page.url)
@@ -80,13 +87,14 @@ class SnapshotReader:
             picture = await self._photograph(element) if is_player else None
             markup = _picture_link(picture, frame.url) if picture else document["text"]
             name = self._keep(
-                GeneratedAsset(document["mime"], markup.encode(), with_origins(_steady(document["base"]), origins))
+                GeneratedAsset(document["mime"], markup.encode(), with_origins(_stable_base(document["base"]), origins))
             )
         if name is not None:
             await element.evaluate(f"(e, name) => {KAGE}.setFrame(e, name)", name)
         await element.dispose()
 
     async def _photograph_unreadable(self, frame: Frame, count: int) -> None:
+        """Take screenshots of canvases and videos whose pixels no script may read."""
         if count > _MOST_SCREENSHOTS:
             self._warnings.append((f"only {_MOST_SCREENSHOTS} of its canvases and videos were photographed", ""))
         for index in range(min(count, _MOST_SCREENSHOTS)):
@@ -106,24 +114,26 @@ class SnapshotReader:
         self._made[name := made.name] = made
         return name
 
-    def named(self, text: str, resources: list[dict[str, str]]) -> str:
-        """Keep the resources that `text` refers to by token, and put their names in it."""
-        names: dict[int, str] = {}
 
-        def name(token: re.Match[str]) -> str:
-            index = int(token[1])
-            if index not in names and index < len(resources):
-                names[index], resource = "", resources[index]
-                data = (
-                    b64decode(resource["data"]) if "data" in resource else _TOKEN.sub(name, resource["text"]).encode()
-                )
-                names[index] = self._keep(GeneratedAsset(resource["mime"], data, _steady(resource.get("base") or "")))
-            return names.get(index, token[0])
+def name_generated_assets(text: str, resources: list[dict[str, str]]) -> tuple[str, dict[str, GeneratedAsset]]:
+    """Replace the tokens of `kage.make` in `text` by names made from content. Also returns those assets, by name."""
+    names: dict[int, str] = {}
+    made: dict[str, GeneratedAsset] = {}
 
-        return _TOKEN.sub(name, text)
+    def name(token: re.Match[str]) -> str:
+        index = int(token[1])
+        if index not in names and index < len(resources):
+            names[index], resource = "", resources[index]  # so that a resource that refers to itself ends
+            data = b64decode(resource["data"]) if "data" in resource else _TOKEN.sub(name, resource["text"]).encode()
+            asset = GeneratedAsset(resource["mime"], data, _stable_base(resource.get("base") or ""))
+            names[index] = asset.name
+            made[names[index]] = asset
+        return names.get(index, token[0])
+
+    return _TOKEN.sub(name, text), made
 
 
-def _steady(base: str) -> str:
+def _stable_base(base: str) -> str:
     """A blob's URL is new on each run, and no reference resolves against it."""
     return "blob:" if base.startswith("blob:") else base
 
@@ -141,7 +151,7 @@ def _picture_link(picture: str, url: str) -> str:
 
 
 async def expose_closed_roots(session: CDPSession) -> None:
-    """A closed shadow root that the parser made is out of reach of any script, but not of the inspector."""
+    """Show our scripts the closed shadow roots that the parser made, which only the inspector can reach."""
     tree = await session.send("DOM.getDocument", {"depth": -1, "pierce": True})
     for node in _closed_roots(tree["root"]):
         found = await session.send("DOM.resolveNode", {"backendNodeId": node})

@@ -1,124 +1,150 @@
-"""One tab in a context of its own, reused from page to page."""
+"""One tab in a browser context of its own: opening it, rendering a page in it, and resetting it for the next page."""
 
 import asyncio
-import time
+import json
+import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
-from playwright.async_api import BrowserContext, CDPSession, Error, Page
+from playwright.async_api import Browser, CDPSession, Error, Frame, Page, ProxySettings
 
 from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.options import Options
-from kage_py.records import Snapshot
-from kage_py.render.interaction import record_controls
-from kage_py.render.interception import Paused
-from kage_py.render.loads import Loads
-from kage_py.render.markers import Markers
-from kage_py.render.reader import Reader, is_navigation
+from kage_py.render.behaviours import LivePage, check_user_steps, run_behaviours
+from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
+from kage_py.render.network import PageNetwork, Responder, ServedContent
+from kage_py.render.scripts import call, init_script, standalone_script
 from kage_py.render.snapshot import expose_closed_roots
-from kage_py.render.sockets import Sockets
-from kage_py.render.steps import check_steps
-from kage_py.render.traces import Traces
-from kage_py.render.traffic import Fetch, Traffic
+from kage_py.render.websockets import WebSocketRelay
 
-_PAGES_PER_TAB = 100  # renderers and Playwright both grow with each page that a tab shows
-_PAGES_PER_COLLECTION = 20  # a renderer would keep the garbage of hundreds, and a new tab costs far more
+_PAGES_PER_TAB = 100  # the renderer process and Playwright both grow with each page that a tab shows
+_PAGES_PER_COLLECTION = 20  # a renderer would keep the garbage of hundreds of pages, and a new tab costs far more
 _ANSWER_SECONDS = 3.0
-_COPY_SECONDS = 30.0
+_READING_SECONDS = 30.0
+_STORAGE = "local_storage,indexeddb,cache_storage,file_systems,storage_buckets"  # the first includes sessionStorage
 
 T = TypeVar("T")
-Look = Callable[[Page], Awaitable[T]]
-"""Takes what it wants from a page that has settled."""
+PageReader = Callable[[Page], Awaitable[T]]
 
 
 @dataclass(frozen=True)
-class Seen(Generic[T]):
+class RenderJob(Generic[T]):
+    url: str
+    read: PageReader[T]  # called once the page has settled
+    # May then change the page to add to what was read. It keeps its own time limit.
+    extend: Callable[[T, Page, PageNetwork, Options], Awaitable[T]] | None = None
+
+
+@dataclass(frozen=True)
+class RenderResult(Generic[T]):
     result: T
-    cut_short: tuple[str, str] | None  # why the page was taken before it settled: a reason and a detail
-    warnings: list[tuple[str, str]]  # that one included
+    cut_short: tuple[str, str] | None  # why the page was read before it settled: a reason and a detail
 
 
 class Tab:
-    def __init__(
-        self, context: BrowserContext, page: Page, session: CDPSession, options: Options, sockets: Sockets
-    ) -> None:
+    def __init__(self, page: Page, session: CDPSession, options: Options, websockets: WebSocketRelay) -> None:
         self.is_reusable = True
-        self._context = context
         self._page = page
         self._session = session
         self._options = options
-        self._sockets = sockets
-        self._traffic: Traffic | None = None
-        self._markers = Markers(context)
-        self._traces = Traces(page, session, self._markers)
-        self._visits = 0
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._websockets = websockets
+        self._markers = MarkerCookies(page.context)
+        self._network: PageNetwork | None = None  # only while a job runs
+        self._pages_shown = 0
+        self._had_frames = False
+        self._refusals: set[asyncio.Task[None]] = set()
+        page.on("frameattached", self._on_frame)
+
+    @classmethod
+    async def open(
+        cls, browser: Browser, interceptor: Interceptor, options: Options, user_agent: str, proxy: ProxySettings | None
+    ) -> Self:
+        tag = secrets.token_hex(8)
+        context = await browser.new_context(
+            viewport={"width": options.viewport.width, "height": options.viewport.height},
+            user_agent=tagged_user_agent(user_agent, tag),
+            service_workers="block",
+            accept_downloads=False,
+            proxy=proxy,
+            locale=options.locale,
+        )
+        websockets = WebSocketRelay()
+        if options.browser or options.has_login or options.proxy or options.cacert or options.insecure:
+            await websockets.install(context)  # first, so that our scripts watch the WebSocket class that it installs
+        await context.add_init_script(init_script())
+        if options.storage_state and (storage := options.storage_state.local_storage):
+            await context.add_init_script(f"({standalone_script('restore_storage')})({json.dumps(storage)})")
+        page = await context.new_page()
+        session = await context.new_cdp_session(page)  # now, because a page that is stuck in a loop accepts none
+        tab = cls(page, session, options, websockets)
+        context_id = (await session.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
+        interceptor.add_listener(tag, context_id, tab._on_request)
+        context.on("close", lambda _: interceptor.remove_listener(tag, context_id))
+        context.on("page", _close_popup)
+        if not options.headful:
+            await _shrink_window(session, options)
+        return tab
 
     async def close(self) -> None:
         with suppress(Error, TimeoutError):
-            await asyncio.wait_for(self._context.close(), _COPY_SECONDS)
+            await asyncio.wait_for(self._page.context.close(), _READING_SECONDS)
 
     async def check_options(self) -> None:
-        await check_steps(self._page, self._options)
+        await check_user_steps(self._page, self._options)
 
-    async def visit(self, url: str, fetch: Fetch, look: Look[T]) -> Seen[T]:
-        self.is_reusable = False
-        self._visits += 1
-        if urls.without_fragment(self._page.url) == urls.without_fragment(url):
-            await self._page.goto("about:blank")  # or only the fragment would change
-        traffic = self._traffic = Traffic(fetch, Loads(self._page), self._markers)
-        if self._visits == 1 or self._options.interact:
-            traffic.loads.listen()
-        self._sockets.begin(self._page, fetch)
+    async def run(self, job: RenderJob[T], responder: Responder) -> RenderResult[T]:
+        """Load the page, let it finish, read it, and make the tab ready for the next one."""
+        network = await self._begin(job.url, responder)
         try:
-            warning = await self._show(url, traffic)
-            async with asyncio.timeout(_COPY_SECONDS):
-                if traffic.has_closed_roots:
-                    await expose_closed_roots(self._session)
-                result = await look(self._page)
-            if traffic.loads.missed_script and not warning:
-                raise Error("a script came after the page was read")  # the next attempt is a new tab's first visit
-            if self._options.interact and isinstance(result, Snapshot):
-                await record_controls(self._page, traffic, self._options, result)
+            cut_short = await self._load(job.url, network)
+            result = await self._read(job.read, network)
+            if network.monitor.missed_script and not cut_short:
+                raise Error("a script came after the page was read")  # the retry is in a new tab, which misses none
+            if job.extend:
+                result = await job.extend(result, self._page, network, self._options)
         except TimeoutError:
             raise Failed("the page does not respond") from None
         finally:
-            self._traffic = None
-            await self._sockets.end()
-            await traffic.close()
-        if not warning:
+            self._network = None
+            await self._websockets.stop()
+            await network.close()
+        if not cut_short:
             with suppress(Error, TimeoutError):
-                self.is_reusable = await asyncio.wait_for(self._clean(traffic), _ANSWER_SECONDS)
-        return Seen(result, warning, [warning] if warning else [])
+                self.is_reusable = await asyncio.wait_for(self._reset(network.served), _ANSWER_SECONDS)
+        return RenderResult(result, cut_short)
 
-    def take(self, paused: Paused) -> None:
-        if self._traffic:
-            self._traffic.take(paused)
-        else:
-            task = asyncio.create_task(paused.fail())
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+    async def _begin(self, url: str, responder: Responder) -> PageNetwork:
+        self.is_reusable = False
+        self._pages_shown += 1
+        if urls.without_fragment(self._page.url) == urls.without_fragment(url):
+            await self._page.goto("about:blank")  # or only the fragment would change, and nothing would load
+        self._network = PageNetwork(self._page, responder, self._markers, ends_polls=not self._options.verbatim)
+        if self._pages_shown == 1 or self._options.interact:
+            self._network.monitor.listen_to_page()
+        self._websockets.start(self._page, responder)
+        return self._network
 
-    async def _show(self, url: str, traffic: Traffic) -> tuple[str, str] | None:
+    async def _load(self, url: str, network: PageNetwork) -> tuple[str, str] | None:
         """Load the page and let it finish. If time runs out first, return a warning that says why."""
-        reader = Reader(self._page, traffic, self._options, time.monotonic() + self._options.render_timeout)
+        live = LivePage(self._page, network, self._options, self._options.render_timeout)
         try:
             async with asyncio.timeout(self._options.render_timeout):
                 await self._page.goto(url, wait_until="commit", timeout=0)
-                while not await _read_to_end(reader):
-                    pass
+                await run_behaviours(live)
         except TimeoutError:
-            if not traffic.documents:
+            if not network.served.pages:
                 raise
             if await self._stop_endless_script():
                 return "saved after stopping a script that never ends", ""
-            return "saved before it settled; try a longer --render-timeout", urls.without_secrets(traffic.awaited_url)
+            pending = urls.without_secrets(network.monitor.pending_url)
+            return "saved before it settled; try a longer --render-timeout", pending
         return None
 
     async def _stop_endless_script(self) -> bool:
+        """Returns whether there was one."""
         try:
             await asyncio.wait_for(self._page.evaluate("0"), _ANSWER_SECONDS)
         except TimeoutError:
@@ -130,21 +156,54 @@ class Tab:
             return True
         return False
 
-    async def _clean(self, traffic: Traffic) -> bool:
-        """False if only a new context would be clean."""
-        if traffic.documents > 1 or self._visits >= _PAGES_PER_TAB:
+    async def _read(self, read: PageReader[T], network: PageNetwork) -> T:
+        async with asyncio.timeout(_READING_SECONDS):
+            if network.served.has_closed_roots:
+                await expose_closed_roots(self._session)
+            return await read(self._page)
+
+    async def _reset(self, served: ServedContent) -> bool:
+        """Remove what the page stored, by the cheapest sure means. Returns False if only a new tab would be clean."""
+        if served.pages > 1 or self._pages_shown >= _PAGES_PER_TAB:
             return False
-        if self._visits % _PAGES_PER_COLLECTION == 0:
+        if self._pages_shown % _PAGES_PER_COLLECTION == 0:
             await self._session.send("HeapProfiler.collectGarbage")
-        return await self._traces.remove(traffic)
+        _, *reports = await asyncio.gather(
+            self._session.send("Page.resetNavigationHistory"),  # some pages show a back button if `history` is long
+            *(call(frame, "reset") for frame in self._page.frames if frame.url),
+        )
+        found = {name for report in reports if report for name, is_true in report.items() if is_true}
+        if "usedDatabase" in found:
+            return False
+        # Workers cannot report what they stored, nor can frames that have been removed or have navigated.
+        is_unknown, self._had_frames = self._had_frames or "hadWorkers" in found, False
+        await asyncio.gather(*map(self._clear_storage, served.origins if is_unknown else ()))
+        if is_unknown or served.set_cookies or "wroteCookie" in found:
+            await self._markers.clear_all_cookies()
+        return True
+
+    async def _clear_storage(self, origin: str) -> None:
+        await self._session.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": _STORAGE})
+
+    def _on_request(self, paused: PausedRequest) -> None:
+        if self._network:
+            self._network.on_request(paused)
+        else:
+            task = asyncio.create_task(paused.fail())
+            self._refusals.add(task)
+            task.add_done_callback(self._refusals.discard)
+
+    def _on_frame(self, _: Frame) -> None:
+        self._had_frames = True
 
 
-async def _read_to_end(reader: Reader) -> bool:
-    """False if the page went somewhere else meanwhile."""
-    try:
-        await reader.read()
-    except Error as error:
-        if not is_navigation(error):
-            raise
-        return False
-    return True
+async def _shrink_window(session: CDPSession, options: Options) -> None:
+    """Saves painting what nobody sees. The page keeps its size, and a screenshot is painted separately."""
+    command, screen = "Emulation.setDeviceMetricsOverride", {"deviceScaleFactor": 1, "mobile": False}
+    await session.send(command, screen | {"width": 16, "height": 16})
+    await session.send(command, screen | options.viewport._asdict() | {"dontSetVisibleSize": True})
+
+
+async def _close_popup(popup: Page) -> None:
+    with suppress(Error):
+        await popup.close()

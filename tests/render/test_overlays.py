@@ -172,9 +172,9 @@ def test_words_that_ask_for_consent_and_words_that_do_not(browser):
         def is_dropped(text, buttons, name):
             labels = "".join(f"<button>{label}</button>" for label in buttons.split(","))
             box = f'{ARTICLE}<div id="box" class="{name}" style="{BAR}"><p>{text}</p>{labels}</div>'
-            wishes = {"remove": [], "cookieWords": COOKIE_WORDS, "dataWords": DATA_WORDS}
-            steps = f"document.body.innerHTML = markup; {KAGE}.tidy(wishes); return {KAGE}.isDropped(box)"
-            return view.page.evaluate(f"([markup, wishes]) => {{ {steps} }}", [box, wishes])
+            options = {"remove": [], "cookieWords": COOKIE_WORDS, "dataWords": DATA_WORDS}
+            steps = f"document.body.innerHTML = markup; {KAGE}.removeOverlays(options); return {KAGE}.isDropped(box)"
+            return view.page.evaluate(f"([markup, options]) => {{ {steps} }}", [box, options])
 
         assert [case for case in NOTICES if not is_dropped(*case)] == []
         assert [case for case in ORDINARY if is_dropped(*case)] == []

@@ -16,10 +16,10 @@ async def ticks(count):
 
 async def deal(tabs, lengths, cancellations=()):
     """The pages that each tab showed. Taking one more tab than there are raises."""
-    rota, free = TabQueue(tabs), [[] for _ in range(tabs)]
+    queue, free = TabQueue(tabs), [[] for _ in range(tabs)]
 
     async def show(page, length):
-        async with rota.turn():
+        async with queue.slot():
             (tab := free.pop()).append(page)
             try:
                 await ticks(length)

@@ -1,0 +1,134 @@
+// Turns what the page did in answer to a control into steps that the copy can replay.
+// Markup and attribute values go into templates, where the crawler seals them like the rest of the page.
+
+const { model } = kage;
+const WRAPPERS = { "http://www.w3.org/2000/svg": "svg", "http://www.w3.org/1998/Math/MathML": "math" };
+const parts = [];
+const used = new Set();
+const everChanged = new Set();
+let lastTwin = 0;
+let changed = new Set();
+
+const use = (entry) => used.add(entry.id) && entry.id;
+const isText = (child) => typeof child === "string";
+
+function addPart(element, markup) {
+  const wrapper = WRAPPERS[element.namespaceURI];
+  parts.push(`<template data-kage-part>${wrapper ? `<${wrapper}>${markup}</${wrapper}>` : markup}</template>`);
+}
+
+// Adds an empty element that carries one set of attributes, and returns its id.
+function twin(element, attributes) {
+  const id = -++lastTwin;
+  const tag = element.matches("html,body") ? "div" : element.localName;
+  addPart(element, `${kage.startTag(tag, [...attributes, [model.MARK, `${id}`]].sort())}${tag === "br" ? "" : `</${tag}>`}`);
+  return id;
+}
+
+function attributeReader() {
+  const extras = new Map();
+  const planned = new Set();
+  const extra = (element) => extras.get(element) ?? extras.set(element, new Map()).get(element);
+  return (element) => {
+    const root = element.getRootNode();
+    if (!planned.has(root)) kage.planState(root, extra, new Map());
+    planned.add(root);
+    const attributes = new Map([...element.attributes].map(({ name, value }) => [name, value]));
+    kage.describe(element, attributes, extras.get(element));
+    return attributes;
+  };
+}
+
+function attributeStep(entry, now) {
+  const before = entry.attributes;
+  if (before.size === now.size && [...now].every(([name, value]) => before.get(name) === value)) return [];
+  model.assign(entry, "attributes", now);
+  return [{ node: use(entry), from: twin(entry.node, before), to: twin(entry.node, now) }];
+}
+
+// `touched` holds the nodes that this control added or changed, as opposed to those that earlier controls left behind.
+function childrenStep(entry, touched, write) {
+  const earlier = new Map(entry.children.map((child, at) => [child, at]));
+  const added = [];
+  let reached = -1;
+  const children = model.contentOf(entry.node).flatMap((child) => {
+    if (isText(child)) return child;
+    const known = model.of(child);
+    if (earlier.get(known) > reached && !(child.matches(model.ATOMIC) && touched.has(child))) {
+      reached = earlier.get(known);
+      return known;
+    }
+    if (!earlier.has(known) && !touched.has(child)) return [];
+    added.push(model.create(child));
+    addPart(child, write(child));
+    return added.at(-1);
+  });
+  if (children.length === entry.children.length && children.every((child, at) => child === entry.children[at])) return [];
+  const kept = new Set(children);
+  const gone = entry.children.filter((child) => !isText(child) && !kept.has(child));
+  model.assign(entry, "children", children);
+  const order = children.map((child) => (isText(child) ? child : use(child)));
+  return [{ node: use(entry), inShadow: entry.isShadow, order, added: added.map(use), gone: gone.map(use) }];
+}
+
+function steps(nodes) {
+  const touched = new Set(nodes);
+  const holders = new Set();
+  for (let node of nodes) {
+    if (!node.isConnected) continue;
+    while (node && (!model.isWritten(node) || node.matches?.(model.ATOMIC))) {
+      touched.add(node);
+      node = node.parentNode ?? node.host;
+    }
+    if (node) holders.add(model.of(node));
+  }
+  const [read, write] = [attributeReader(), kage.writer()];
+  // A node inside something that has just been rewritten has a new entry, so its old one is skipped.
+  return [...holders].flatMap((entry) =>
+    model.of(entry.node) !== entry
+      ? []
+      : [...(entry.isShadow ? [] : attributeStep(entry, read(entry.node))), ...childrenStep(entry, touched, write)],
+  );
+}
+
+function notice(node) {
+  const subject = node.nodeType === Node.ELEMENT_NODE || node.host ? node : node.parentNode;
+  if (!subject || document.head?.contains(subject)) return;
+  changed.add(subject);
+  everChanged.add(subject);
+}
+
+kage.changes = {
+  watch() {
+    kage.onMutations = (records) => records.forEach(({ target, addedNodes }) => [target, ...addedNodes].forEach(notice));
+    // Showing a popover changes no attribute.
+    for (const root of kage.roots()) kage.real.listen(root, "beforetoggle", ({ target }) => notice(target), true);
+  },
+
+  forget: () => (changed = new Set()),
+  any: () => changed.size > 0,
+  use,
+
+  // The steps from the model to the page as it is, which the model then follows.
+  record(control) {
+    const line = new Set(kage.ancestry(control));
+    // A panel that this control only uncovers may have been filled when an earlier one was pressed.
+    const uncovered = (node) => node.isConnected && kage.ancestry(node instanceof ShadowRoot ? node.host : node).some((each) => changed.has(each) && !line.has(each) && kage.isVisible(each));
+    return steps([...changed, ...[...everChanged].filter((node) => !changed.has(node) && uncovered(node))]);
+  },
+
+  // Style libraries add a component's rules when it first appears, and keep them for all later ones.
+  recordStyles() {
+    const isNews = (sheet) => (model.isWritten(sheet) ? model.of(sheet).sheet !== model.sheetText(sheet) : document.head?.contains(sheet));
+    return steps(kage.select("style,link[rel~=stylesheet]").filter(isNews));
+  },
+
+  adoptRebuilt() {
+    for (const node of everChanged) {
+      if (!node.isConnected) everChanged.delete(node);
+      else if (model.isWritten(node)) model.adopt(model.of(node));
+    }
+  },
+
+  take: () => ({ parts: parts.splice(0).join(""), used: [...used] }),
+};

@@ -1,0 +1,54 @@
+// Removes what would make two copies of an unchanged page differ: random numbers, and the order of tags and styles.
+
+// Random numbers end up in ids. Those of getRandomValues stay random, since they also make keys.
+// The seed leaves out the host, so that a staging site gets the same ids as the real one.
+const place = location.pathname.replace(/\/index\.html$/, "/") + location.search + location.hash;
+let seed = [...place].reduce((sum, character) => Math.imul(sum, 31) + character.codePointAt(0), 1);
+const random = () => {
+  seed = (seed + 0x9e3779b9) | 0;
+  const mixed = Math.imul(seed ^ (seed >>> 16), 0x21f0aaad);
+  const again = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
+  return ((again ^ (again >>> 15)) >>> 0) / 2 ** 32;
+};
+Math.random = random;
+if (Crypto.prototype.randomUUID) {
+  const digit = (mark) => Math.floor(mark === "y" ? 8 + random() * 4 : random() * 16).toString(16);
+  Crypto.prototype.randomUUID = () => "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, digit);
+}
+
+// Elements of one rank keep their order, which has a meaning: sheets, icons, an og:image and its og:image:width.
+function rankInHead(element) {
+  const read = (name) => element.getAttribute(name) ?? "";
+  if (element.localName === "meta") return `1 ${(read("name") || read("property") || read("itemprop")).split(":", 2)}`;
+  if (element.localName !== "link") return element.localName === "style" ? "3" : "0";
+  if (/stylesheet/i.test(read("rel"))) return "3";
+  return /icon/i.test(read("rel")) ? "2" : `2 ${["rel", "hreflang", "href"].map(read)}`;
+}
+
+// Frameworks take the head apart and put it together again, in the order that their pieces happen to load.
+kage.inStableOrder = (elements) =>
+  elements
+    .map((element) => [rankInHead(element), element])
+    .sort(([a], [b]) => (a < b ? -1 : Number(a > b)))
+    .map(([, element]) => element);
+
+// Inline declarations are in the order that scripts last set them. They are sorted where that does not change their effect.
+const ORDERED = /(^|; )[\w-]*(inline|block|start|end)[\w-]*:/; // a logical property overrides a physical one
+const sortedStyles = new Map();
+let scratch;
+
+function sortDeclarations(style) {
+  const text = style.cssText;
+  const sorted = `${text.slice(0, -1).split("; ").sort().join("; ")};`;
+  if (sorted === text || ORDERED.test(text)) return text;
+  scratch ??= document.createElementNS("http://www.w3.org/1999/xhtml", "p").style;
+  scratch.cssText = sorted;
+  const isKept = (name) => style.getPropertyValue(name) && style.getPropertyValue(name) === scratch.getPropertyValue(name);
+  return scratch.length === style.length && [...style].every(isKept) ? sorted : text;
+}
+
+kage.stableStyle = (element, written) => {
+  if (!written.includes("; ") || written !== element.style?.cssText) return written; // as its author wrote it
+  if (!sortedStyles.has(written)) sortedStyles.set(written, sortDeclarations(element.style));
+  return sortedStyles.get(written);
+};
