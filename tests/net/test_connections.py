@@ -14,6 +14,7 @@ from kage_py.net.fetcher import Fetcher
 from kage_py.net.websocket import Tunnel
 from kage_py.options import parse_options
 from kage_py.records import Request
+from kage_py.urls import parse_refresh
 from tests.support.crawling import chain, reasons
 from tests.support.logins import pins
 from tests.support.proxies import LOGIN
@@ -211,3 +212,25 @@ def test_a_429_holds_back_the_whole_host_and_loses_nothing(serve, clone):
     result = clone(serve({"/": links(*pages)} | dict.fromkeys(pages, limited)).url, workers=1).result
     assert (result.pages, result.exit_code) == (9, 0)
     assert times[5] - times[4] >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("written", "is_followed"), [("2; URL='/next?t={}'", True), ("2; /next?t={}", True), ("url=/next?t={}", False)]
+)
+def test_a_refresh_header_loses_its_secret_and_can_still_be_followed(serve, tmp_path, written, is_followed):
+    secret = "Zq8Xk2Lm9Rw4Tb7Y"
+    server = serve({"/": reply(Refresh=written.format(secret)), "/next": "next"})
+    options = parse_options({"allow_private": True, "header": [f"Authorization: Bearer {secret}"]})
+    (spool := tmp_path / "spool").mkdir()
+
+    async def follow():
+        async with closed_after(Fetcher(options, spool)) as fetcher:
+            (response := await fetcher.fetch(Request(server.url + "/"), 0)).body.close()
+            refresh = response.headers.get("refresh")
+            assert "REDACTED" in refresh and secret not in refresh
+            target, delay = parse_refresh(refresh, server.url)
+            if target and delay == 2:
+                (await fetcher.fetch(Request(target), 0)).body.close()
+
+    asyncio.run(follow())
+    assert (f"/next?t={secret}" in server.paths) == is_followed

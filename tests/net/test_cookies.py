@@ -39,7 +39,7 @@ def test_the_jar_agrees_with_chromium(tmp_path):
     in_chromium(visit)
     jar = CookieJar(SecretTracker(tmp_path))
     for url in (SHOP, LOCAL):
-        jar.remember(Request(url), Headers(("Set-Cookie", line) for line in LINES), is_the_sites=False)
+        jar.remember(Request(url), Headers(("Set-Cookie", line) for line in LINES), is_own_site=False)
     assert theirs[SHOP].count(";") > 15
     assert {url: set(jar.header(url, SameSite.STRICT).split("; ")) for url in ASKED} == {
         url: set(theirs[url].split("; ")) for url in ASKED

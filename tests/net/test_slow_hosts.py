@@ -79,9 +79,9 @@ def test_a_download_gets_more_time_as_it_makes_headway(head, times):
             Request("http://h/"), client.RawResponse(BytesIO(), Headers()), 10**8, pace, deadline
         )
         for line in (b"HTTP/1.1 200 OK", *head, b""):
-            receiver.header(line)
+            receiver.on_header(line)
         for _ in range(3 * 16):
-            receiver.chunk(bytes(2**16))
+            receiver.on_data(bytes(2**16))
 
     moments = []
     asyncio.run(receive())
