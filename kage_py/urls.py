@@ -18,7 +18,7 @@ _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 _URL_IN_TEXT = re.compile(r"(?:https?|ftp)://\S+")
 _TRACKING = r"utm_\w+|[gd]clid|fbclid|msclkid|yclid|mc_[ce]id|_ga|_gl"
 MADE_UP_ID = re.compile(rf"(?<![a-z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{{16,}}|{UUID}", re.IGNORECASE)
-_REFRESH = re.compile(r"""\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?(.*?)["']?\s*""", re.IGNORECASE | re.DOTALL)
+_REFRESH = re.compile(r"""\s*(\d*)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?(.*?)["']?\s*""", re.IGNORECASE | re.DOTALL)
 _TRACKING_PARAMETER = re.compile(rf"(?:{_TRACKING})=.*", re.IGNORECASE)
 
 
@@ -43,13 +43,6 @@ def absolute(reference: str, base: str) -> str | None:
     except ValueError:
         return None
     return without_credentials(url) if "@" in url and "://" in url[:12] else url
-
-
-def parse_refresh(content: str, base: str) -> tuple[str | None, float]:
-    """Where a Refresh header or meta tag leads, and after how many seconds."""
-    match = _REFRESH.fullmatch(content[:8192])
-    url = absolute(match[2], base) if match and match[2] else None
-    return (url, float(match[1])) if match and url and is_web(url) else (None, 0)
 
 
 def without_fragment(url: str) -> str:
@@ -104,6 +97,19 @@ def split_heading(key: str) -> tuple[str, str] | None:
 
 
 # Secrets.
+
+
+def split_refresh(content: str) -> tuple[str, str]:
+    """The whole seconds and the target of a Refresh header or meta tag, as written. Either may be empty."""
+    match = _REFRESH.fullmatch(content[:8192])
+    return (match[1], match[2]) if match else ("", "")
+
+
+def parse_refresh(content: str, base: str) -> tuple[str | None, float]:
+    """Where a Refresh header or meta tag leads, and after how many seconds."""
+    seconds, target = split_refresh(content)
+    url = absolute(target, base) if seconds and target else None
+    return (url, float(seconds)) if url and is_web(url) else (None, 0)
 
 
 def without_credentials(url: str) -> str:

@@ -18,6 +18,12 @@ from kage_py.tools.diff.results import Diff
 from kage_py.tools.verify.results import Check, Verification
 
 LAYOUT_OPTIONS = tuple(each.name for each in fields(LayoutOptions))
+# How to reach the live site, which a manifest does not record.
+VERIFY_OPTIONS = (
+    *("settle", "page_script", "render_timeout", "workers", "chrome", "browser", "no_sandbox"),
+    *("timeout", "retries", "crawl_delay", "user_agent", "resolve", "allow_private", "proxy", "cacert", "insecure"),
+    *("cookies", "storage_state", "auth", "header", "language"),
+)
 
 
 @configurable("rebuild", LAYOUT_OPTIONS)
@@ -56,18 +62,10 @@ def pack(
     details = {"title": title, "description": description, "language": language, "date": date, "icon": icon}
     options = parse_pack_options(format=format, output=output, include_private=include_private, **details)
     from kage_py.export.run import pack_mirror
-    from kage_py.tools.serve import find_mirror
+    from kage_py.mirror.manifest import find_mirror
 
     names_folder = output is not None and fspath(output).endswith("/")
     return pack_mirror(find_mirror(Path(mirror).expanduser()).resolve(), options, names_folder)
-
-
-# How to reach the live site, which a manifest does not record.
-VERIFY_OPTIONS = (
-    *("settle", "page_script", "render_timeout", "workers", "chrome", "browser", "no_sandbox"),
-    *("timeout", "retries", "crawl_delay", "user_agent", "resolve", "allow_private", "proxy", "cacert", "insecure"),
-    *("cookies", "storage_state", "auth", "header", "language"),
-)
 
 
 @configurable("verify", VERIFY_OPTIONS)
@@ -89,8 +87,9 @@ def verify(
         raise UsageError(f"--sample: {sample!r} is not a whole number of 1 or more")
     if unknown := sorted(options.keys() - VERIFY_OPTIONS):
         raise UsageError(f"verify has no option {unknown[0]!r}")
+    # Only to refuse bad values early. The default render timeout is worked out later, from --settle.
     parse_options(options | {"render_timeout": options.get("render_timeout") or "24h"})
-    from kage_py.tools.serve import find_mirror
+    from kage_py.mirror.manifest import find_mirror
     from kage_py.tools.verify.run import VerifyOptions, verify_mirror
 
     folder, file = find_mirror(Path(mirror).expanduser()), None if report is None else Path(report)
@@ -109,8 +108,8 @@ def diff(
 
     `text_only` passes over pages that read the same. Raises a KageError if either cannot be read.
     """
+    from kage_py.mirror.manifest import find_mirror
     from kage_py.tools.diff.compare import compare_mirrors
-    from kage_py.tools.serve import find_mirror
 
     return compare_mirrors(find_mirror(local_path(old)), find_mirror(local_path(new)), text_only)
 

@@ -8,8 +8,8 @@ from click.shell_completion import BashComplete, add_completion_class, get_compl
 
 from kage_py import machine
 from kage_py.cli.commands import mirrors, sites, trawl
-from kage_py.cli.options import equipped
-from kage_py.cli.terminal import INTERRUPTED, Notices, say
+from kage_py.cli.options import with_common_options
+from kage_py.cli.terminal import INTERRUPTED, StderrHandler, say
 from kage_py.errors import KageError
 
 
@@ -38,15 +38,26 @@ def completion(ctx: click.Context, shell: str) -> None:
 
 
 _COMMANDS = (
-    *(sites.clone, sites.check, sites.login, sites.filter_test, sites.httrack),
-    *(mirrors.rebuild, mirrors.pack, mirrors.verify, mirrors.diff, mirrors.explain, mirrors.serve, mirrors.open_zim),
-    *(trawl.trawl, completion),
+    sites.clone,
+    sites.check,
+    sites.login,
+    sites.filter_test,
+    sites.httrack,
+    mirrors.rebuild,
+    mirrors.pack,
+    mirrors.verify,
+    mirrors.diff,
+    mirrors.explain,
+    mirrors.serve,
+    mirrors.open_zim,
+    trawl.trawl,
+    completion,
 )
 _NAMES = sorted(str(command.name) for command in _COMMANDS)
 
 
 @click.group(
-    commands=[equipped(command, _NAMES) for command in _COMMANDS],
+    commands=[with_common_options(command, _NAMES) for command in _COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="kage-py", message="kage %(version)s")
@@ -56,7 +67,7 @@ def kage() -> None:
 
 def main() -> None:
     machine.owns_process.set(True)
-    logging.getLogger("kage_py").addHandler(Notices())
+    logging.getLogger("kage_py").addHandler(StderrHandler())
     try:
         code = kage.main(prog_name="kage", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -7,12 +7,15 @@ from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
 from kage_py.options import DECLARATIONS, GROUPS
-from kage_py.options.config import Slot, key_of, read_config
+from kage_py.options.config import ConfigField, config_key, read_config
 from kage_py.options.declare import Declaration, choice, flag, opposite, switch
-from kage_py.options.output import overruled
+from kage_py.options.output import contradicted_by
+
+_MOST_WITHOUT_HEADINGS = 12
+_CONFIG_HELP = "Read options from this TOML file. Flags win, and each switch has an opposite, as in --no-quiet."
 
 
-class Flag(click.Option):
+class DeclaredOption(click.Option):
     """A declared option. Its value stays as typed: `parse_options` converts it, as it does for Python callers."""
 
     def __init__(self, name: str) -> None:
@@ -24,7 +27,7 @@ class Flag(click.Option):
             type=click.UNPROCESSED if declared.metavar else None,
             multiple=declared.repeatable,
             metavar=declared.metavar,
-            help=describe(declared),
+            help=_help_text(declared),
         )
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
@@ -35,38 +38,42 @@ class Flag(click.Option):
         return [CompletionItem(each) for each in choices if each.islower() and each.startswith(incomplete)]
 
 
-def describe(declaration: Declaration) -> str:
+def _help_text(declaration: Declaration) -> str:
     if declaration.repeatable:
         return f"{declaration.help} Repeatable."
     has_default = declaration.metavar and declaration.default is not None
     return declaration.help + (f" Default: {declaration.default}" if has_default else "")
 
 
-def given(values: dict[str, object]) -> dict[str, object]:
-    """Those that the user has set."""
+def set_by_user(values: dict[str, object]) -> dict[str, object]:
+    """The values that come from a flag or the config file, without those of the file that a flag contradicts."""
     source = click.get_current_context().get_parameter_source
     typed = {name: value for name, value in values.items() if source(name) is ParameterSource.COMMANDLINE}
-    left_out = overruled(typed) | {name for name in values if source(name) is ParameterSource.DEFAULT}
+    left_out = contradicted_by(typed) | {name for name in values if source(name) is ParameterSource.DEFAULT}
     return {name: value for name, value in values.items() if name in typed or name not in left_out}
 
 
-def flags(names: Iterable[str] = DECLARATIONS) -> list[click.Parameter]:
-    return [Flag(name) for name in names]
+def declared_options(names: Iterable[str] = DECLARATIONS) -> list[click.Parameter]:
+    return [DeclaredOption(name) for name in names]
 
 
-_UNGROUPED_AT_MOST = 12
-_CONFIG_HELP = "Read options from this TOML file. Flags win, and each switch has an opposite, as in --no-quiet."
-
-
-def equipped(command: click.Command, commands: Collection[str]) -> click.Command:
+def with_common_options(command: click.Command, commands: Collection[str]) -> click.Command:
+    """A command with no options, or with a class of its own, stays as it is."""
     has_options = any(isinstance(each, click.Option) for each in command.params)
-    return _Equipped(command, commands) if has_options and type(command) is click.Command else command
+    return _ConfigurableCommand(command, commands) if has_options and type(command) is click.Command else command
 
 
-class _Equipped(click.Command):
+class _ConfigurableCommand(click.Command):
+    """Adds --config, an opposite for each switch (--no-quiet), and headings in a long help."""
+
     def __init__(self, plain: click.Command, commands: Collection[str]) -> None:
         config = click.Option(
-            ["--config"], metavar="FILE", is_eager=True, expose_value=False, callback=self._configure, help=_CONFIG_HELP
+            ["--config"],
+            metavar="FILE",
+            is_eager=True,
+            expose_value=False,
+            callback=self._load_config,
+            help=_CONFIG_HELP,
         )
         super().__init__(
             plain.name,
@@ -78,10 +85,11 @@ class _Equipped(click.Command):
             plain.short_help,
         )
         self._commands = commands
-        self._unlisted: set[str] = set()
+        self._hidden_opposites: set[str] = set()
         for option in self.params:
             if option.type is click.STRING and option.metavar in ("FILE", "DIR"):
-                option.type = click.Path(file_okay=option.metavar == "FILE", readable=False)  # which completes names
+                # The shell completes file names for this type.
+                option.type = click.Path(file_okay=option.metavar == "FILE", readable=False)
             if isinstance(option, click.Option) and option.is_bool_flag and not option.secondary_opts:
                 self._add_opposite(option)
 
@@ -89,22 +97,26 @@ class _Equipped(click.Command):
         off = opposite(max(option.opts, key=len))
         if not any(off in each.opts for each in self.params):
             option.secondary_opts = [off]
-            self._unlisted.add(off)
+            self._hidden_opposites.add(off)
 
-    def _configure(self, ctx: click.Context, _: click.Parameter, file: str | None) -> None:
+    def _load_config(self, ctx: click.Context, _: click.Parameter, file: str | None) -> None:
         if file is not None and not ctx.resilient_parsing:
-            slots = {key_of(max(each.opts, key=len)): _slot(each) for each in self.params if each.expose_value}
-            slots |= {str(each.name): _slot(each) for each in self.params if isinstance(each, Flag)}
-            ctx.default_map = read_config(file, str(self.name), slots, self._commands)
+            fields = {
+                config_key(max(each.opts, key=len)): _config_field(each) for each in self.params if each.expose_value
+            }
+            fields |= {str(each.name): _config_field(each) for each in self.params if isinstance(each, DeclaredOption)}
+            ctx.default_map = read_config(file, str(self.name), fields, self._commands)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
         titles = {name: title for title, names in GROUPS.items() for name in names}
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *GROUPS)}
         for option in options:
-            is_grouped = isinstance(option, Flag) and len(options) > _UNGROUPED_AT_MOST
+            is_grouped = isinstance(option, DeclaredOption) and len(options) > _MOST_WITHOUT_HEADINGS
             if record := option.get_help_record(ctx):
-                usage = record[0].partition(" / ")[0] if self._unlisted & {*option.secondary_opts} else record[0]
+                usage = (
+                    record[0].partition(" / ")[0] if self._hidden_opposites & {*option.secondary_opts} else record[0]
+                )
                 sections[titles[str(option.name)] if is_grouped else "Options"].append((usage, record[1]))
         for title, records in sections.items():
             if records:
@@ -112,11 +124,11 @@ class _Equipped(click.Command):
                     formatter.write_dl(records)
 
 
-def _slot(parameter: click.Parameter) -> Slot:
-    if isinstance(parameter, Flag):
-        return Slot.declared(str(parameter.name))
+def _config_field(parameter: click.Parameter) -> ConfigField:
+    if isinstance(parameter, DeclaredOption):
+        return ConfigField.declared(str(parameter.name))
     is_path = isinstance(parameter.type, click.Path | click.File)
     check: Callable[[object], object] | None = switch if isinstance(parameter.type, click.types.BoolParamType) else None
     if isinstance(parameter.type, click.Choice):
         check = choice(*parameter.type.choices)
-    return Slot(str(parameter.name), is_path, is_list=parameter.multiple or parameter.nargs != 1, check=check)
+    return ConfigField(str(parameter.name), is_path, is_list=parameter.multiple or parameter.nargs != 1, check=check)

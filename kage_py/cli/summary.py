@@ -1,4 +1,4 @@
-"""What a run did, in a few lines."""
+"""The summary that `clone` and `rebuild` print at the end."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -30,14 +30,14 @@ def _skipped(result: Result) -> Iterator[str]:
         yield "  A request for such a link could change the site. If one only reads, give --allow-action PATTERN"
 
 
-def _section(title: str, lines: Iterator[str], colour: str | None = None, err: bool = False) -> None:
+def _print_section(title: str, lines: Iterator[str], colour: str | None = None, err: bool = False) -> None:
     for number, line in enumerate(lines):
         if not number:
             say(title, colour=colour, err=err)
         say(line, err=err)
 
 
-def _contents(result: Result | Rebuilt) -> str:
+def _totals(result: Result | Rebuilt) -> str:
     pages, files, assets = count(result.pages, "page"), count(result.files, "file"), count(result.assets, "asset")
     return f"{pages}, {files} and {assets} in {result.seconds:.1f} s"
 
@@ -46,12 +46,12 @@ def print_summary(result: Result, quiet: bool, restarts: Sequence[str]) -> None:
     """`restarts` names the options of this run that would keep the next from continuing it."""
     if not quiet:
         verb, colour = ("Saved", "green") if result.index else ("Fetched", None)
-        say(f"{verb} {_contents(result)}" + ", continuing an earlier crawl" * result.continued, colour=colour)
+        say(f"{verb} {_totals(result)}" + ", continuing an earlier crawl" * result.continued, colour=colour)
         _print_changes(result)
-        _section("Skipped", _skipped(result))
-        _section("Altered", _by_reason(result.altered, examples=1))
-        _section("Warnings", _by_reason(result.warnings), "yellow")
-    _section("Failed", _by_reason(result.failures), "red", err=quiet)
+        _print_section("Skipped", _skipped(result))
+        _print_section("Altered", _by_reason(result.altered, examples=1))
+        _print_section("Warnings", _by_reason(result.warnings), "yellow")
+    _print_section("Failed", _by_reason(result.failures), "red", err=quiet)
     for unmet in result.unmet:
         say(unmet, colour="red", err=quiet)
     login = login_advice(result.failures)
@@ -90,8 +90,8 @@ def _print_ending(result: Result, without: str, login: str) -> None:
 
 def print_rebuilt(result: Rebuilt, quiet: bool) -> None:
     if not quiet:
-        say(f"Rebuilt {_contents(result)}", colour="green")
-        _section("Warnings", _by_reason(result.warnings), "yellow")
-    _section("Failed", _by_reason(result.failures), "red", err=quiet)
+        say(f"Rebuilt {_totals(result)}", colour="green")
+        _print_section("Warnings", _by_reason(result.warnings), "yellow")
+    _print_section("Failed", _by_reason(result.failures), "red", err=quiet)
     if not quiet:
         say(f"Open {result.index.as_uri()}")

@@ -15,10 +15,14 @@ import click
 from kage_py.errors import UsageError
 from kage_py.options.declare import local_path
 from kage_py.records import Progress, State
-from kage_py.tools.escapes import printable as printable
+from kage_py.tools.escapes import printable
+
+INTERRUPTED = 130  # the exit code after Ctrl-C
+T = TypeVar("T")
 
 
 def say(text: object, *, err: bool = False, colour: str | None = None) -> None:
+    """Print one line, with whatever a terminal would interpret escaped."""
     stream = sys.stderr if err else sys.stdout
     encoding = stream.encoding or "utf-8"
     try:
@@ -28,30 +32,31 @@ def say(text: object, *, err: bool = False, colour: str | None = None) -> None:
             os.dup2(nowhere.fileno(), stream.fileno())
 
 
-class Notices(logging.Handler):
+class StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(f"kage: {record.getMessage()}", err=True)
 
 
-def _line(progress: Progress, verb: str) -> str:
+def _progress_line(progress: Progress, verb: str) -> str:
     state = verb if progress.state is State.SAVED else progress.state
     return f"{state:<8} {progress.url}" + (f" ({progress.reason})" if progress.reason else "")
 
 
-def _is_news(progress: Progress) -> bool:
-    """Until something is saved, a problem may become the run's one line of error."""
+def _should_show(progress: Progress) -> bool:
+    """Problems are hidden until a page is saved, because the run may yet end with the same problem as its error."""
     return progress.state is State.SAVED or (progress.saved > 0 and progress.state is not State.ALIAS)
 
 
-def _plain(verb: str, progress: Progress) -> None:
-    if _is_news(progress):
-        say(f"[{progress.saved} {verb}, {progress.waiting} queued] {_line(progress, verb)}", err=True)
+def _print_progress(verb: str, progress: Progress) -> None:
+    if _should_show(progress):
+        say(f"[{progress.saved} {verb}, {progress.waiting} queued] {_progress_line(progress, verb)}", err=True)
 
 
 @contextmanager
 def progress_display(quiet: bool, verb: str = "saved") -> Iterator[Callable[[Progress], None] | None]:
+    """Gives the progress callback: a live bar on a terminal, plain lines elsewhere, or None if `quiet`."""
     if quiet or not sys.stderr.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
-        yield None if quiet else partial(_plain, verb)
+        yield None if quiet else partial(_print_progress, verb)
         return
     from rich import progress as bars
     from rich.console import Console
@@ -69,9 +74,9 @@ def progress_display(quiet: bool, verb: str = "saved") -> Iterator[Callable[[Pro
         task = display.add_task("", total=None, waiting=0)
 
         def show(progress: Progress) -> None:
-            if progress.state is State.FAILED and _is_news(progress):
+            if progress.state is State.FAILED and _should_show(progress):
                 display.console.print(
-                    printable(_line(progress, verb)), markup=False, highlight=False, emoji=False, style="red"
+                    printable(_progress_line(progress, verb)), markup=False, highlight=False, emoji=False, style="red"
                 )
             total = progress.saved + progress.waiting + 1
             display.update(
@@ -85,13 +90,14 @@ def progress_display(quiet: bool, verb: str = "saved") -> Iterator[Callable[[Pro
         yield show
 
 
-class _Lines(logging.Formatter):
+class _LogFileFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return f"{self.formatTime(record)} {printable(record.getMessage())}"
 
 
 @contextmanager
 def logging_to(file: str | None, quiet: bool, verbose: bool) -> Iterator[None]:
+    """Apply --quiet, --verbose and --log."""
     log = logging.getLogger("kage_py")
     on_screen = logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO
     log.setLevel(logging.DEBUG if file else on_screen)
@@ -99,27 +105,23 @@ def logging_to(file: str | None, quiet: bool, verbose: bool) -> Iterator[None]:
         handler.setLevel(on_screen)
     with ExitStack() as stack:
         if file:
-            log.addHandler(handler := stack.enter_context(closing(_appender(file))))
+            log.addHandler(handler := stack.enter_context(closing(_log_file_handler(file))))
             stack.callback(log.removeHandler, handler)
         yield
 
 
-def _appender(file: str) -> logging.Handler:
+def _log_file_handler(file: str) -> logging.Handler:
     try:
         (path := local_path(file)).parent.mkdir(parents=True, exist_ok=True)
         handler = logging.FileHandler(path, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"--log: cannot write {file}: {error.strerror}") from None
-    handler.setFormatter(_Lines())
+    handler.setFormatter(_LogFileFormatter())
     return handler
 
 
-INTERRUPTED = 130
-T = TypeVar("T")
-
-
 def run_until_signal(work: Coroutine[object, None, T], stopping: str = "Stopping") -> T | None:
-    """None if a signal cancelled the work."""
+    """Run `work`. A first Ctrl-C or SIGTERM cancels it, and None is returned. A second exits at once."""
     import asyncio
 
     async def main() -> T | None:
@@ -127,7 +129,7 @@ def run_until_signal(work: Coroutine[object, None, T], stopping: str = "Stopping
 
         def stop() -> None:
             if task.cancelling():
-                os._exit(INTERRUPTED)  # the store survives any kill, and the browser follows us
+                os._exit(INTERRUPTED)  # the store survives any kill, and the browser exits with this process
             say(stopping, err=True)
             task.cancel()
 

@@ -165,3 +165,17 @@ def documents_of(mirror: Path, entry: ManifestEntry) -> tuple[Path, ...]:
     names = map(str, assets if isinstance(assets, list) else ())
     frames = (mirror / file for file in names if file.lower().endswith((".html", ".htm")) and is_inside(mirror, file))
     return path_of(mirror, entry["file"]), *islice(frames, MOST_FRAMES)
+
+
+def find_mirror(folder: Path) -> Path:
+    """`folder`, or the one mirror directly inside it."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder")
+    inside = sorted(manifest.parent.parent for manifest in folder.glob(f"*/{MANIFEST}"))
+    if (folder / MANIFEST).is_file() or (not inside and (folder / "index.html").is_file()):
+        return folder
+    if len(inside) != 1:
+        raise UsageError(
+            f"name one of the mirrors: {', '.join(map(str, inside))}" if inside else f"{folder} holds no mirror"
+        )
+    return inside[0]

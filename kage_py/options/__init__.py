@@ -25,7 +25,7 @@ class Options(
     LayoutOptions,
     OutputOptions,
 ):
-    """The fields of the last group come first."""
+    """All the options of a crawl. A dataclass takes its bases in reverse, so the help begins with OutputOptions."""
 
     def __post_init__(self) -> None:
         """Each group checks that its own options agree."""

@@ -11,13 +11,13 @@ from kage_py.options import DECLARATIONS, convert
 from kage_py.options.declare import local_path, text_file
 
 URLS = "urls"
-# Besides those of `clone`, these may stand at the top whichever command reads the file.
+# These keys and the options of `clone` are allowed at the top level, whichever command reads the file.
 _SHARED = (URLS, "quiet", "verbose", "external", "ignore", "format", "text_only")
 _SYNONYMS = {"url": URLS} | {each.alias.replace("-", "_"): name for name, each in DECLARATIONS.items() if each.alias}
 
 
 @dataclass(frozen=True)
-class Slot:
+class ConfigField:
     """A parameter that a file can fill."""
 
     name: str
@@ -27,40 +27,49 @@ class Slot:
     check: Callable[[object], object] | None = None  # raises ValueError
 
     @classmethod
-    def declared(cls, name: str) -> "Slot":
+    def declared(cls, name: str) -> "ConfigField":
         return cls(name, DECLARATIONS[name].is_path, DECLARATIONS[name].repeatable, is_declared=True)
 
 
-def key_of(spelling: str) -> str:
+def config_key(spelling: str) -> str:
+    """The one spelling of a key: `--Max-Pages` and `max_pages` are the same."""
     key = spelling.strip().lower().lstrip("-").replace("-", "_")
     return _SYNONYMS.get(key, key)
 
 
 def read_config(
-    file: str | os.PathLike[str], command: str, slots: Mapping[str, Slot], commands: Collection[str] = ()
+    file: str | os.PathLike[str], command: str, fields: Mapping[str, ConfigField], commands: Collection[str] = ()
 ) -> dict[str, object]:
-    """The file's values for `command`, by parameter. `slots` is by key. With `commands`, other tables are refused."""
+    """The file's values for `command`, by parameter name. `fields` maps each key to the parameter that it fills.
+
+    If `commands` is given, a table that is named after none of them is an error.
+    """
     try:
-        written = _keyed(_load(file))
+        written = _normalise_keys(_load(file))
         tables = {key: value for key, value in written.items() if isinstance(value, dict) and key not in DECLARATIONS}
         shared = {key: value for key, value in written.items() if key not in tables}
-        own = _keyed(tables.get(key_of(command), {}))
+        own = _normalise_keys(tables.get(config_key(command), {}))
         _check_tables(tables, command, commands)
-        _check_keys(shared, [*DECLARATIONS, *_SHARED, *slots], "")
-        _check_keys(own, slots, f" in [{command}]")
+        _check_keys(shared, [*DECLARATIONS, *_SHARED, *fields], "")
+        _check_keys(own, fields, f" in [{command}]")
         chosen = {
-            key: value for key, value in shared.items() if key in slots and _is_meant(key, value, slots[key])
+            key: value for key, value in shared.items() if key in fields and _applies(key, value, fields[key])
         } | own
-        return {slots[key].name: _value(key, value, slots[key], local_path(file)) for key, value in chosen.items()}
+        return {
+            fields[key].name: _checked_value(key, value, fields[key], local_path(file)) for key, value in chosen.items()
+        }
     except ValueError as error:
         raise UsageError(f"--config {file}: {error}") from None
 
 
-def _is_meant(key: str, value: object, slot: Slot) -> bool:
-    """The --report of `verify` is not that of `clone`, and a command for one URL has no use for the site's seeds."""
+def _applies(key: str, value: object, field: ConfigField) -> bool:
+    """Whether a top-level key is meant for this command's field of the same name.
+
+    The --report of `verify` is not that of `clone`, and a command that takes one URL has no use for a list of seeds.
+    """
     if key == URLS:
-        return slot.is_list or not isinstance(value, list)
-    return slot.is_declared or key not in DECLARATIONS or key in ("filter", "filter_file")
+        return field.is_list or not isinstance(value, list)
+    return field.is_declared or key not in DECLARATIONS or key in ("filter", "filter_file")
 
 
 def _load(file: str | os.PathLike[str]) -> dict[str, object]:
@@ -72,12 +81,12 @@ def _load(file: str | os.PathLike[str]) -> dict[str, object]:
         raise ValueError(f"not valid TOML: {error}") from None
 
 
-def _keyed(table: Mapping[str, object]) -> dict[str, object]:
+def _normalise_keys(table: Mapping[str, object]) -> dict[str, object]:
     keyed: dict[str, object] = {}
     for spelling, value in table.items():
-        if key_of(spelling) in keyed:
+        if config_key(spelling) in keyed:
             raise ValueError(f"{spelling!r} is set twice")
-        keyed[key_of(spelling)] = value
+        keyed[config_key(spelling)] = value
     return keyed
 
 
@@ -87,7 +96,7 @@ def _hint(key: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 
 def _check_tables(tables: Iterable[str], command: str, commands: Collection[str]) -> None:
-    known = [key_of(each) for each in commands or [command]]
+    known = [config_key(each) for each in commands or [command]]
     for table in tables:
         if table not in known and (commands or _hint(table, known, 0.75)):
             hint = _hint(table, known) or "; options go at the top, or in a table named after a command"
@@ -102,26 +111,26 @@ def _check_keys(keys: Iterable[str], known: Collection[str], where: str) -> None
             raise ValueError(f"unknown option {key.replace('_', '-')!r}{where}{hint}")
 
 
-def _value(key: str, value: object, slot: Slot, file: Path) -> object:
-    """Checked here where that reads no file, so that an error says where the value came from."""
+def _checked_value(key: str, value: object, field: ConfigField, file: Path) -> object:
+    """Check the value now, unless that would read a file, so that an error can name the config file."""
     try:
         listed = list(value.items()) if isinstance(value, dict) else value
-        values = listed if slot.is_list and isinstance(listed, list) else [value]
-        if slot.is_path:
-            values = [_beside(file, each) for each in values]
-        elif slot.is_declared:
+        values = listed if field.is_list and isinstance(listed, list) else [value]
+        if field.is_path:
+            values = [_relative_to(file, each) for each in values]
+        elif field.is_declared:
             convert(DECLARATIONS[key], value)
-        elif slot.check:
+        elif field.check:
             for each in values:
-                slot.check(each)
-        elif not all(isinstance(each, str if slot.is_list else str | int | float) for each in values):
-            raise ValueError("give text, or a list of it" if slot.is_list else "give one value")
+                field.check(each)
+        elif not all(isinstance(each, str if field.is_list else str | int | float) for each in values):
+            raise ValueError("give text, or a list of it" if field.is_list else "give one value")
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{key.replace('_', '-')}: {error}") from None
-    return values if slot.is_list else values[0]
+    return values if field.is_list else values[0]
 
 
-def _beside(file: Path, path: object) -> str:
+def _relative_to(file: Path, path: object) -> str:
     if not isinstance(path, str) or not path or "\0" in path:
         raise ValueError(f"{path!r} is not a path")
     return path if path == "-" else str(file.absolute().parent / local_path(path))

@@ -73,7 +73,7 @@ class Declaration:
     parse: Callable[[Any], object]
     metavar: str | None  # None for a switch
     short: str | None
-    alias: str | None  # another tool's name for it
+    alias: str | None  # the name that another tool has for this option
     repeatable: bool
     shapes_crawl: bool  # a crawl made with another value cannot be continued
 

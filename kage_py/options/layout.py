@@ -8,13 +8,14 @@ from kage_py.options.declare import one_line, option, pick
 FIELD = re.compile(r"%(?:(?P<short>s?)(?P<letter>[hpnNtMQqkr%])|\[(?P<parameter>[^\]]+)\])")
 _NAME = "%n%q.%t"
 _WORDS = {"hosts": "0", "paths": "100", "flat": "1003"}
-_SORTED = {1: ("", "images/"), 2: ("html/", "images/"), 3: ("", ""), 4: ("", "%t/"), 5: ("html/", "%t/")}
+# HTTrack's -N numbers: the units choose the folders of pages and of other files, and the hundreds choose the root.
+_FOLDERS = {1: ("", "images/"), 2: ("html/", "images/"), 3: ("", ""), 4: ("", "%t/"), 5: ("html/", "%t/")}
 _ROOTS = {0: "web/", 100: "%h/", 1000: ""}
 _PRESETS = {
     **{
         str(hundreds + number): (root + pages + _NAME, root + others + _NAME)
         for hundreds, root in _ROOTS.items()
-        for number, (pages, others) in _SORTED.items()
+        for number, (pages, others) in _FOLDERS.items()
     },
     **{str(hundreds + 99): (f"{root}%sM.%t",) * 2 for hundreds, root in _ROOTS.items()},
     "0": (f"%h%p/{_NAME}",) * 2,
@@ -23,6 +24,7 @@ _PRESETS = {
 
 
 def structure(value: object) -> str:
+    """Check the value of --structure: a word, one of HTTrack's numbers, or a template."""
     text = one_line(str(value))
     if _WORDS.get(text.lower(), text) in _PRESETS:
         return text.lower()
@@ -35,11 +37,12 @@ def structure(value: object) -> str:
 
 
 def templates(chosen: str) -> tuple[str, ...]:
+    """The template for pages, and the one for all other files."""
     return _PRESETS.get(_WORDS.get(chosen, chosen), (chosen, chosen))
 
 
 def is_lower_case(chosen: str) -> bool:
-    """As in HTTrack, the presets that give up the site's folders give up its capitals too."""
+    """As in HTTrack, the presets that drop the site's folders also put names in lower case."""
     return chosen.isdecimal() and chosen not in ("0", "100")
 
 

@@ -16,6 +16,11 @@ _COOKIE_LINE = re.compile(
     r"[\t ]+(?:(-?\d+(?:\.\d*)?)[\t ]+)?([^\t]*[^\t ](?= *\t)|[^\t ]+(?![^\t ]))[\t ]*([^\t]*)",
     re.IGNORECASE,
 )
+_CONNECTION_HEADERS = ("content-length", "transfer-encoding", "connection", "upgrade", "proxy-authorization")
+_ORDINARY_HEADERS = re.compile(
+    r"accept(-\w+)?|user-agent|referer|origin|host|from|dnt|cache-control|pragma|sec-.*|content-type"
+    r"|x-requested-with|x-forwarded-(proto|host)"
+)
 
 
 class SavedCookie(NamedTuple):
@@ -66,7 +71,7 @@ def storage_file(value: SavedSession | str | os.PathLike[str]) -> SavedSession:
 
 
 def _from_json(text: str, file: object) -> SavedSession:
-    """Browser extensions export a bare list of cookies, in nearly the same words."""
+    """Playwright's storage state, or the bare list of cookies that browser extensions export."""
     try:
         state = json.loads(text)
         state = {"cookies": state} if isinstance(state, list) else state
@@ -94,13 +99,6 @@ def _local_storage(state: dict[str, Any]) -> dict[str, dict[str, str]]:
     }
 
 
-_OURS_TO_SET = ("content-length", "transfer-encoding", "connection", "upgrade", "proxy-authorization")
-_NO_LOGIN = re.compile(
-    r"accept(-\w+)?|user-agent|referer|origin|host|from|dnt|cache-control|pragma|sec-.*|content-type"
-    r"|x-requested-with|x-forwarded-(proto|host)"
-)
-
-
 @dataclass(frozen=True)
 class Password:
     user: str = field(repr=False)
@@ -118,12 +116,12 @@ class Header:
 
     @property
     def may_be_login(self) -> bool:
-        """Any header may be, unless it is one that browsers send to everyone."""
-        return not _NO_LOGIN.fullmatch(self.name.lower())
+        """Any header may carry a login, unless it is one that browsers send to every site."""
+        return not _ORDINARY_HEADERS.fullmatch(self.name.lower())
 
 
 def _joined(value: object) -> str:
-    """A pair from Python reads as its two halves around a colon."""
+    """Python callers may give a pair, such as ("user", "password"), in place of "user:password"."""
     return ":".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
 
@@ -141,7 +139,7 @@ def _header(value: object) -> Header:
         return value
     if not (match := re.fullmatch(r"([\w!#$%&'*+.^`|~-]+) *: *([^\0-\x1f]+)", _joined(value).strip(), re.ASCII)):
         raise ValueError("give 'NAME: VALUE' on one line, in quotes")
-    if match[1].lower() in _OURS_TO_SET:
+    if match[1].lower() in _CONNECTION_HEADERS:
         raise ValueError(f"{match[1]} belongs to the connection, and cannot be set")
     return Header(match[1], match[2])
 

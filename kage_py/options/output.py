@@ -10,7 +10,7 @@ from kage_py.errors import UsageError
 from kage_py.options.declare import choice, flag, local_path, one_line, option
 
 _CONDITIONS = ("broken-links", "changes", "warnings")
-_OPPOSITES = (
+_CONTRADICTIONS = (
     ("prune", "keep_old"),
     ("force", "keep_old"),
     ("force", "retry_failed"),
@@ -20,12 +20,13 @@ _OPPOSITES = (
 )
 
 
-def overruled(given: Mapping[str, object]) -> set[str]:
-    """The switches that a configuration file must not turn on beside these flags."""
-    return {other for pair in _OPPOSITES for one, other in (pair, pair[::-1]) if given.get(one)}
+def contradicted_by(given: Mapping[str, object]) -> set[str]:
+    """The switches that contradict a given one. A config file must not turn these on, because flags win."""
+    return {other for pair in _CONTRADICTIONS for one, other in (pair, pair[::-1]) if given.get(one)}
 
 
 def check_report(file: Path) -> None:
+    """Raise UsageError if the report could not be written to `file`."""
     if str(file) == "-":
         raise UsageError("--report: give a file, as the summary takes standard output")
     path = file.absolute()
@@ -39,7 +40,7 @@ def check_report(file: Path) -> None:
         raise UsageError(f"--report: cannot write {path}") from None
 
 
-def _words(value: object) -> str:
+def _expected_text(value: object) -> str:
     value = str(value) if type(value) in (int, float) else value
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"{value!r} is not text to look for")
@@ -67,9 +68,9 @@ class OutputOptions:
     fail_on: tuple[str, ...] = option(
         "Exit with 4 if the run finds any.", (), choice(*_CONDITIONS), "|".join(_CONDITIONS)
     )
-    expect_text: tuple[str, ...] = option("Exit with 4 unless some page shows this.", (), _words, "TEXT")
+    expect_text: tuple[str, ...] = option("Exit with 4 unless some page shows this.", (), _expected_text, "TEXT")
 
     def __post_init__(self) -> None:
-        for one, other in _OPPOSITES:
+        for one, other in _CONTRADICTIONS:
             if getattr(self, one) and getattr(self, other):
                 raise UsageError(f"{flag(one)} and {flag(other)} contradict each other")

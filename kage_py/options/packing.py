@@ -1,4 +1,4 @@
-"""The options of `pack`. They are no part of a crawl."""
+"""The options of `pack`, which are separate from those of a crawl."""
 
 import datetime
 from collections.abc import Callable

@@ -26,7 +26,7 @@ class PageScript:
 
     @property
     def digest(self) -> str:
-        """What a mirror records of it: the script itself may hold secrets."""
+        """A mirror records only this hash, because the script itself may hold secrets."""
         return sha256(self.source.encode()).hexdigest()
 
 

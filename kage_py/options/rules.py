@@ -19,7 +19,7 @@ _NAMED = {"file": "[^/?]", "name": "[^/?]", "path": "[^?]"}
 class Times(Enum):
     ONCE = auto()
     ANY = auto()
-    QUERY = auto()  # nothing, or a ? and any number
+    QUERY = auto()  # nothing, or a ? followed by any number of characters
 
 
 class Step(NamedTuple):
@@ -30,8 +30,8 @@ class Step(NamedTuple):
 class Pattern(NamedTuple):
     steps: tuple[Step, ...]
     is_anchored: bool  # it ends in *[], so not even a query may follow
-    below: int | None  # in KB, as is the next
-    above: int | None
+    below: int | None  # KB
+    above: int | None  # KB
 
     @property
     def has_size(self) -> bool:

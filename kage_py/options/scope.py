@@ -10,6 +10,8 @@ from kage_py.options.declare import one_line, option, pick, text_file, whole
 from kage_py.options.rules import rule_file, rule_list
 from kage_py.quantities import parse_duration, parse_size
 
+_STANDARD_TYPES = "php2,php3,php4,php,cgi,asp,jsp,pl,cfm,nsf=text/html"
+
 
 def _url_path(value: object) -> str:
     path = re.sub(r"^https?://[^/]*/?", "/", one_line(value), flags=re.IGNORECASE)
@@ -85,13 +87,10 @@ class TravelOptions:
     )
 
 
-_STANDARD = "php2,php3,php4,php,cgi,asp,jsp,pl,cfm,nsf=text/html"
-
-
 def assumed_types(text: str) -> dict[str, str]:
     """The type for each extension or file name."""
     assumed: dict[str, str] = {}
-    for part in filter(str.strip, (_STANDARD if text == "standard" else text).split(";")):
+    for part in filter(str.strip, (_STANDARD_TYPES if text == "standard" else text).split(";")):
         names, _, mime = (each.strip() for each in part.lower().partition("="))
         if not names or not mimes.is_well_formed(mime):
             raise ValueError(f"{part!r} is not EXTENSIONS=TYPE, such as php,cgi=text/html")

@@ -1,24 +1,54 @@
-"""Which lines of two texts differ. Lines that occur once in each cut a long comparison into short ones."""
+"""Finds the stretches in which two sequences differ: lines for `diff`, and passages and words for `verify`."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import groupby
+from typing import NamedTuple
+
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana and Han, where each character counts as a word
+_MOST_STEPS = 4_000_000  # beyond this, the matcher may skip very common items, which is faster and less exact
 
 
-def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
-    """Where each stretch that differs starts and stops in `old`, and then in `new`."""
-    start = first = 0
-    for stop, last in (*_anchors(old, new), (len(old), len(new))):
-        before, after = old[start:stop], new[first:last]
-        for tag, *span in SequenceMatcher(None, before, after).get_opcodes() if before != after else ():
-            if tag != "equal":
-                yield start + span[0], start + span[1], first + span[2], first + span[3]
-        start, first = stop + 1, last + 1
+class Replacement(NamedTuple):
+    """The items at `old` in the first sequence became those at `new` in the second. Either range may be empty."""
+
+    old: range
+    new: range
+
+
+def patience_diff(old: Sequence[str], new: Sequence[str]) -> Iterator[Replacement]:
+    """For long texts: lines that occur once in each are paired first, and only the gaps between them are compared."""
+    old_start = new_start = 0
+    for old_stop, new_stop in (*_anchors(old, new), (len(old), len(new))):
+        yield from _match(old, new, range(old_start, old_stop), range(new_start, new_stop), autojunk=True)
+        old_start, new_start = old_stop + 1, new_stop + 1
+
+
+def smallest_diff(old: Sequence[object], new: Sequence[object]) -> list[Replacement]:
+    """For texts whose differences are counted. It is slower, and tries to report as few items as possible."""
+    matched = _match(old, new, range(len(old)), range(len(new)), autojunk=len(old) * len(new) > _MOST_STEPS)
+    if len(old) != len(new):
+        return matched
+    # Among items that repeat, the matcher may see a change in place as one item added and another removed.
+    runs = [list(run) for differs, run in groupby(range(len(old)), lambda at: old[at] != new[at]) if differs]
+    in_place = [Replacement(span, span) for span in (range(run[0], run[-1] + 1) for run in runs)]
+    return min(in_place, matched, key=lambda replacements: sum(max(map(len, each)) for each in replacements))
+
+
+def _match(
+    old: Sequence[object], new: Sequence[object], old_span: range, new_span: range, *, autojunk: bool
+) -> list[Replacement]:
+    before, after = old[old_span.start : old_span.stop], new[new_span.start : new_span.stop]
+    if before == after:
+        return []
+    opcodes = SequenceMatcher(None, before, after, autojunk).get_opcodes()
+    return [Replacement(old_span[i:j], new_span[k:m]) for tag, i, j, k, m in opcodes if tag != "equal"]
 
 
 def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """The places of the most such lines that keep their order: a longest increasing subsequence."""
+    """The positions in both texts of the most unique lines that keep their order: a longest increasing subsequence."""
     in_old, in_new = Counter(old), Counter(new)
     places = {line: place for place, line in enumerate(new) if in_old[line] == in_new[line] == 1}
     ends: list[int] = []  # for each length, the earliest place in `new` at which a chain ends

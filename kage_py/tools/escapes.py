@@ -1,4 +1,4 @@
-"""Keeps a site's text from acting wherever it is shown."""
+"""Escapes a site's text for terminals, CI logs, HTML and Markdown, so that it is shown and never interpreted."""
 
 import html
 import re

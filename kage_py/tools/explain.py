@@ -25,16 +25,19 @@ def explain(folder: Path, address: str) -> Explanation:
     with closing(store.database):
         if not (seeds := store.state.seeds):
             raise StoreError(f"the state of {mirror} holds no crawl; run kage clone to fill it")
-        outcomes, key = Outcomes(store), _key(address, seeds[0], store, mirror)
+        outcomes, key = Outcomes(store), _crawl_key(address, seeds[0], store, mirror)
         key = outcomes.find(key) or key
-        records = tuple(_with_pattern(record, store) for record in outcomes.of(key))
-        referrers = {*_linkers(store, mirror, {key, *store.resources.aliases_of(key)}), *store.resources.users(key)}
+        records = tuple(_with_exclude_pattern(record, store) for record in outcomes.of(key))
+        referrers = {
+            *_pages_linking_to(store, mirror, {key, *store.resources.aliases_of(key)}),
+            *store.resources.users(key),
+        }
         referrers |= {record.referrer for record in records if record.referrer}  # such as a sitemap
         name = store.state.publisher.name
         return Explanation(name(key), key in seeds, records, tuple(sorted(set(map(name, referrers)))))
 
 
-def _with_pattern(record: UrlRecord, store: Store) -> UrlRecord:
+def _with_exclude_pattern(record: UrlRecord, store: Store) -> UrlRecord:
     if record.rule != EXCLUDED:
         return record
     patterns = store.state.settings["exclude"]
@@ -42,8 +45,8 @@ def _with_pattern(record: UrlRecord, store: Store) -> UrlRecord:
     return record._replace(detail=", ".join(f"--exclude {each}" for each in matching) or record.detail)
 
 
-def _key(address: str, seed: str, store: Store, mirror: Path) -> str:
-    """From a URL, one without its scheme, a path, or the name of a file in the mirror."""
+def _crawl_key(address: str, seed: str, store: Store, mirror: Path) -> str:
+    """The key of `address`, which is a URL, one without its scheme, a path, or the name of a file in the mirror."""
     address = address.strip()
     on_disk = os.path.relpath(os.path.realpath(address.replace("\0", "")), mirror.resolve()).replace(os.sep, "/")
     if key := store.files.key_of(address) or store.files.key_of(on_disk):
@@ -55,16 +58,17 @@ def _key(address: str, seed: str, store: Store, mirror: Path) -> str:
     return urls.crawl_key(url)
 
 
-def _linkers(store: Store, mirror: Path, targets: Set[str]) -> Iterator[str]:
+def _pages_linking_to(store: Store, mirror: Path, targets: Set[str]) -> Iterator[str]:
     pages = store.resources.all_pages()
     with closing(ProcessPool()) as pool:
         while batches := [batch for _ in range(8 * pool.size) if (batch := list(islice(pages, _BATCH)))]:
-            for job in [pool.submit(linkers_among, store.folder, mirror, batch, targets) for batch in batches]:
+            for job in [pool.submit(search_batch, store.folder, mirror, batch, targets) for batch in batches]:
                 yield from job.result()
 
 
-def linkers_among(state: Path, mirror: Path, pages: list[str], targets: Set[str]) -> list[str]:
+def search_batch(state: Path, mirror: Path, pages: list[str], targets: Set[str]) -> list[str]:
+    """Runs in a worker process, and returns the `pages` that link to any of the `targets`."""
     store = read_store(state)
     with closing(store.database):
-        copies = SavedPages(store, mirror)
-        return [key for key in pages if key not in targets and copies.links(key) & targets]
+        saved_pages = SavedPages(store, mirror)
+        return [key for key in pages if key not in targets and saved_pages.links(key) & targets]

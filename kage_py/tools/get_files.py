@@ -1,10 +1,8 @@
-"""--get-files: a clone of the given URLs alone, made aside, whose files then move in among the user's."""
+"""--get-files: clones only the given URLs into a temporary folder, then moves their files into --out."""
 
-import filecmp
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,9 +13,12 @@ from kage_py.options import Options
 from kage_py.records import Progress, Result
 from kage_py.run import Run
 from kage_py.store.store import cannot_write
+from kage_py.tools.trawl.target import move_to_free_name
 
 
 class GetFiles:
+    """Used like `Run`. It never replaces a file that is already in --out."""
+
     def __init__(self, addresses: Sequence[str], options: Options, progress: Callable[[Progress], None]) -> None:
         self.result: Result | None = None
         self._addresses = addresses
@@ -31,16 +32,16 @@ class GetFiles:
         fixed = replace(self._options, in_place=True, no_follow=True, no_index=True, each_file=None)
         try:
             self._out.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(prefix=".kage-", dir=self._out) as aside:
-                options = replace(fixed, out=Path(aside), structure=fixed.structure or "%N")
-                self.result = self._deliver(await Run(self._addresses, options, self._progress).go())
+            with TemporaryDirectory(prefix=".kage-", dir=self._out) as temporary:
+                options = replace(fixed, out=Path(temporary), structure=fixed.structure or "%N")
+                self.result = await self._deliver(await Run(self._addresses, options, self._progress).go())
         except OSError as error:
             raise cannot_write(error, self._out) from error
         return self.result
 
-    def _deliver(self, result: Result) -> Result:
+    async def _deliver(self, result: Result) -> Result:
         files = [entry["file"] for entry in Manifest(result.mirror / MANIFEST) if entry["kind"] != SUPPORT]
-        moved = {result.mirror / file: _move(result.mirror / file, self._out / file) for file in files}
+        moved = {result.mirror / file: await _move(result.mirror / file, self._out / file) for file in files}
         command = self._options.each_file
         warnings = [each for path in moved.values() for each in run_for_file(command, path)] if command else []
         return replace(
@@ -53,14 +54,8 @@ class GetFiles:
         )
 
 
-def _move(source: Path, wanted: Path) -> Path:
-    """To the first name that is free, or that holds these very bytes."""
+async def _move(source: Path, wanted: Path) -> Path:
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    for number in count(1):
-        target = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}")
-        with suppress(FileExistsError):
-            target.touch(exist_ok=False)
-            return source.replace(target)
-        if target.is_file() and filecmp.cmp(source, target, shallow=False):
-            break
-    return target
+    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))
+    path, _ = await move_to_free_name(source, chain([wanted], numbered))
+    return path

@@ -14,31 +14,30 @@ from urllib.parse import quote, unquote
 
 from kage_py import mimes
 from kage_py.errors import KageError, UsageError, require
-from kage_py.mirror.manifest import MANIFEST
 
 _LONGEST_RANGE = 2**22
 
 
 class _PreviewHandler(BaseHTTPRequestHandler):
-    def is_for_us(self) -> bool:
-        """On loopback, a request under any other name is a web page reaching in through its own DNS."""
+    def has_trusted_host(self) -> bool:
+        """Stops DNS rebinding: on loopback, a foreign Host header comes from a web page, not from the user."""
         name = re.sub(r":\d+$", "", self.headers.get("Host", "localhost")).lower()
         is_local = re.fullmatch(r"(.+\.)?localhost|[\d.]+|\[.*\]", name)
         return bool(is_local) or not ipaddress.ip_address(self.connection.getsockname()[0]).is_loopback
 
-    def wanted_part(self, size: int) -> range | None:
-        """Video cannot be sought without ranges."""
+    def requested_range(self, size: int) -> range | None:
+        """The bytes that a Range header asks for. Browsers need ranges to seek in a video."""
         wanted = re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", self.headers.get("Range", ""))
         if not wanted or (first := int(wanted[1])) >= size:
             return None
         return range(first, min(max(int(wanted[2] or size), first) + 1, first + _LONGEST_RANGE, size))
 
-    def begin(self, mime: str, size: int, part: range | None) -> None:
-        self.send_response(HTTPStatus.PARTIAL_CONTENT if part else HTTPStatus.OK)
+    def send_headers(self, mime: str, size: int, byte_range: range | None) -> None:
+        self.send_response(HTTPStatus.PARTIAL_CONTENT if byte_range else HTTPStatus.OK)
         self.send_header("Content-Type", mime)
-        self.send_header("Content-Length", str(len(part) if part else size))
-        if part:
-            self.send_header("Content-Range", f"bytes {part[0]}-{part[-1]}/{size}")
+        self.send_header("Content-Length", str(len(byte_range) if byte_range else size))
+        if byte_range:
+            self.send_header("Content-Range", f"bytes {byte_range[0]}-{byte_range[-1]}/{size}")
         self.end_headers()
 
     def log_message(self, format: str, *args: Any) -> None:
@@ -69,42 +68,30 @@ class _FolderHandler(_PreviewHandler, SimpleHTTPRequestHandler):
     def send_head(self) -> BytesIO | BinaryIO | None:
         root, path = Path(self.directory), Path(self.translate_path(self.path))
         if (
-            not self.is_for_us()
+            not self.has_trusted_host()
             or "\0" in str(path)
             or not _is_public(root, path)
             or not _is_public(root, path / "index.html")
         ):
             self.send_error(HTTPStatus.NOT_FOUND)
             return None
-        if not path.is_file() or not (part := self.wanted_part(size := path.stat().st_size)):
+        if not path.is_file() or not (byte_range := self.requested_range(size := path.stat().st_size)):
             return super().send_head()
         with path.open("rb") as file:
-            file.seek(part.start)
-            self.begin(self.guess_type(path), size, part)
-            return BytesIO(file.read(len(part)))
+            file.seek(byte_range.start)
+            self.send_headers(self.guess_type(path), size, byte_range)
+            return BytesIO(file.read(len(byte_range)))
 
     def guess_type(self, path: Any) -> str:
         return mimes.type_of(Path(path).suffix) or "application/octet-stream"
 
 
 def _is_public(root: Path, path: Path) -> bool:
-    """The state folder is hidden, and holds what a logged-in crawl was sent."""
+    """Dot files are not served, because the hidden state folder holds what a logged-in crawl was sent."""
     real = path.resolve()
-    return real.is_relative_to(root) and not any(part.startswith(".") for part in real.relative_to(root).parts)
-
-
-def find_mirror(folder: Path) -> Path:
-    """`folder`, or the one mirror directly inside it."""
-    if not folder.is_dir():
-        raise UsageError(f"{folder} is not a folder")
-    inside = sorted(manifest.parent.parent for manifest in folder.glob(f"*/{MANIFEST}"))
-    if (folder / MANIFEST).is_file() or (not inside and (folder / "index.html").is_file()):
-        return folder
-    if len(inside) != 1:
-        raise UsageError(
-            f"name one of the mirrors: {', '.join(map(str, inside))}" if inside else f"{folder} holds no mirror"
-        )
-    return inside[0]
+    return real.is_relative_to(root) and not any(
+        byte_range.startswith(".") for byte_range in real.relative_to(root).parts
+    )
 
 
 def preview_server(mirror: Path, address: str) -> ThreadingHTTPServer:
@@ -123,7 +110,7 @@ class _ZimHandler(_PreviewHandler):
     def do_GET(self) -> None:
         path = unquote(self.path.partition("?")[0]).removeprefix("/")
         try:
-            item = self._find(path) if self.is_for_us() else None
+            item = self._find(path) if self.has_trusted_host() else None
             content = item.content if item else memoryview(b"")
         except RuntimeError:
             return self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR, "The ZIM file is damaged")
@@ -133,10 +120,12 @@ class _ZimHandler(_PreviewHandler):
             self.send_response(HTTPStatus.FOUND)
             self.send_header("Location", "/" + quote(item.path).replace("/", "%2F", item.path.startswith("/")))
             return self.end_headers()
-        part = self.wanted_part(item.size)
-        self.begin(item.mimetype if item.mimetype.isprintable() else "application/octet-stream", item.size, part)
+        byte_range = self.requested_range(item.size)
+        self.send_headers(
+            item.mimetype if item.mimetype.isprintable() else "application/octet-stream", item.size, byte_range
+        )
         if self.command == "GET":
-            self.wfile.write(content[part.start : part.stop] if part else content)
+            self.wfile.write(content[byte_range.start : byte_range.stop] if byte_range else content)
         return None
 
     do_HEAD = do_GET

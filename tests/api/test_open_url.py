@@ -10,8 +10,7 @@ import threading
 import pytest
 from aiohttp import web
 
-from kage_py import UsageError
-from kage_py.api.files import open_url
+from kage_py import UsageError, open_url
 from kage_py.tools.trawl import schemes
 from kage_py.tools.trawl.schemes import FetchError, Scheme, register_scheme
 from tests.support.server import redirect, reply

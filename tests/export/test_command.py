@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 import kage_py
-from kage_py.api.mirrors import pack
+from kage_py import pack
 from kage_py.export.target import replacing
 from tests.export.conftest import ARTICLE
 from tests.support.crawling import running

@@ -10,7 +10,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 import kage_py
-from kage_py.api.mirrors import pack
+from kage_py import pack
 from kage_py.export.cdxj import surt
 from tests.export.conftest import ARTICLE
 from tests.net.test_ftp import FILES, serving_ftp

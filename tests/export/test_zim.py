@@ -11,7 +11,7 @@ from libzim.search import Query, Searcher
 from PIL import Image
 
 import kage_py
-from kage_py.api.mirrors import pack
+from kage_py import pack
 from kage_py.tools.serve import zim_server
 from tests.support.preview import running
 from tests.support.server import html, png

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import kage_py
-from kage_py.api.mirrors import explain, rebuild
+from kage_py import explain, rebuild
 from tests.support.crawling import Hang, chain, signalled
 from tests.support.mirror import kage, tree
 from tests.support.server import html, links, png, redirect, reply, serving

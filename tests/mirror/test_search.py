@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 
 import kage_py
-from kage_py.api.mirrors import diff, rebuild
+from kage_py import diff, rebuild
 from kage_py.mirror.search.terms import count_terms
 from kage_py.tools.serve import preview_server
 from tests.support.mirror import Mirror, tree

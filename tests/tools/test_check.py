@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from lxml import etree
 
-from kage_py.api.sites import check
+from kage_py import check
 from kage_py.tools.check.formats import FORMATS
 from tests.support.crawling import Hang
 from tests.support.mirror import kage

@@ -11,10 +11,10 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 import kage_py
-from kage_py.api.mirrors import diff
+from kage_py import diff
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import read_lines
-from kage_py.tools.alignment import differences
+from kage_py.tools.alignment import patience_diff, smallest_diff
 from kage_py.tools.diff.formats import FORMATS
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, serving
@@ -139,17 +139,18 @@ def test_text_is_read_as_it_is_shown(markup, lines):
     assert [line.text for line in read_lines(Document(markup, ""), lambda _: [])] == lines
 
 
+@pytest.mark.parametrize("align", [patience_diff, smallest_diff])
 @given(*[st.lists(st.sampled_from("abcdefghij"), max_size=12)] * 2)
-def test_the_differences_turn_one_text_into_the_other(old, new):
+def test_the_differences_turn_one_text_into_the_other(align, old, new):
     patched = list(old)
-    for start, stop, first, last in reversed(list(differences(old, new))):
-        patched[start:stop] = new[first:last]
+    for was, now in reversed(list(align(old, new))):
+        patched[was.start : was.stop] = new[now.start : now.stop]
     assert patched == new
 
 
 def test_every_second_line_of_a_long_page():
     old, new = ([f"row {n}{mark * (n % 2)}" for n in range(40_000)] for mark in ("", "x"))
-    assert list(differences(old, new)) == [(n, n + 1, n, n + 1) for n in range(1, 40_000, 2)]
+    assert list(patience_diff(old, new)) == [(range(n, n + 1),) * 2 for n in range(1, 40_000, 2)]
 
 
 def test_a_closing_slash_makes_no_other_page(serve, clone):

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from kage_py import SeedError, UsageError
-from kage_py.api.files import get_file_links, get_links, trawl
+from kage_py import SeedError, UsageError, get_file_links, get_links, trawl
 from kage_py.tools.trawl import schemes
 from kage_py.tools.trawl.orders import Link
 from tests.support.crawling import Hang, reasons, signalled

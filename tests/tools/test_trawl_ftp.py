@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from kage_py.api.files import open_url, trawl
+from kage_py import open_url, trawl
 from kage_py.tools.trawl.schemes import FetchError
 from tests.net.test_ftp import FILES, serving_ftp, without
 from tests.support.mirror import tree

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 import kage_py
-from kage_py.api.mirrors import rebuild
+from kage_py import rebuild
 from tests.support.crawling import Hang, signalled
 from tests.support.mirror import kage, tree
 from tests.support.server import html, links, png, redirect, reply

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kage_py.api import mirrors as api
-from kage_py.cli.options import flags, given
-from kage_py.cli.reports import Delivery, report_flags
+from kage_py.cli.options import declared_options, set_by_user
+from kage_py.cli.reports import ReportOutput, report_options
 from kage_py.cli.summary import print_rebuilt
 from kage_py.cli.terminal import say
 from kage_py.options.packing import EXTENSIONS
@@ -19,8 +19,16 @@ from kage_py.quantities import count, format_size
 from kage_py.records import Explanation, UrlRecord
 from kage_py.tools.verify.results import Check, Verdict, Verification
 
+_EXAMPLES = 10
+_COLOURS = {Verdict.SHORT: "red", Verdict.UNCOMPARED: "yellow", Verdict.PASSED: "green"}
+_OUTCOME_WORDS = {
+    "queued": "not visited: a limit or an interruption ended the crawl first",
+    "kept": "kept from an earlier crawl",
+    "incomplete": "saved, but incomplete",
+}
 
-@click.command(params=flags(api.LAYOUT_OPTIONS))
+
+@click.command(params=declared_options(api.LAYOUT_OPTIONS))
 @click.argument("mirror", type=click.Path(path_type=Path))
 @click.option("--quiet", "-q", is_flag=True, help="Print only failures and errors.")
 def rebuild(mirror: Path, quiet: bool, **layout: object) -> int:
@@ -29,7 +37,7 @@ def rebuild(mirror: Path, quiet: bool, **layout: object) -> int:
     MIRROR is the mirror, or the folder that holds it. Options that you leave out stay as they were, and a
     switch is turned off as in --no-search.
     """
-    result = api.rebuild(mirror, **given(layout))
+    result = api.rebuild(mirror, **set_by_user(layout))
     print_rebuilt(result, quiet)
     return result.exit_code
 
@@ -73,11 +81,7 @@ def _spinner(quiet: bool) -> AbstractContextManager[object]:
     return Console(stderr=True).status("Packing")
 
 
-_EXAMPLES = 10
-_COLOURS = {Verdict.SHORT: "red", Verdict.UNCOMPARED: "yellow", Verdict.PASSED: "green"}
-
-
-@click.command(params=flags(api.VERIFY_OPTIONS))
+@click.command(params=declared_options(api.VERIFY_OPTIONS))
 @click.argument("mirror", type=click.Path(path_type=Path))
 @click.option("--sample", type=int, metavar="N", help="Compare only this many pages with the live site.")
 @click.option("--offline", is_flag=True, help="Check only the copy: hashes, links and outside requests.")
@@ -106,7 +110,7 @@ def verify(
     """
     progress = None if quiet or offline else _show_progress
     result = api.verify(mirror, sample=sample, offline=offline, report=report, progress=progress, **options)
-    _print_summary(result, quiet)
+    _print_verification(result, quiet)
     return result.exit_code
 
 
@@ -114,7 +118,7 @@ def _show_progress(check: Check) -> None:
     say(f"{check.verdict:<12} {check.file}", err=True)
 
 
-def _print_summary(result: Verification, quiet: bool) -> None:
+def _print_verification(result: Verification, quiet: bool) -> None:
     if not quiet:
         compared = "" if result.offline else f" and compared {result.compared:,} of {count(result.pages, 'page')}"
         say(f"Checked {count(result.files, 'file')}{compared} in {result.seconds:.1f} s")
@@ -135,7 +139,7 @@ def _print_summary(result: Verification, quiet: bool) -> None:
 
 
 @click.command(
-    short_help="Show what changed between two mirrors.", params=report_flags("text", "markdown", "json", "html")
+    short_help="Show what changed between two mirrors.", params=report_options("text", "markdown", "json", "html")
 )
 @click.argument("old", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path))
@@ -154,17 +158,10 @@ def diff(old: Path, new: Path, form: str | None, report: str | None, text_only: 
     """
     from kage_py.tools.diff.formats import FORMATS
 
-    delivery = Delivery(FORMATS, form, report)
+    output = ReportOutput(FORMATS, form, report)
     result = api.diff(old, new, text_only=text_only)
-    delivery.deliver(result)
+    output.write(result)
     return result.exit_code
-
-
-_MEANINGS = {
-    "queued": "not visited: a limit or an interruption ended the crawl first",
-    "kept": "kept from an earlier crawl",
-    "incomplete": "saved, but incomplete",
-}
 
 
 @click.command()
@@ -178,16 +175,19 @@ def explain(mirror: Path, url: str) -> int:
     """
     found = api.explain(mirror, url)
     say(found.url)
-    for label, value in _facts(found):
+    for label, value in _explanation_rows(found):
         say(f"  {label:<12}{value}")
     return 0 if found.records or found.linked_from else 1
 
 
-def _facts(found: Explanation) -> Iterator[tuple[str, object]]:
+def _explanation_rows(found: Explanation) -> Iterator[tuple[str, object]]:
     for record in found.records:
-        yield "Outcome", _MEANINGS.get(record.outcome, record.outcome) + " (as an asset)" * (record.kind == "asset")
+        yield (
+            "Outcome",
+            _OUTCOME_WORDS.get(record.outcome, record.outcome) + " (as an asset)" * (record.kind == "asset"),
+        )
         details = {"Rule": record.rule, "Reason": record.reason, "Detail": record.detail, "Status": record.status}
-        details |= {"Leads to": record.target, "File": record.file, "Found": _origin(record, found.is_seed)}
+        details |= {"Leads to": record.target, "File": record.file, "Found": _how_found(record, found.is_seed)}
         yield from ((label, value) for label, value in details.items() if value)
     if not found.records:
         yield "Outcome", "the last crawl never heard of it: no seed, sitemap or page of that crawl leads there"
@@ -195,7 +195,7 @@ def _facts(found: Explanation) -> Iterator[tuple[str, object]]:
         yield "" if number else "Linked from", url
 
 
-def _origin(record: UrlRecord, is_seed: bool) -> str | None:
+def _how_found(record: UrlRecord, is_seed: bool) -> str | None:
     if record.referrer:
         return f"in {record.referrer}" + (f", at depth {record.depth}" if record.depth else "")
     return "as a seed" if is_seed else "as a starting point" if record.depth == 0 else None
@@ -204,12 +204,12 @@ def _origin(record: UrlRecord, is_seed: bool) -> str | None:
 if TYPE_CHECKING:
     from http.server import HTTPServer
 
-address_option = click.option(
+_address_option = click.option(
     "--addr", "-a", default="127.0.0.1:8800", metavar="HOST:PORT", help="Where to listen. Default: 127.0.0.1:8800"
 )
 
 
-def serve_until_interrupted(server: "HTTPServer", source: Path) -> None:
+def _serve_until_interrupted(server: "HTTPServer", source: Path) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a background job with it ignored
     with server, suppress(KeyboardInterrupt):
         host, port = str(server.server_address[0]), server.server_address[1]
@@ -219,20 +219,21 @@ def serve_until_interrupted(server: "HTTPServer", source: Path) -> None:
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(path_type=Path))
-@address_option
+@_address_option
 def serve(folder: Path, addr: str) -> None:
     """Preview a mirror in your browser. DIR is the mirror, or the folder that holds it."""
-    from kage_py.tools.serve import find_mirror, preview_server
+    from kage_py.mirror.manifest import find_mirror
+    from kage_py.tools.serve import preview_server
 
     mirror = find_mirror(folder)
-    serve_until_interrupted(preview_server(mirror, addr), mirror)
+    _serve_until_interrupted(preview_server(mirror, addr), mirror)
 
 
 @click.command("open")
 @click.argument("file", metavar="FILE.zim", type=click.Path(path_type=Path))
-@address_option
+@_address_option
 def open_zim(file: Path, addr: str) -> None:
     """Serve a ZIM file, to read it in your browser."""
     from kage_py.tools.serve import zim_server
 
-    serve_until_interrupted(zim_server(file.expanduser(), addr), file)
+    _serve_until_interrupted(zim_server(file.expanduser(), addr), file)

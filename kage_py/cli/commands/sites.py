@@ -11,8 +11,8 @@ import click
 
 from kage_py.api import sites as api
 from kage_py.api.sites import CHECK_OPTIONS, prepare_check
-from kage_py.cli.options import flags, given
-from kage_py.cli.reports import Delivery, report_flags
+from kage_py.cli.options import declared_options, set_by_user
+from kage_py.cli.reports import ReportOutput, report_options
 from kage_py.cli.summary import print_summary
 from kage_py.cli.terminal import INTERRUPTED, logging_to, progress_display, run_until_signal, say
 from kage_py.errors import BrowserError, SeedError, UsageError
@@ -21,8 +21,10 @@ from kage_py.quantities import parse_size
 from kage_py.tools.check.results import Finding, LinkReport, Subject
 from kage_py.urls import without_secrets
 
+T = TypeVar("T")
 
-@click.command(params=flags())
+
+@click.command(params=declared_options())
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @click.option("--quiet", "-q", is_flag=True, help="Print only failures and errors.")
 @click.option("--verbose", "-v", is_flag=True, help="Print each request and its answer.")
@@ -43,7 +45,7 @@ def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, cl
       4    --fail-on or --expect-text was not satisfied
       130  interrupted; the same command continues
     """
-    options = given(options)
+    options = set_by_user(options)
     if clean:
         api.clean_state(urls, options)
         if not urls and not options.get("url_list"):
@@ -61,7 +63,7 @@ def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, cl
 
 @click.command(
     short_help="List a site's broken links, assets and anchors.",
-    params=[*report_flags("text", "json", "junit"), *flags(CHECK_OPTIONS)],
+    params=[*report_options("text", "json", "junit"), *declared_options(CHECK_OPTIONS)],
 )
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @click.option("--external", is_flag=True, help="Also ask other sites whether the links to them work.")
@@ -94,21 +96,21 @@ def check(
     from kage_py.tools.check.formats import FORMATS
 
     logging.getLogger("kage_py").setLevel(logging.WARNING if quiet else logging.INFO)
-    delivery = Delivery(FORMATS, form, report)
+    output = ReportOutput(FORMATS, form, report)
     try:
         with progress_display(quiet, "read") as progress:
             result = run_until_signal(prepare_check(urls, external, ignore, progress, options))
     except (SeedError, BrowserError) as error:
-        # Or a CI would show the last run's report, or none.
-        delivery.save(LinkReport(failed=(Finding(Subject.LINK, "the site", str(error)),)))
+        # Write a report all the same, or CI would show the last run's, or none.
+        output.save(LinkReport(failed=(Finding(Subject.LINK, "the site", str(error)),)))
         raise
     if not result:
         return INTERRUPTED
-    delivery.deliver(result)
+    output.write(result)
     return result.exit_code
 
 
-@click.command(params=flags(api.LOGIN_OPTIONS))
+@click.command(params=declared_options(api.LOGIN_OPTIONS))
 @click.argument("url")
 @click.option("--save", "-o", metavar="FILE", help="Where to save the login. Default: HOST-login.json")
 def login(url: str, save: str | None, **options: object) -> int:
@@ -122,11 +124,8 @@ def login(url: str, save: str | None, **options: object) -> int:
     return 0
 
 
-T = TypeVar("T")
-
-
-class _TakesBareRules(click.Command):
-    """So that one --filter can be followed by several rules, each an argument of its own."""
+class _FilterTestCommand(click.Command):
+    """Takes a bare +RULE or -RULE as a --filter, so that several rules can follow one flag."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         def is_bare_rule(before: str, word: str) -> bool:
@@ -137,7 +136,7 @@ class _TakesBareRules(click.Command):
         return super().parse_args(ctx, words)
 
 
-@click.command("filter-test", cls=_TakesBareRules)
+@click.command("filter-test", cls=_FilterTestCommand)
 @click.argument("addresses", metavar="URL...", nargs=-1, required=True)
 @click.option("--filter", "rules", multiple=True, metavar="RULE", help="Rules, as for clone. Repeatable.")
 @click.option("--filter-file", "files", multiple=True, metavar="FILE", help="Rules that come before those of --filter.")
@@ -150,9 +149,9 @@ def filter_test(
     from kage_py.policy.filters import Filters
     from kage_py.policy.scope import parse_seed
 
-    lists = [_parsed("--filter-file", rule_file, file) for file in files]
-    filters = Filters(lists + [_parsed("--filter", rule_list, rule) for rule in rules])
-    length = None if size is None else _parsed("--size", parse_size, size)
+    lists = [_parse_flag("--filter-file", rule_file, file) for file in files]
+    filters = Filters(lists + [_parse_flag("--filter", rule_list, rule) for rule in rules])
+    length = None if size is None else _parse_flag("--size", parse_size, size)
     for url in [parse_seed(address).url for address in addresses]:
         ruling = filters.ruling(url)
         decision = ruling.by_url if length is None else ruling.by_size(length)
@@ -166,7 +165,7 @@ def filter_test(
             say(f"  its type can change that: {' '.join(filters.mime_rules)} (try --mime)")
 
 
-def _parsed(flag: str, parse: Callable[[str], T], value: str) -> T:
+def _parse_flag(flag: str, parse: Callable[[str], T], value: str) -> T:
     try:
         return parse(value)
     except (ValueError, OverflowError) as error:

@@ -5,32 +5,34 @@ from typing import Any
 
 import click
 
-from kage_py.cli.options import flags
+from kage_py.cli.options import declared_options
 from kage_py.cli.terminal import INTERRUPTED, run_until_signal, say
 from kage_py.options.declare import flag
 from kage_py.tools.trawl.orders import TRAWL_OPTIONS, parse_orders
 
 
-def _own(name: str, help: str, **settings: Any) -> click.Option:
-    """As web-trawler spells it, by its first letter, and with hyphens."""
+def _trawl_option(name: str, help: str, **settings: Any) -> click.Option:
+    """An option in three spellings: web-trawler's with underscores, its first letter, and kage's with hyphens."""
     return click.Option([name, f"-{name[0]}", *dict.fromkeys((flag(name), f"--{name}"))], help=help, **settings)
 
 
 _FLAGS = [
-    _own("target", "Folder to save into. Default: download", metavar="DIR"),
-    _own("include_links_from_linked_pages", "Also trawl the pages of this site that it links to.", is_flag=True),
-    _own("whitelist", 'Take only these endings, such as "zip xls*".', metavar="ENDINGS", multiple=True),
-    _own("blacklist", "Leave out these endings, even if whitelisted.", metavar="ENDINGS", multiple=True),
-    _own("no_of_files_limit", "Download at most this many files.", metavar="N"),
-    _own("mb_per_file_limit", "Leave out larger files; 0 lists the files and downloads none.", metavar="MB"),
-    _own("processes", "Links to check, or files to download, at once. Default: 8", metavar="N"),
-    _own("quiet", "Print only warnings and errors, and the list of -m 0.", is_flag=True),
+    _trawl_option("target", "Folder to save into. Default: download", metavar="DIR"),
+    _trawl_option(
+        "include_links_from_linked_pages", "Also trawl the pages of this site that it links to.", is_flag=True
+    ),
+    _trawl_option("whitelist", 'Take only these endings, such as "zip xls*".', metavar="ENDINGS", multiple=True),
+    _trawl_option("blacklist", "Leave out these endings, even if whitelisted.", metavar="ENDINGS", multiple=True),
+    _trawl_option("no_of_files_limit", "Download at most this many files.", metavar="N"),
+    _trawl_option("mb_per_file_limit", "Leave out larger files; 0 lists the files and downloads none.", metavar="MB"),
+    _trawl_option("processes", "Links to check, or files to download, at once. Default: 8", metavar="N"),
+    _trawl_option("quiet", "Print only warnings and errors, and the list of -m 0.", is_flag=True),
 ]
 
 
-@click.command(params=[*_FLAGS, *flags(TRAWL_OPTIONS)])
+@click.command(params=[*_FLAGS, *declared_options(TRAWL_OPTIONS)])
 @click.argument("url")
-def trawl(url: str, quiet: bool, **given: object) -> int:
+def trawl(url: str, quiet: bool, **options: object) -> int:
     """Download the files that a page links to. Nothing in the target is ever replaced.
 
     \b
@@ -41,7 +43,7 @@ def trawl(url: str, quiet: bool, **given: object) -> int:
       3    a file or a linked page failed
       130  interrupted
     """
-    orders = parse_orders(given)
+    orders = parse_orders(options)
     from kage_py.tools.trawl.trawl import run_trawl
 
     logging.getLogger("kage_py").setLevel(logging.WARNING if quiet else logging.INFO)

@@ -13,16 +13,26 @@ from kage_py.errors import UsageError
 from kage_py.options import DECLARATIONS
 from kage_py.options.declare import flag, opposite
 
-SHORT = r"-?([%#@].|[^-])"
+_SHORT = r"-?([%#@].|[^-])"
 # Where HTTrack's defaults are not those of `kage clone`.
 DEFAULTS = (
     "--in-place --structure hosts --travel down --meta-robots --follow-nofollow --no-sitemap --script-links all"
     " --error-pages --link-queries --max-file-size 0"
 )
+# Switches that are not declared in options/: they control the terminal, or choose another command.
+_SWITCHES = ("quiet", "verbose", "clean", "check", "filter_test", "version", "dry_run")
+_VALUED = {flag(name): name for name, each in DECLARATIONS.items() if each.metavar} | {"--log": "log"}
+_ON = {flag(name): name for name in (*DECLARATIONS, *_SWITCHES) if flag(name) not in _VALUED}
+_GLUED = re.compile(_SHORT + r"([\d.]*(?:,\d+)?)")
+_GLUED_ARGUMENT = re.compile(r"(-O)([/.~].*)|(-P)([^*/]+:\d+|\w+://.*)")  # which would look like rules
+_FRACTION = re.compile(r"(?<=[A-Za-z])\d+\.\d+")
+_NUMBER = re.compile(r"\d+(\.\d+)?|\d*,\d+")
 
 
 @dataclass(frozen=True)
 class HttrackOption:
+    """One row of table.toml, whose opening comment explains the fields."""
+
     section: str
     usage: str
     long: str = ""
@@ -38,13 +48,13 @@ class HttrackOption:
 
     @property
     def spellings(self) -> list[str]:
-        """Without the word for its argument."""
+        """Every way to type it, without the placeholder for its argument."""
         return [self.usage.split()[0], *self.also.split(), *(f"--{name}" for name in self.long.split())]
 
     @property
     def letter(self) -> str:
-        """That of its short form, with the sign before it if there is one."""
-        match = re.match(SHORT, self.usage)
+        """Its short form without any number, such as -r or -%c."""
+        match = re.match(_SHORT, self.usage)
         return f"-{match[1]}" if match else self.usage
 
 
@@ -53,13 +63,9 @@ OPTIONS = [
     for section, rows in tomllib.loads((files(__package__) / "table.toml").read_text("utf-8")).items()
     for usage, fields in rows.items()
 ]
-SPELLINGS = {spelling: row for row in OPTIONS for spelling in row.spellings}
+SPELLINGS = {spelling: spec for spec in OPTIONS for spelling in spec.spellings}
 
 
-# Besides the declared options: those of the terminal, and those that choose another command.
-_SWITCHES = ("quiet", "verbose", "clean", "check", "filter_test", "version", "dry_run")
-_VALUED = {flag(name): name for name, each in DECLARATIONS.items() if each.metavar} | {"--log": "log"}
-_ON = {flag(name): name for name in (*DECLARATIONS, *_SWITCHES) if flag(name) not in _VALUED}
 _OFF = {opposite(spelling): name for spelling, name in _ON.items()}
 
 
@@ -72,8 +78,10 @@ def takes_value(word: str) -> bool:
 
 
 class CloneFlags(dict[str, bool | list[str]]):
+    """Flags of `kage clone` by option name, so that a later one replaces an earlier one."""
+
     def apply(self, words: Iterable[str], is_off: bool = False) -> list[str]:
-        """Returns the names that it set."""
+        """Set the flags in `words`, or with `is_off` undo them. Returns the names of their options."""
         names, remaining = [], iter(words)
         for word in remaining:
             names.append(name := _VALUED.get(word) or _ON.get(word) or _OFF[word])
@@ -99,17 +107,11 @@ class CloneFlags(dict[str, bool | list[str]]):
                 yield (flag(name) if value else opposite(flag(name)),)
 
 
-_GLUED = re.compile(SHORT + r"([\d.]*(?:,\d+)?)")
-_GLUED_ARGUMENT = re.compile(r"(-O)([/.~].*)|(-P)([^*/]+:\d+|\w+://.*)")  # these would pass for rules
-_FRACTION = re.compile(r"(?<=[A-Za-z])\d+\.\d+")
-_NUMBER = re.compile(r"\d+(\.\d+)?|\d*,\d+")
-
-
 class GivenOption(NamedTuple):
     """One option on the command line."""
 
     typed: str  # never with its argument, which may be a secret
-    row: HttrackOption
+    spec: HttrackOption
     values: Sequence[str] = ()
     is_off: bool = False
 
@@ -118,8 +120,8 @@ class GivenOption(NamedTuple):
 class HttrackArguments:
     urls: list[str] = field(default_factory=list)
     rules: list[str] = field(default_factory=list)
-    uses: list[GivenOption] = field(default_factory=list)
-    own: list[str] = field(default_factory=list)  # flags that only kage has, and their values
+    options: list[GivenOption] = field(default_factory=list)
+    kage_flags: list[str] = field(default_factory=list)  # flags that only kage has, and their values
 
 
 def parse_arguments(words: Sequence[str]) -> HttrackArguments:
@@ -128,16 +130,16 @@ def parse_arguments(words: Sequence[str]) -> HttrackArguments:
         word = rest.popleft()
         name, equals, value = word.partition("=")
         if word.startswith("--") and name not in SPELLINGS and is_flag(name if takes_value(name) else word):
-            found.own += [name, value if equals else _next(name, rest)] if takes_value(name) else [name]
+            found.kage_flags += [name, value if equals else _take_argument(name, rest)] if takes_value(name) else [name]
         elif word.startswith("--"):
-            found.uses.append(_long(name, value if equals else None, rest))
+            found.options.append(_parse_long(name, value if equals else None, rest))
         elif glued := _GLUED_ARGUMENT.fullmatch(word):
             letter, argument = filter(None, glued.groups())
-            found.uses.append(GivenOption(letter, SPELLINGS[letter], [argument]))
+            found.options.append(GivenOption(letter, SPELLINGS[letter], [argument]))
         elif _is_rule(word):
             found.rules.append(word)
         elif word.startswith("-"):
-            found.uses += _cluster(word, rest)
+            found.options += _parse_cluster(word, rest)
         else:
             found.urls.append(word)
     return found
@@ -149,47 +151,48 @@ def _unquoted(word: str) -> str:
 
 
 def _is_rule(word: str) -> bool:
-    """The dot in -%c0.5 makes no rule of it."""
+    """Whether the word is a filter such as -*.zip. The dot of a fraction, as in -%c0.5, does not count."""
     return word.startswith("+") or (word.startswith("-") and bool(re.search("[*/.]", _FRACTION.sub("", word))))
 
 
-def _cluster(word: str, rest: deque[str]) -> Iterator[GivenOption]:
+def _parse_cluster(word: str, rest: deque[str]) -> Iterator[GivenOption]:
+    """Short options can be run together, as in -r3c4."""
     position = 1
     while match := _GLUED.match(word, position):
-        yield _short(f"-{match[1]}", match[2], rest)
+        yield _parse_short(f"-{match[1]}", match[2], rest)
         position = match.end()
     if position == 1 or position < len(word):
         raise UsageError("a lone - is neither an option of HTTrack nor a rule")
 
 
-def _short(letter: str, number: str, rest: deque[str], typed: str = "") -> GivenOption:
+def _parse_short(letter: str, number: str, rest: deque[str], typed: str = "") -> GivenOption:
     typed, bare = typed or letter + number, SPELLINGS.get(letter)
-    if row := SPELLINGS.get(letter + number):
-        return GivenOption(typed, row, [_next(typed, rest)] if row.takes_argument else [])
-    if _NUMBER.fullmatch(number) and (row := SPELLINGS.get(letter + ("N,N" if "," in number else "N"))):
-        return GivenOption(typed, row, [each or "0" for each in number.split(",")])
+    if spec := SPELLINGS.get(letter + number):
+        return GivenOption(typed, spec, [_take_argument(typed, rest)] if spec.takes_argument else [])
+    if _NUMBER.fullmatch(number) and (spec := SPELLINGS.get(letter + ("N,N" if "," in number else "N"))):
+        return GivenOption(typed, spec, [each or "0" for each in number.split(",")])
     if bare and not bare.takes_argument and (number in ("0", "1") or not bare.gives):
         return GivenOption(typed, bare, is_off=number == "0")
     forms = [each for each in SPELLINGS if re.fullmatch(rf"{re.escape(letter)}[\dN,]*", each)]
     raise UsageError(f"{typed}: give {' or '.join(forms)}" if forms else f"{letter} is not an option of HTTrack")
 
 
-def _long(name: str, value: str | None, rest: deque[str]) -> GivenOption:
-    if not (row := SPELLINGS.get(name)):
+def _parse_long(name: str, value: str | None, rest: deque[str]) -> GivenOption:
+    if not (spec := SPELLINGS.get(name)):
         close = difflib.get_close_matches(name, SPELLINGS, 1)
         raise UsageError(f"{name} is not an option of HTTrack or kage" + "".join(f"; did you mean {c}?" for c in close))
-    if row.takes_argument:
-        return GivenOption(name, row, [_next(name, rest) if value is None else value])
+    if spec.takes_argument:
+        return GivenOption(name, spec, [_take_argument(name, rest) if value is None else value])
     if value is None and rest and _NUMBER.fullmatch(rest[0]):
         value = rest.popleft()
     if value is not None:
-        return _short(row.letter, {"on": "1", "off": "0"}.get(value, value), rest, name)
-    if row.usage.removeprefix(row.letter) == "N":
+        return _parse_short(spec.letter, {"on": "1", "off": "0"}.get(value, value), rest, name)
+    if spec.usage.removeprefix(spec.letter) == "N":
         raise UsageError(f"{name} needs a number, as in {name}=2")
-    return GivenOption(name, row)
+    return GivenOption(name, spec)
 
 
-def _next(typed: str, rest: deque[str]) -> str:
+def _take_argument(typed: str, rest: deque[str]) -> str:
     if not rest:
         raise UsageError(f"{typed} needs an argument")
     return rest.popleft()

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from kage_py import urls
 from kage_py.api.sites import CHECK_OPTIONS
@@ -14,10 +15,25 @@ from kage_py.options.declare import flag, local_path
 from kage_py.options.logins import Header
 from kage_py.policy.scope import parse_seed
 
+_OUTPUT_OPTION = "-O DIR"
+# The options of the commands that take fewer than `clone` does.
+_ACCEPTED = {"filter-test": ("filter", "filter_file"), "check": (*CHECK_OPTIONS, "external", "quiet")}
+REDACTED = "***"
 
-@dataclass
+
+class _Folders(NamedTuple):
+    mirror: str
+    cache: str
+
+    @classmethod
+    def parse(cls, text: str) -> "_Folders":
+        mirror, _, cache = text.partition(",")
+        return cls(mirror or ".", cache or mirror or ".")
+
+
+@dataclass(frozen=True)
 class Translation:
-    command: str = "clone"
+    command: str
     urls: list[str] = field(default_factory=list)
     flags: list[tuple[str, ...]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -30,101 +46,95 @@ class Translation:
 
 def translate(words: Sequence[str]) -> Translation:
     arguments = parse_arguments(words)
-    result, given = Translation(urls=arguments.urls), CloneFlags()
-    folders = _folders(arguments, result.notes)
-    out = folders[0]
-    sources = {name: use.typed for use in arguments.uses for name in _apply(use, given, out, result.notes)}
+    folders, notes = _folders(arguments.options)
+    given = CloneFlags()
+    typed_as: dict[str, str] = {}  # for each option of kage, what the user typed to set it
+    for option in arguments.options:
+        flags, remarks = _translate_option(option, out=folders.mirror)
+        typed_as |= dict.fromkeys(given.apply(flags, option.is_off), option.typed)
+        notes += remarks
     given.apply(word for rule in arguments.rules for word in ("--filter", rule))
-    sources |= {name: flag(name) for name in given.apply(arguments.own)}
-    result.is_dry_run = bool(given.pop("dry_run", False))
+    typed_as |= {name: flag(name) for name in given.apply(arguments.kage_flags)}
+
+    is_dry_run = bool(given.pop("dry_run", False))
     if given.pop("version", False):
-        return Translation("--version", is_dry_run=result.is_dry_run)
+        return Translation("--version", is_dry_run=is_dry_run)
     if given.pop("filter_test", False):
-        result.command, settings = "filter-test", _only(("filter", "filter_file"), given, sources, result.notes)
+        command, settings = "filter-test", given
     elif given.pop("check", False):
-        result.command, settings = "check", _for_check(_completed(given, arguments, folders), sources, result.notes)
+        command, settings = "check", _with_defaults(given, arguments, folders)
+        settings["external"] = settings.pop("test_links", False)
     else:
-        settings = _completed(given, arguments, folders)
-    result.flags = list(settings.flags(with_defaults=bool(settings.get("again"))))
-    return result
+        command, settings = "clone", _with_defaults(given, arguments, folders)
+
+    if accepted := _ACCEPTED.get(command):
+        unused = (typed_as[name] for name in settings if settings[name] and name not in accepted and name in typed_as)
+        notes += [f"{typed} has no effect: no mirror is written" for typed in dict.fromkeys(unused)]
+        settings = CloneFlags({name: value for name, value in settings.items() if name in accepted})
+    with_defaults = bool(settings.get("again"))  # a default must be spelled out to override the last run's value
+    return Translation(command, arguments.urls, list(settings.flags(with_defaults)), notes, is_dry_run)
 
 
-def _folders(arguments: HttrackArguments, notes: list[str]) -> tuple[str, str]:
-    """Those of the last -O, for the mirror and for the cache. The second is taken off."""
-    out, second = ".", ""
-    for position, use in enumerate(arguments.uses):
-        if use.row.usage == "-O DIR":
-            out, _, second = use.values[0].partition(",")
-            arguments.uses[position] = use._replace(values=[out := out or "."])
-            if second and second != out:
-                notes.append(f"nothing is written to the second path of {use.typed}: the state is inside the mirror")
-    return out, second or out
+def _folders(options: Sequence[GivenOption]) -> tuple[_Folders, list[str]]:
+    """The folders that the last `-O MIRROR,CACHE` names, and notes for the user."""
+    folders, notes = _Folders(".", "."), []
+    for option in options:
+        if option.spec.usage == _OUTPUT_OPTION:
+            folders = _Folders.parse(option.values[0])
+            if folders.cache != folders.mirror:
+                notes.append(f"nothing is written to the second path of {option.typed}: the state is inside the mirror")
+    return folders, notes
 
 
-def _apply(use: GivenOption, settings: CloneFlags, out: str, notes: list[str]) -> list[str]:
-    row = use.row
-    if row.refuse and not use.is_off:
-        raise UsageError(f"{use.typed} is not supported: {row.refuse}")
-    if row.note:
-        notes.append(f"{use.typed} has no effect: {row.note}")
-    if row.gives and row.usage != "-%F TEXT" and [each.strip() for each in use.values] == [""]:
-        notes.append(f"{use.typed} has no effect: it is empty")
-        return []
-    number = use.values[0] if use.values else ""
+def _translate_option(option: GivenOption, out: str) -> tuple[list[str], list[str]]:
+    """The flags of `kage clone` that one option stands for, and notes for the user."""
+    spec = option.spec
+    if spec.refuse and not option.is_off:
+        raise UsageError(f"{option.typed} is not supported: {spec.refuse}")
+    notes = [f"{option.typed} has no effect: {spec.note}"] if spec.note else []
+    values = [_Folders.parse(option.values[0]).mirror] if spec.usage == _OUTPUT_OPTION else option.values
+    if spec.gives and spec.usage != "-%F TEXT" and [each.strip() for each in values] == [""]:
+        return [], [*notes, f"{option.typed} has no effect: it is empty"]
+    number = values[0] if values else ""
     less = int(number) - 1 if number.isdecimal() and len(number) < 20 else number
-    words = (word.format(*use.values, less=less, out=out) for word in shlex.split(row.gives))
-    return settings.apply(words, use.is_off)
+    return [word.format(*values, less=less, out=out) for word in shlex.split(spec.gives)], notes
 
 
-def _completed(given: CloneFlags, arguments: HttrackArguments, folders: tuple[str, str]) -> CloneFlags:
-    """With HTTrack's defaults, unless those of the last run apply."""
+def _with_defaults(given: CloneFlags, arguments: HttrackArguments, folders: _Folders) -> CloneFlags:
+    """Add HTTrack's defaults, unless the last run's options apply, and the cookies.txt that HTTrack would read."""
     settings = CloneFlags()
     if arguments.urls or given.get("url_list"):
         given.pop("again", None)
         settings.apply(shlex.split("--max-file-size 0" if given.get("get_files") else DEFAULTS))
     elif not given.get("again") and not given.get("clean"):
         raise UsageError("give a URL, or --update or --continue in the folder of a mirror")
-    elif not local_path(Path(folders[0], ".kage")).is_dir():
-        _refuse_httracks(Path(folders[1], "hts-cache/doit.log"))
+    elif not local_path(Path(folders.mirror, ".kage")).is_dir():
+        _refuse_httrack_mirror(Path(folders.cache, "hts-cache/doit.log"))
     jars = (Path(folder, "cookies.txt") for folder in (*folders, "."))
     if not given.get("ignore_cookies") and (jar := next((each for each in jars if local_path(each).is_file()), None)):
         settings.apply(["--cookies", str(jar)])
     return CloneFlags(settings | given)
 
 
-def _refuse_httracks(log: Path) -> None:
+def _refuse_httrack_mirror(log: Path) -> None:
     if local_path(log).is_file():
         raise UsageError(f"HTTrack made this mirror; run its command, the first line of {log}, with another -O")
 
 
-def _for_check(settings: CloneFlags, sources: dict[str, str], notes: list[str]) -> CloneFlags:
-    settings["external"] = settings.pop("test_links", False)
-    return _only((*CHECK_OPTIONS, "external", "quiet"), settings, sources, notes)
-
-
-def _only(names: Sequence[str], settings: CloneFlags, sources: dict[str, str], notes: list[str]) -> CloneFlags:
-    unused = (sources[name] for name, value in settings.items() if value and name not in names and name in sources)
-    notes += (f"{typed} has no effect: no mirror is written" for typed in dict.fromkeys(unused))
-    return CloneFlags({name: value for name, value in settings.items() if name in names})
-
-
-REDACTED = "***"
-
-
 def command_line(translation: Translation) -> tuple[str, bool]:
-    """The line, and whether anything in it is hidden."""
-    words = [translation.command, *map(_url, translation.urls)]
+    """The command as a line to paste into a shell, and whether a secret was left out of it."""
+    words = [translation.command, *map(_redacted_url, translation.urls)]
     for name, *values in translation.flags:
-        words += [name, *(_value(name, value) for value in values)]
+        words += [name, *(_redacted_value(name, value) for value in values)]
     return shlex.join(["kage", *words]), words != translation.words
 
 
-def _url(address: str) -> str:
+def _redacted_url(address: str) -> str:
     seed = parse_seed(address)
     return urls.without_secrets(seed.url.replace("://", f"://{REDACTED}@", 1) if seed.login else address)
 
 
-def _value(name: str, value: str) -> str:
+def _redacted_value(name: str, value: str) -> str:
     if name in ("--auth", "--browser"):
         return REDACTED
     if name == "--proxy":

@@ -19,17 +19,18 @@ from kage_py.mirror.names import host_folder
 from kage_py.records import Kind
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import Line, read_lines, title_of
-from kage_py.tools.alignment import differences
+from kage_py.tools.alignment import patience_diff
 from kage_py.tools.diff.results import Diff, Difference, Hunk, Status
 
 _LARGEST_TEXT = 2**26
 _FRAME_DEPTH, _MOST_FRAMES = 8, 200
 _HASH_OF_A_URL = re.compile(r"(?:\b[0-9a-f]{16}|-[0-9a-f]{8})(?=\.\w)")  # in the names that mirror/names.py gives
 _REFERENCE = re.compile(r' (?:href|src|srcset|poster|data)="[^"<>]*"|url\([^()<>]*\)|@import\s*"[^"]*"')
+_EntryPair = tuple[ManifestEntry | None, ManifestEntry | None]
 
 
-class OriginMask:
-    """Blanks what tells staging from production. Between mirrors of one origin it does nothing."""
+class _OriginMask:
+    """Blanks the hosts of both mirrors, so that staging equals production. For one origin it does nothing."""
 
     def __init__(self, *homes: str) -> None:
         names = {urls.without_www(name) for home in homes for name in (urls.host(home), host_folder(home))}
@@ -47,18 +48,20 @@ class OriginMask:
         return self.blank(_REFERENCE.sub(lambda found: self.blank_name(found[0]), text)) if self._pattern else text
 
 
-class MirrorSide:
-    def __init__(self, folder: Path, listing: Manifest, addresses: OriginMask) -> None:
+class _ComparedMirror:
+    """One of the two mirrors, read so that neither line endings nor the site's address make a difference."""
+
+    def __init__(self, folder: Path, manifest: Manifest, mask: _OriginMask) -> None:
         self._folder = folder.resolve()
-        self._listing = listing
-        self._addresses = addresses
-        self._home = urls.bare_host(listing.seeds[0])
+        self._manifest = manifest
+        self._mask = mask
+        self._home = urls.bare_host(manifest.seeds[0])
         self._frames_left = 0
         self.fingerprint = lru_cache(maxsize=8192)(self._fingerprint)
 
     def entries(self) -> Iterator[ManifestEntry]:
         """Its pages and linked files, in the order of their names."""
-        return (entry for entry in self._listing if entry["kind"] in (Kind.PAGE, Kind.FILE))
+        return (entry for entry in self._manifest if entry["kind"] in (Kind.PAGE, Kind.FILE))
 
     def path(self, entry: ManifestEntry) -> str:
         url = urls.without_secrets(entry["url"])
@@ -66,19 +69,20 @@ class MirrorSide:
         return url.removeprefix(urls.origin(url)) if is_home else url
 
     def identity(self, entry: ManifestEntry) -> tuple[str, str]:
+        """The key by which an entry finds its partner in the other mirror."""
         path = self.path(entry)
-        return entry["kind"], self._addresses.blank(path.partition("://")[2]) if urls.is_web(path) else path
+        return entry["kind"], self._mask.blank(path.partition("://")[2]) if urls.is_web(path) else path
 
-    def spelling(self, entry: ManifestEntry) -> tuple[str, str]:
-        """The same for /a, /a/ and /a/index.html."""
+    def loose_identity(self, entry: ManifestEntry) -> tuple[str, str]:
+        """Like `identity`, but the same for /a, /a/ and /a/index.html."""
         kind, path = self.identity(entry)
         return kind, path.removesuffix("/index.html").rstrip("/")
 
     def assets(self, entry: ManifestEntry) -> dict[tuple[str, str], str]:
-        """The file of each, by what must be the same in the other mirror."""
+        """The file of each asset, by its masked name and fingerprint, which an unchanged asset has in both mirrors."""
         listed = entry.get("assets")
         files: Iterable[str] = map(str, listed) if isinstance(listed, list) else ()
-        return {(self._addresses.blank_name(file), self.fingerprint(file)): file for file in files}
+        return {(self._mask.blank_name(file), self.fingerprint(file)): file for file in files}
 
     def title(self, file: str) -> str:
         return title_of(self._document(file))
@@ -87,13 +91,13 @@ class MirrorSide:
         self._frames_left = _MOST_FRAMES
         return self._lines(file, ())
 
-    def _lines(self, file: str, around: tuple[str, ...]) -> list[Line]:
+    def _lines(self, file: str, parents: tuple[str, ...]) -> list[Line]:
         def read_frame(source: str) -> list[Line]:
             frame = posixpath.normpath(posixpath.join(posixpath.dirname(file), unquote(source.partition("#")[0])))
-            is_page = frame.lower().endswith((".html", ".htm")) and ":" not in source and frame not in (file, *around)
+            is_page = frame.lower().endswith((".html", ".htm")) and ":" not in source and frame not in (file, *parents)
             self._frames_left -= 1
-            has_room = len(around) < _FRAME_DEPTH and self._frames_left >= 0
-            return self._lines(frame, (*around, file)) if is_page and has_room else []
+            has_room = len(parents) < _FRAME_DEPTH and self._frames_left >= 0
+            return self._lines(frame, (*parents, file)) if is_page and has_room else []
 
         return read_lines(self._document(file), read_frame)
 
@@ -101,7 +105,7 @@ class MirrorSide:
         return Document(self._locate(file).read_bytes().decode("utf-8-sig", "replace"), "")
 
     def _fingerprint(self, file: str) -> str:
-        """Of the file as it is now: after a checkout or an edit, the manifest's hash may be untrue."""
+        """A hash of the file as it is now. After a checkout or an edit, the manifest's hash may be out of date."""
         path = self._locate(file)
         if path.stat().st_size > _LARGEST_TEXT:
             return digest_of(path)
@@ -109,11 +113,11 @@ class MirrorSide:
         if b"\0" not in data[:8000]:  # git's test for text
             # --search is no change of the site
             text = without_search_link(data.replace(b"\r\n", b"\n")).decode("latin-1")
-            data = self._addresses.blank_markup(text).encode("latin-1")
+            data = self._mask.blank_markup(text).encode("latin-1")
         return sha256(data).hexdigest()
 
     def _locate(self, file: str) -> Path:
-        """A checkout may come from anyone, and what we read we print."""
+        """The file's real path. A checkout may come from anyone, and a link out of it could leak a private file."""
         path = Path(os.path.realpath(self._folder / file.replace("\0", "%00")))
         if not path.is_relative_to(self._folder):
             raise StoreError(f"{self._folder / file} leads out of its mirror")
@@ -122,17 +126,14 @@ class MirrorSide:
         return path
 
 
-_Pair = tuple[ManifestEntry | None, ManifestEntry | None]
-
-
 def compare_mirrors(old: Path, new: Path, text_only: bool) -> Diff:
     found: dict[str, list[Difference]] = {Kind.PAGE: [], Kind.FILE: []}
     unchanged = 0
     try:
-        comparison = _MirrorPair(old, new, text_only)
-        for before, after in comparison.pairs():
+        mirrors = _MirrorPair(old, new, text_only)
+        for before, after in mirrors.pairs():
             kind = (after or before or {})["kind"]
-            if difference := comparison.difference(before, after):
+            if difference := mirrors.difference(before, after):
                 found[kind].append(difference)
             else:
                 unchanged += kind == Kind.PAGE
@@ -145,43 +146,43 @@ def compare_mirrors(old: Path, new: Path, text_only: bool) -> Diff:
 class _MirrorPair:
     def __init__(self, old: Path, new: Path, text_only: bool) -> None:
         before, after = read_manifest(old), read_manifest(new)
-        self._addresses = OriginMask(before.seeds[0], after.seeds[0])
-        self._old, self._new = MirrorSide(old, before, self._addresses), MirrorSide(new, after, self._addresses)
+        self._mask = _OriginMask(before.seeds[0], after.seeds[0])
+        self._old, self._new = _ComparedMirror(old, before, self._mask), _ComparedMirror(new, after, self._mask)
         self._text_only = text_only
 
-    def pairs(self) -> Iterator[_Pair]:
+    def pairs(self) -> Iterator[_EntryPair]:
         """Both manifests are sorted by file, so only what has no partner of the same name is held in memory."""
-        olds: dict[tuple[str, str], list[ManifestEntry]] = {}
-        news: list[ManifestEntry] = []
+        unpaired_old: dict[tuple[str, str], list[ManifestEntry]] = {}
+        unpaired_new: list[ManifestEntry] = []
         sides = (((False, each) for each in self._old.entries()), ((True, each) for each in self._new.entries()))
         for _, group in groupby(heapq.merge(*sides, key=lambda item: item[1]["file"]), lambda item: item[1]["file"]):
             before, after = map(dict(group).get, (False, True))
-            if before and after and self._old.spelling(before) == self._new.spelling(after):
+            if before and after and self._old.loose_identity(before) == self._new.loose_identity(after):
                 yield before, after
                 continue
             if before:
-                olds.setdefault(self._old.identity(before), []).append(before)
-            news += [after] if after else []
-        for entry in news:
-            partners = olds.get(self._new.identity(entry))
+                unpaired_old.setdefault(self._old.identity(before), []).append(before)
+            unpaired_new += [after] if after else []
+        for entry in unpaired_new:
+            partners = unpaired_old.get(self._new.identity(entry))
             yield partners.pop(0) if partners else None, entry
-        yield from ((entry, None) for rest in olds.values() for entry in rest)
+        yield from ((entry, None) for rest in unpaired_old.values() for entry in rest)
 
     def difference(self, before: ManifestEntry | None, after: ManifestEntry | None) -> Difference | None:
         if not before or not after:
             side, status = (self._new, Status.ADDED) if after else (self._old, Status.REMOVED)
-            return Difference(status, *_names(side, after or before or {}))
+            return Difference(status, *_describe(side, after or before or {}))
         differs = self._old.fingerprint(before["file"]) != self._new.fingerprint(after["file"])
         assets = self._assets(before, after)
         if not differs and not assets:
             return None
         if after["kind"] == Kind.FILE:
-            is_news = differs or not self._text_only
-            return Difference(Status.CHANGED, *_names(self._new, after), assets=assets) if is_news else None
+            is_reported = differs or not self._text_only
+            return Difference(Status.CHANGED, *_describe(self._new, after), assets=assets) if is_reported else None
         text = tuple(self._hunks(self._old.lines(before["file"]), self._new.lines(after["file"])))
         if self._text_only and not text:
             return None
-        return Difference(Status.CHANGED, *_names(self._new, after), text, differs, assets)
+        return Difference(Status.CHANGED, *_describe(self._new, after), text, differs, assets)
 
     def _assets(self, before: ManifestEntry, after: ManifestEntry) -> tuple[str, ...]:
         old, new = self._old.assets(before), self._new.assets(after)
@@ -190,15 +191,15 @@ class _MirrorPair:
         return tuple(sorted({*lost, *(file for key, file in new.items() if key not in old)}))
 
     def _hunks(self, old: list[Line], new: list[Line]) -> Iterator[Hunk]:
-        before, after = ([self._addresses.blank(line.text) for line in lines] for lines in (old, new))
+        before, after = ([self._mask.blank(line.text) for line in lines] for lines in (old, new))
         headings = list(accumulate(new, lambda last, line: line.text if line.is_heading else last, initial=""))
-        for places in differences(before, after):
-            removed, added = old[places[0] : places[1]], new[places[2] : places[3]]
-            heading = "" if (added or removed)[0].is_heading else headings[places[2]]
+        for was, now in patience_diff(before, after):
+            removed, added = old[was.start : was.stop], new[now.start : now.stop]
+            heading = "" if (added or removed)[0].is_heading else headings[now.start]
             yield Hunk(heading, tuple(line.text for line in removed), tuple(line.text for line in added))
 
 
-def _names(side: MirrorSide, entry: ManifestEntry) -> tuple[str, str, str, str]:
+def _describe(side: _ComparedMirror, entry: ManifestEntry) -> tuple[str, str, str, str]:
     return (
         side.path(entry),
         entry["url"],

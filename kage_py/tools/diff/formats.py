@@ -9,25 +9,29 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from kage_py.quantities import count
+from kage_py.tools.alignment import UNSPACED
 from kage_py.tools.diff.results import Diff, Difference, Hunk, Status
 from kage_py.tools.escapes import as_code_block, as_code_span, as_html, printable
 
-_TOKEN = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+|\s+|.")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\s+|.")
 _CONTEXT = 60  # characters on each side of a change
 _LONGEST_COMPARED = 4000  # tokens
 _LEAST_ALIKE = 0.5
 _EXAMPLES = 20
 
-Runs = list[tuple[str, bool]]  # the pieces of a line, and whether each is among what changed
+_Runs = list[tuple[str, bool]]  # the pieces of a line, and whether each is among what changed
+_LONGEST_MARKDOWN = 60_000  # GitHub takes a comment of up to 65,536 characters
+_MARKDOWN_LINES, _MARKDOWN_WIDTH = 40, 500  # for one page, so that it leaves room for the others
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-class Section(NamedTuple):
+class _DiffSection(NamedTuple):
     title: str
     total: int
-    items: Sequence[Difference]  # all of them, unless one stylesheet may have changed every page
+    items: Sequence[Difference]  # only examples of pages that read the same, as one stylesheet can change them all
 
 
-def sections(diff: Diff) -> list[Section]:
+def _sections(diff: Diff) -> list[_DiffSection]:
     def having(status: Status, items: Sequence[Difference]) -> list[Difference]:
         return [each for each in items if each.status is status]
 
@@ -38,12 +42,12 @@ def sections(diff: Diff) -> list[Section]:
         "Pages whose text changed": [page for page in diff.pages if page.text],
         **{f"Files {status}": having(status, diff.files) for status in Status},
     }
-    found = [Section(title, len(items), items) for title, items in lists.items()]
-    found.append(Section("Pages with the same text but other markup or assets", len(same), same[:_EXAMPLES]))
+    found = [_DiffSection(title, len(items), items) for title, items in lists.items()]
+    found.append(_DiffSection("Pages with the same text but other markup or assets", len(same), same[:_EXAMPLES]))
     return [section for section in found if section.total]
 
 
-def summary(diff: Diff) -> str:
+def _summary(diff: Diff) -> str:
     if not diff.exit_code:
         return f"No change in {count(diff.unchanged, 'page')}"
     same = sum(page.reads_the_same for page in diff.pages)
@@ -57,31 +61,31 @@ def summary(diff: Diff) -> str:
     return f"{', '.join(parts)}; {count(diff.unchanged, 'page')} unchanged"
 
 
-def note(item: Difference) -> str:
-    """What to say after its path."""
+def _note(item: Difference) -> str:
+    """What follows the item's path: its title, or else which of its markup and assets changed."""
     if not item.reads_the_same:
         return item.title
     more = [f"{count(len(item.assets) - 2, 'more asset')}"] if len(item.assets) > 2 else []
     return ", ".join([*(["markup"] if item.markup else []), *item.assets[:2], *more])
 
 
-def marked_lines(hunk: Hunk) -> Iterator[tuple[str, Runs]]:
+def _marked_lines(hunk: Hunk) -> Iterator[tuple[str, _Runs]]:
     """Each line with its sign. Where lines were edited in place, long stretches that did not change are cut."""
     if len(hunk.removed) == len(hunk.added):
         for old, new in zip(hunk.removed, hunk.added, strict=True):
-            yield from zip("-+", _compared(old, new), strict=True)
+            yield from zip("-+", _mark_changed_words(old, new), strict=True)
     else:
         yield from (("-", [(line, False)]) for line in hunk.removed)
         yield from (("+", [(line, False)]) for line in hunk.added)
 
 
-def _compared(old: str, new: str) -> tuple[Runs, Runs]:
+def _mark_changed_words(old: str, new: str) -> tuple[_Runs, _Runs]:
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
     matcher = SequenceMatcher(None, before, after)
     if len(before) + len(after) > _LONGEST_COMPARED or matcher.ratio() < _LEAST_ALIKE:
         return [(old, False)], [(new, False)]
-    removed: Runs = []
-    added: Runs = []
+    removed: _Runs = []
+    added: _Runs = []
     for tag, start, stop, first, last in matcher.get_opcodes():
         if tag == "equal":
             same = _shortened(
@@ -102,28 +106,23 @@ def _shortened(text: str, is_first: bool, is_last: bool) -> str:
     return ("" if is_first else f"{head} ") + "…" + ("" if is_last else f" {tail}")
 
 
-_LONGEST_MARKDOWN = 60_000  # GitHub takes a comment of up to 65,536 characters
-_MARKDOWN_LINES, _MARKDOWN_WIDTH = 40, 500  # for one page, so that it leaves room for the others
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-
-
-def _signed(page: Difference) -> Iterator[str]:
+def _unified_lines(page: Difference) -> Iterator[str]:
     for number, hunk in enumerate(page.text):
         if hunk.heading or number:
             yield f"@@ {hunk.heading[:200]}".rstrip()
-        yield from (f"{sign} {''.join(text for text, _ in runs)}" for sign, runs in marked_lines(hunk))
+        yield from (f"{sign} {''.join(text for text, _ in runs)}" for sign, runs in _marked_lines(hunk))
 
 
 def as_text(diff: Diff) -> Iterator[str]:
-    for title, total, items in sections(diff):
+    for title, total, items in _sections(diff):
         yield f"{title} ({total:,})"
         for item in items:
-            yield printable(f"  {item.path}  {note(item)}".rstrip())
-            yield from (printable(f"    {line}") for line in _signed(item))
+            yield printable(f"  {item.path}  {_note(item)}".rstrip())
+            yield from (printable(f"    {line}") for line in _unified_lines(item))
         if total > len(items):
             yield f"  and {total - len(items):,} more"
         yield ""
-    yield summary(diff)
+    yield _summary(diff)
 
 
 def as_markdown(diff: Diff) -> Iterator[str]:
@@ -136,18 +135,18 @@ def as_markdown(diff: Diff) -> Iterator[str]:
 
 
 def _markdown_parts(diff: Diff) -> Iterator[str]:
-    yield f"**{summary(diff)}**"
-    for title, total, items in sections(diff):
+    yield f"**{_summary(diff)}**"
+    for title, total, items in _sections(diff):
         yield f"\n### {title} ({total:,})\n"
         for item in items:
-            name = " ".join(as_code_span(each[:_MARKDOWN_WIDTH]) for each in (item.path, note(item)) if each)
+            name = " ".join(as_code_span(each[:_MARKDOWN_WIDTH]) for each in (item.path, _note(item)) if each)
             yield f"{name}\n\n{_markdown_changes(item)}\n" if item.text else f"- {name}"
         if total > len(items):
             yield f"- and {total - len(items):,} more"
 
 
 def _markdown_changes(page: Difference) -> str:
-    lines = [line[:_MARKDOWN_WIDTH] + "…" * (len(line) > _MARKDOWN_WIDTH) for line in _signed(page)]
+    lines = [line[:_MARKDOWN_WIDTH] + "…" * (len(line) > _MARKDOWN_WIDTH) for line in _unified_lines(page)]
     if len(lines) > _MARKDOWN_LINES:
         lines[_MARKDOWN_LINES:] = [f"… and {len(lines) - _MARKDOWN_LINES:,} more lines"]
     return as_code_block(lines, "diff")
@@ -157,16 +156,17 @@ def as_json(diff: Diff) -> Iterator[str]:
     yield json.dumps({"format": 1, **asdict(diff)}, indent=2, default=str)
 
 
-def as_page(diff: Diff) -> Iterator[str]:
+def as_html_page(diff: Diff) -> Iterator[str]:
+    summary = _summary(diff)
     style = (files("kage_py.tools") / "report.css").read_text("utf-8")
     yield '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     yield f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-    yield f"<title>kage diff: {summary(diff)}</title><style>{style}</style>"
-    yield f"<header><p>kage diff</p><h1>{summary(diff)}</h1><p>From {as_html(diff.old)} to {as_html(diff.new)}</header>"
-    for title, total, items in sections(diff):
+    yield f"<title>kage diff: {summary}</title><style>{style}</style>"
+    yield f"<header><p>kage diff</p><h1>{summary}</h1><p>From {as_html(diff.old)} to {as_html(diff.new)}</header>"
+    for title, total, items in _sections(diff):
         yield f'<section class="diff"><h2>{title} ({total:,})</h2><article>'
         for item in items:
-            yield f'<h3 class="{item.status}">{as_html(item.path)} <span dir="auto">{as_html(note(item))}</span></h3>'
+            yield f'<h3 class="{item.status}">{as_html(item.path)} <span dir="auto">{as_html(_note(item))}</span></h3>'
             yield from _html_changes(item)
         if total > len(items):
             yield f"<p>and {total - len(items):,} more</p>"
@@ -176,13 +176,13 @@ def as_page(diff: Diff) -> Iterator[str]:
 def _html_changes(page: Difference) -> Iterator[str]:
     for hunk in page.text:
         yield f'<div class="hunk"><p dir="auto">{as_html(hunk.heading)}</p>'
-        yield from (_html_line("del" if sign == "-" else "ins", runs) for sign, runs in marked_lines(hunk))
+        yield from (_html_line("del" if sign == "-" else "ins", runs) for sign, runs in _marked_lines(hunk))
         yield "</div>"
 
 
-def _html_line(tag: str, runs: Runs) -> str:
+def _html_line(tag: str, runs: _Runs) -> str:
     pieces = (f"<mark>{as_html(text)}</mark>" if is_changed else as_html(text) for text, is_changed in runs if text)
     return f'<{tag} dir="auto">{"".join(pieces)}</{tag}>'
 
 
-FORMATS = {"text": as_text, "markdown": as_markdown, "json": as_json, "html": as_page}
+FORMATS = {"text": as_text, "markdown": as_markdown, "json": as_json, "html": as_html_page}

@@ -13,7 +13,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Hunk:
-    """Lines of visible text that gave way to others. A line is a paragraph, a list item, a table row or the like."""
+    """Lines of visible text and their replacements. A line is a paragraph, a list item, a table row or the like."""
 
     heading: str  # the nearest one above
     removed: tuple[str, ...]

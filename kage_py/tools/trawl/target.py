@@ -4,8 +4,8 @@ import asyncio
 import filecmp
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
+from itertools import chain, count, repeat
 from pathlib import Path
 from uuid import uuid4
 
@@ -38,22 +38,24 @@ class Target:
 
     async def keep(self, partial: Path, name: str, reserved: str) -> tuple[Path, bool]:
         """Where the file is, and whether it is new."""
-        while True:
-            path = self._folder / reserved
-            try:
-                path.touch(exist_ok=False)
-                return partial.replace(path), True
-            except FileExistsError:
-                if path.is_file() and await asyncio.to_thread(_is_same, path, partial):
+        names = chain([reserved], map(self.reserve, repeat(name)))
+        return await move_to_free_name(partial, (self._folder / each for each in names))
+
+
+async def move_to_free_name(source: Path, candidates: Iterator[Path]) -> tuple[Path, bool]:
+    """Move `source` to the first of the endless `candidates` that is free, and return that path and True.
+
+    If an earlier candidate already holds the same bytes, move nothing, and return that one and False.
+    """
+    while True:
+        path = next(candidates)
+        try:
+            path.touch(exist_ok=False)
+            return source.replace(path), True
+        except FileExistsError:
+            with suppress(PermissionError):
+                if path.is_file() and await asyncio.to_thread(filecmp.cmp, path, source, shallow=False):
                     return path, False
-            reserved = self.reserve(name)
-
-
-def _is_same(path: Path, partial: Path) -> bool:
-    try:
-        return filecmp.cmp(path, partial, shallow=False)
-    except PermissionError:
-        return False
 
 
 def _numbered(name: str) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """The checks that need no browser and no network: each file's hash, its references, and that nothing in it can run."""
 
 import os
-import re
 from base64 import b64encode
 from functools import lru_cache
 from hashlib import sha256
@@ -23,18 +22,18 @@ from kage_py.rewrite.xml import can_act, is_xml, local_name, parse_xml, walk_xml
 from kage_py.tools.verify.results import Check, Fault
 
 _FRAME_DEPTH = 8
-_REFRESH_TARGET = re.compile(r"""[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
-# With these the walker would wake lazy pictures and pass over beacons, and a browser does neither.
-_MISLEADING = ("data-", "width", "height")
+# With these attributes the walker would load lazy pictures and skip tracking pixels. A browser does neither.
+_IGNORED_ATTRIBUTES = ("data-", "width", "height")
+_LARGEST_TEXT = 2**25
 
 
 class FileScanner(UrlWalker):
-    """Takes the place of a rewriter in the walkers, and only writes down what they meet."""
+    """Collects what one file refers to and what in it could run, with the walkers that otherwise rewrite it."""
 
     def __init__(self, may_hold_script: bool) -> None:
         super().__init__("", lambda _: None)
         self.references: dict[tuple[str, Role], None] = {}  # as written, in order
-        self.breaches: list[str] = []
+        self.unsealed: list[str] = []  # what could run, in words for the report
         self._may_hold_script = may_hold_script
 
     def __call__(self, written: str, role: Role, element: LexborNode | None = None) -> str:
@@ -51,7 +50,7 @@ class FileScanner(UrlWalker):
             for element in root.iter(etree.Element):
                 self._note_handlers(local_name(element), element.keys())
                 if local_name(element) == "script":
-                    self.breaches.append("holds a script")
+                    self.unsealed.append("holds a script")
             walk_xml(root, self)
 
     def read_html(self, data: bytes) -> None:
@@ -59,12 +58,14 @@ class FileScanner(UrlWalker):
         meta = document.head.css_first('meta[http-equiv="content-security-policy" i]')
         policy = meta.attrs.sget("content") if meta else ""
         if "default-src" not in policy:
-            self.breaches.append("has no Content-Security-Policy")
+            self.unsealed.append("has no Content-Security-Policy")
         self._read_document(document, policy, 0)
 
     def _read_document(self, document: Document, policy: str, depth: int) -> None:
         for element in document.select(CANDIDATES):
-            attributes = {name: value for name, value in element.attributes.items() if not name.startswith(_MISLEADING)}
+            attributes = {
+                name: value for name, value in element.attributes.items() if not name.startswith(_IGNORED_ATTRIBUTES)
+            }
             for _ in walk_attributes((element.tag or "").lower(), attributes, self):
                 pass
             if element.tag == "style":
@@ -80,7 +81,7 @@ class FileScanner(UrlWalker):
             self(script.attrs.sget("src"), Role.FRAME)
             digest = b64encode(sha256(script.text().encode()).digest()).decode()
             if not self._may_hold_script or f"'sha256-{digest}'" not in policy:
-                self.breaches.append("holds a script")
+                self.unsealed.append("holds a script")
         for hint in document.select(":is(link,base)[href]"):
             if link_role(hint.attrs.get("rel")) is None:
                 self(hint.attrs.sget("href"), Role.FRAME)
@@ -88,19 +89,18 @@ class FileScanner(UrlWalker):
             for target in link.attrs.sget("ping").split():
                 self(target, Role.FRAME)
         for meta in document.select('meta[http-equiv="refresh" i]'):
-            if match := _REFRESH_TARGET.search(meta.attrs.sget("content").strip()):
-                self(match[1], Role.FRAME)
+            _, target = urls.split_refresh(meta.attrs.sget("content").strip())
+            self(target, Role.FRAME)
 
     def _note_handlers(self, tag: str, attributes: list[str]) -> None:
         for name in attributes:
             if name.startswith("on"):
-                self.breaches.append(f"<{tag}> has the handler {name}")
-
-
-_LARGEST_TEXT = 2**25
+                self.unsealed.append(f"<{tag}> has the handler {name}")
 
 
 class DiskVerifier:
+    """Checks the files of one mirror against their manifest entries."""
+
     def __init__(self, mirror: Path, may_hold_script: bool, follows_links: bool) -> None:
         self._follows_links = follows_links
         self.mirror = mirror
@@ -115,51 +115,51 @@ class DiskVerifier:
             return check
         try:
             if digest_of(path) != entry.get("sha256"):
-                check.add(Fault.ALTERED, [_alteration(path, entry)])
-            contents = self._read(path, entry["kind"])
+                check.add(Fault.ALTERED, [_describe_alteration(path, entry)])
+            scanner = self._scan(path, entry["kind"])
         except OSError as error:
             check.add(Fault.UNREADABLE, [error.strerror or str(error)])
             return check
-        check.add(Fault.UNSEALED, contents.breaches)
+        check.add(Fault.UNSEALED, scanner.unsealed)
         folder = path.parent.as_uri() + "/"
-        for written, role in contents.references:
+        for written, role in scanner.references:
             if not written.startswith("?"):
-                self._follow(check, written, role, folder)
-        # These include what it needs through its stylesheets and frames.
+                self._check_reference(check, written, role, folder)
+        # The manifest's assets include those that the page needs through its stylesheets and frames.
         assets = entry.get("assets")
         for asset in assets if isinstance(assets, list) else ():
-            self.note_file(check, (self.mirror / str(asset)).as_uri())
+            self.check_target(check, (self.mirror / str(asset)).as_uri())
         return check
 
-    def note_file(self, check: Check, url: str, *, is_link: bool = False) -> bool:
-        """Whether the file: URL is that of a file in the mirror. If not, that is a fault of `check`."""
+    def check_target(self, check: Check, url: str, *, is_link: bool = False) -> bool:
+        """Whether the file: URL leads to a file in the mirror. If not, the fault is added to `check`."""
         fault, where = self.locate(url)
         if fault:
             check.add(Fault.BROKEN_LINK if is_link and fault is Fault.MISSING_FILE else fault, [where])
         return not fault
 
-    def _read(self, path: Path, kind: str) -> FileScanner:
+    def _scan(self, path: Path, kind: str) -> FileScanner:
         is_search_page = kind == SUPPORT and path == self.mirror / SEARCH_PAGE
-        contents, mime = FileScanner(self._may_hold_script or is_search_page), mimes.type_of(path.suffix) or ""
+        scanner, mime = FileScanner(self._may_hold_script or is_search_page), mimes.type_of(path.suffix) or ""
         if mime in HTML_TYPES:
-            contents.read_html(path.read_bytes())
+            scanner.read_html(path.read_bytes())
         elif mime == "text/css" and kind == Kind.ASSET:  # as a download it is kept as it came
-            contents.read_css(path.read_bytes())
+            scanner.read_css(path.read_bytes())
         elif is_xml(mime):
-            contents.read_xml(path.read_bytes())
-        return contents
+            scanner.read_xml(path.read_bytes())
+        return scanner
 
-    def _follow(self, check: Check, written: str, role: Role, folder: str) -> None:
+    def _check_reference(self, check: Check, written: str, role: Role, folder: str) -> None:
         url = urls.absolute(written, folder) or ""
         if url.startswith("file:"):
             if role is Role.LINK and not self._follows_links:
                 return
-            # It would break when the mirror is moved, even if it leads inside today.
+            # An absolute path breaks when the mirror is moved, even if it leads inside today.
             if written.lower().startswith(("file:", "/", "\\")):
                 is_request = role is not Role.LINK and written.startswith("//")
                 check.add(Fault.OUTSIDE_REQUEST if is_request else Fault.ESCAPE, [written])
             else:
-                self.note_file(check, url, is_link=role is Role.LINK)
+                self.check_target(check, url, is_link=role is Role.LINK)
         elif url.startswith(("javascript:", "vbscript:")):
             check.add(Fault.UNSEALED, ["holds a script in a URL"])
         elif role is not Role.LINK and url and not url.startswith("about:"):
@@ -174,7 +174,7 @@ class DiskVerifier:
         return None if os.path.isfile(path) else Fault.MISSING_FILE, name  # noqa: PTH113 (pathlib raises on long names)
 
 
-def _alteration(path: Path, entry: ManifestEntry) -> str:
+def _describe_alteration(path: Path, entry: ManifestEntry) -> str:
     text = path.read_bytes() if path.stat().st_size < _LARGEST_TEXT else b""
     unix = text.replace(b"\r\n", b"\n")
     if entry.get("sha256") in [sha256(each).hexdigest() for each in (unix, unix.replace(b"\n", b"\r\n")) if each]:

@@ -9,9 +9,10 @@ from PIL import Image, ImageChops, ImageDraw
 Cell = tuple[int, int]  # row and column
 
 _CELL = 20
-_NOISE = 24  # of 255 in any channel: what smoothing and compression do
+_NOISE = 24  # of 255 in any channel: smoothing and compression cause differences up to this
 _SHARE_OF_CELL = 0.03
-_ALWAYS_FINE, _NEVER_FINE, _FINE_SHARE = 4, 40, 0.02  # in cells: an icon, and a picture of 160 by 100 pixels
+# This share of the cells may differ, but always 4 of them (an icon) and never over 40 (160 by 100 pixels).
+_FINE_SHARE, _ALWAYS_FINE, _NEVER_FINE = 0.02, 4, 40
 _NEAR_ROWS, _NEAR_COLUMNS = 1, 8  # text that changes pushes the rest of its line along
 _SHOWN_HEIGHT, _SHOWN_WIDTH, _ABOVE = 1200, 720, 300
 
@@ -28,18 +29,18 @@ class ScreenshotPair:
     def __init__(self, live: bytes, other: bytes) -> None:
         first, second = (Image.open(BytesIO(data)).convert("RGB") for data in (live, other))
         size = max(first.width, second.width), max(first.height, second.height)
-        self._live, self._other = _extended(first, size), _extended(second, size)
-        self.differing = _cells(self._live, self._other)
-        # Blank paper would match anything, so only cells with an edge in them count.
-        self.inked = self.differing | _cells(self._live, ImageChops.offset(self._live, 1, 1))
+        self._live, self._other = _padded(first, size), _padded(second, size)
+        self.differing = _differing_cells(self._live, self._other)
+        # Blank areas always match, so only cells with an edge in them count. Shifting by a pixel finds the edges.
+        self._nonblank = self.differing | _differing_cells(self._live, ImageChops.offset(self._live, 1, 1))
 
     def match(self, differing: Set[Cell]) -> float:
-        return 1 - len(differing) / len(self.inked) if differing else 1.0
+        return 1 - len(differing) / len(self._nonblank) if differing else 1.0
 
     def is_too_much(self, differing: Set[Cell]) -> bool:
-        return len(differing) > min(max(_ALWAYS_FINE, _FINE_SHARE * len(self.inked)), _NEVER_FINE)
+        return len(differing) > min(max(_ALWAYS_FINE, _FINE_SHARE * len(self._nonblank)), _NEVER_FINE)
 
-    def pictures(self, differing: Set[Cell]) -> Thumbnails:
+    def thumbnails(self, differing: Set[Cell]) -> Thumbnails:
         """The part where the differences begin, with them tinted in the copy."""
         first = min(differing, default=(0, 0))[0] * _CELL
         top = first - _ABOVE if first > _SHOWN_HEIGHT - _ABOVE else 0
@@ -49,29 +50,29 @@ class ScreenshotPair:
         for row, column in differing:
             x, y = column * _CELL, row * _CELL - top
             pen.rectangle((x, y, x + _CELL - 1, y + _CELL - 1), fill=(255, 0, 80, 56))
-        return Thumbnails(_small(self._live.crop(box)), _small(copy), top)
+        return Thumbnails(_thumbnail(self._live.crop(box)), _thumbnail(copy), top)
 
 
-def surroundings(cells: Set[Cell]) -> set[Cell]:
+def cells_near(cells: Set[Cell]) -> set[Cell]:
     down, across = range(-_NEAR_ROWS, _NEAR_ROWS + 1), range(-_NEAR_COLUMNS, _NEAR_COLUMNS + 1)
     return {(row + y, column + x) for row, column in cells for y in down for x in across}
 
 
-def _extended(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
+def _padded(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
     if picture.size == size:
         return picture
-    paper = Image.new("RGB", size, picture.getpixel((picture.width - 1, picture.height - 1)))
-    paper.paste(picture)
-    return paper
+    canvas = Image.new("RGB", size, picture.getpixel((picture.width - 1, picture.height - 1)))
+    canvas.paste(picture)
+    return canvas
 
 
-def _cells(first: Image.Image, second: Image.Image) -> set[Cell]:
+def _differing_cells(first: Image.Image, second: Image.Image) -> set[Cell]:
     beyond_noise = ImageChops.difference(first, second).point(lambda level: 255 * (level > _NOISE))
     grid = beyond_noise.convert("L").point(lambda level: 255 * (level > 0)).reduce(_CELL)
     return {divmod(at, grid.width) for at, level in enumerate(grid.tobytes()) if level > 255 * _SHARE_OF_CELL}
 
 
-def _small(picture: Image.Image) -> bytes:
+def _thumbnail(picture: Image.Image) -> bytes:
     picture.thumbnail((_SHOWN_WIDTH, _SHOWN_HEIGHT))
     data = BytesIO()
     picture.save(data, "WEBP", quality=60)

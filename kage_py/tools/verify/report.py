@@ -10,19 +10,23 @@ from pathlib import Path
 
 from kage_py import urls
 from kage_py.tools.verify.pixels import Thumbnails
-from kage_py.tools.verify.results import Check, Verdict, Verification, WordChange
+from kage_py.tools.verify.results import Check, Comparison, Verdict, Verification, WordChange
 
 _MOST_CARDS = 40
 _MOST_PASSING_CARDS = 6
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_LEGEND = "<p><del>Missing from the copy</del> <ins>Only in the copy</ins></p>"
 
 
 def _rank(item: tuple[Check, Thumbnails | None]) -> tuple[int, float, int, str]:
-    check, found = item[0], item[0].comparison
-    match = found.word_match * found.pixel_match if found else 0 if check.faults else 1
+    check, comparison = item[0], item[0].comparison
+    match = comparison.word_match * comparison.pixel_match if comparison else 0 if check.faults else 1
     return list(Verdict).index(check.verdict), match, -len(check.faults), check.file
 
 
 class HtmlReport:
+    """The worst files are held in memory and shown as cards with thumbnails. The rest wait on disk as table rows."""
+
     def __init__(self, scratch: Path) -> None:
         self._cards: list[tuple[Check, Thumbnails | None]] = []
         self._rows = {verdict: scratch / f"{verdict.name}.rows" for verdict in Verdict}
@@ -31,10 +35,10 @@ class HtmlReport:
     def worst(self) -> list[Check]:
         return [check for check, _ in self._cards]
 
-    def add(self, check: Check, pictures: Thumbnails | None) -> None:
-        if check.verdict is Verdict.PASSED and not pictures:
+    def add(self, check: Check, thumbnails: Thumbnails | None) -> None:
+        if check.verdict is Verdict.PASSED and not thumbnails:
             return self._add_row(check)
-        insort(self._cards, (check, pictures), key=_rank)
+        insort(self._cards, (check, thumbnails), key=_rank)
         passing = sum(each.verdict is Verdict.PASSED for each in self.worst)
         if len(self._cards) > _MOST_CARDS or passing > _MOST_PASSING_CARDS:
             self._add_row(self._cards.pop()[0])
@@ -42,26 +46,22 @@ class HtmlReport:
 
     def _add_row(self, check: Check) -> None:
         with self._rows[check.verdict].open("a", encoding="utf-8") as file:
-            file.write(row(check))
+            file.write(_row(check))
 
     def write(self, result: Verification) -> None:
         result.report.parent.mkdir(parents=True, exist_ok=True)
         with result.report.open("w", encoding="utf-8") as file:
-            file.writelines(self._text(result))
+            file.writelines(self._html(result))
 
-    def _text(self, result: Verification) -> Iterator[str]:
-        yield opening(result)
-        yield from (card(check, pictures) for check, pictures in self._cards)
-        if spools := [path for path in self._rows.values() if path.exists()]:
-            yield table_opening("The rest" if self._cards else "Pages")
-            for path in spools:
+    def _html(self, result: Verification) -> Iterator[str]:
+        yield _header(result)
+        yield from (_card(check, thumbnails) for check, thumbnails in self._cards)
+        if row_files := [path for path in self._rows.values() if path.exists()]:
+            yield _table_header("The rest" if self._cards else "Pages")
+            for path in row_files:
                 with path.open(encoding="utf-8") as rows:
                     yield from rows
             yield "</table>\n"
-
-
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_LEGEND = "<p><del>Missing from the copy</del> <ins>Only in the copy</ins></p>"
 
 
 def _text(text: object) -> str:
@@ -73,7 +73,11 @@ def _percent(share: float) -> str:
     return f"{math.floor(share * 1000) / 10:g}%"
 
 
-def opening(result: Verification) -> str:
+def _scores(comparison: Comparison) -> tuple[str, str]:
+    return _percent(comparison.word_match), _percent(comparison.pixel_match)
+
+
+def _header(result: Verification) -> str:
     style = (files("kage_py.tools") / "report.css").read_text("utf-8")
     figures = [("files checked", result.files, ""), ("pages", result.pages, "")]
     figures += [] if result.offline else [("compared with the live site", result.compared, "")]
@@ -96,29 +100,29 @@ def opening(result: Verification) -> str:
     )
 
 
-def card(check: Check, pictures: Thumbnails | None) -> str:
-    found = check.comparison
-    scores = f"words <b>{_percent(found.word_match)}</b> pixels <b>{_percent(found.pixel_match)}</b>" if found else ""
+def _card(check: Check, thumbnails: Thumbnails | None) -> str:
+    comparison = check.comparison
+    scores = "words <b>{}</b> pixels <b>{}</b>".format(*_scores(comparison)) if comparison else ""
     faults = "".join(
         f"<dt>{fault}</dt><dd>{'<br>'.join(map(_text, examples))}</dd>" for fault, examples in check.faults.items()
     )
     notes = "".join(f'<p class="note">{_text(note)}</p>' for note in (check.obstacle, *check.notes) if note)
-    changes = "".join(map(_change, found.changes if found else ()))
+    changes = "".join(map(_change, comparison.changes if comparison else ()))
     return (
         f'<article><div class="title">{_badge(check)}<h2>{_text(check.file)}</h2><span>{scores}</span></div>'
         f"<p>{_link(check.url)}</p>{faults and f'<dl>{faults}</dl>'}{notes}{changes and f'{_LEGEND}<ol>{changes}</ol>'}"
-        f"{_figures(pictures) if pictures else ''}</article>\n"
+        f"{_figures(thumbnails) if thumbnails else ''}</article>\n"
     )
 
 
-def table_opening(title: str) -> str:
+def _table_header(title: str) -> str:
     return f"<h2>{title}</h2><table><tr><th>Verdict<th>File<th>Words<th>Pixels<th>Findings</tr>\n"
 
 
-def row(check: Check) -> str:
-    found = check.comparison
-    scores = (_percent(found.word_match), _percent(found.pixel_match)) if found else ("", "")
-    findings = [*map(_text, check.reasons), *map(_words, found.changes[:2] if found else ())]
+def _row(check: Check) -> str:
+    comparison = check.comparison
+    scores = _scores(comparison) if comparison else ("", "")
+    findings = [*map(_text, check.reasons), *map(_words, comparison.changes[:2] if comparison else ())]
     return f"<tr><td>{_badge(check)}<td>{_text(check.file)}<td>{'<td>'.join(scores)}<td>{'<br>'.join(findings)}</tr>\n"
 
 
@@ -139,11 +143,11 @@ def _change(change: WordChange) -> str:
     return f'<li dir="auto">{_text(change.before)} {_words(change)} {_text(change.after)}</li>'
 
 
-def _figures(pictures: Thumbnails) -> str:
-    where = f", from {pictures.top:,} px down" if pictures.top else ""
+def _figures(thumbnails: Thumbnails) -> str:
+    where = f", from {thumbnails.top:,} px down" if thumbnails.top else ""
     figures = "".join(
         f"<figure><figcaption>{title}{where}</figcaption>"
         f'<img alt="{title}" src="data:image/webp;base64,{b64encode(data).decode()}"></figure>'
-        for title, data in (("Live", pictures.live), ("Copy, with any differences tinted", pictures.copy))
+        for title, data in (("Live", thumbnails.live), ("Copy, with any differences tinted", thumbnails.copy))
     )
     return f'<div class="pictures">{figures}</div>'

@@ -92,7 +92,7 @@ class Verification:
     compared: int  # pages compared with the live site
     short: int  # files that fall short
     uncompared: int  # pages with no fault of their own that could not be compared
-    worst: tuple[Check, ...]  # the worst of those that did not pass; `progress` is sent them all
+    worst: tuple[Check, ...]  # the worst checks that did not pass; `progress` is sent every one
     seconds: float
 
     @property

@@ -10,7 +10,7 @@ from io import StringIO
 from selectolax.lexbor import LexborHTMLParser
 
 from kage_py.cli.main import kage
-from kage_py.cli.terminal import Notices
+from kage_py.cli.terminal import StderrHandler
 from kage_py.errors import KageError
 from tests.support.mirror import tree
 from tests.support.server import HOST, html, links, png, reply
@@ -91,7 +91,7 @@ def call(*words):
     with ExitStack() as stack, redirect_stdout(out), redirect_stderr(err):
         stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         stack.callback(log.setLevel, log.level)
-        log.addHandler(notices := Notices())
+        log.addHandler(notices := StderrHandler())
         stack.callback(log.removeHandler, notices)
         try:
             code = kage.main(list(map(str, words)), "kage", standalone_mode=False)

@@ -9,14 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kage_py import urls
-from kage_py.api.mirrors import diff, explain, pack, rebuild, verify
+from kage_py import diff, explain, pack, rebuild, urls, verify
+from kage_py.mirror.manifest import find_mirror
 from kage_py.mirror.names import folded, is_active
 from kage_py.mirror.structure import candidates
 from kage_py.options.layout import LayoutOptions
 from kage_py.records import Body, Kind, Resource
 from kage_py.redaction.redactor import OwnHosts, Publisher, Redactor
-from kage_py.tools.serve import find_mirror
 from tests.cli.httrack.support import httrack
 from tests.support.server import html, links, reply
 

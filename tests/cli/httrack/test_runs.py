@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from kage_py.api.mirrors import rebuild
+from kage_py import rebuild
 from tests.cli.httrack.support import START, call, covers
 from tests.support.mirror import tree
 from tests.support.server import OTHER_HOST, html, links, redirect, reply, slowly
