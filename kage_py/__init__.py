@@ -4,7 +4,7 @@ from kage_py.api.files import get_file_links, get_links, open_url, trawl
 from kage_py.api.mirrors import diff, explain, pack, rebuild, verify
 from kage_py.api.sites import check, clone, clone_async, login
 from kage_py.errors import BrowserError, KageError, SeedError, StoreError, UsageError
-from kage_py.export.result import Pack
+from kage_py.export import Pack
 from kage_py.records import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
 from kage_py.tools.check.results import Finding, LinkReport, Subject
 from kage_py.tools.diff.results import Diff, Difference, Hunk, Status

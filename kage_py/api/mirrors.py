@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kage_py.api.wrappers import configurable, run_sync
 from kage_py.errors import UsageError
-from kage_py.export.result import Pack
+from kage_py.export import Pack
 from kage_py.options import parse_options
 from kage_py.options.declare import local_path
 from kage_py.options.layout import LayoutOptions
@@ -61,7 +61,7 @@ def pack(
     """
     details = {"title": title, "description": description, "language": language, "date": date, "icon": icon}
     options = parse_pack_options(format=format, output=output, include_private=include_private, **details)
-    from kage_py.export.run import pack_mirror
+    from kage_py.export.pack import pack_mirror
     from kage_py.mirror.manifest import find_mirror
 
     names_folder = output is not None and fspath(output).endswith("/")

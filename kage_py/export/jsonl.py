@@ -1,5 +1,6 @@
 """One line for each page: its URL, its title and its main content as Markdown."""
 
+import json
 import posixpath
 from collections.abc import Callable
 from contextlib import closing
@@ -9,18 +10,21 @@ from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.concurrency import ProcessPool, in_batches
-from kage_py.export.job import MirrorView
-from kage_py.export.lines import json_line
-from kage_py.export.markdown import as_markdown
+from kage_py.export.view import MirrorView
 from kage_py.mirror.manifest import ManifestEntry, documents_of
 from kage_py.store.scratch import looking_up, write_lookup
 
+# JSON allows these unescaped, but many programs would split a line at them.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
-def write(job: MirrorView, path: Path) -> int:
+
+def write(view: MirrorView, path: Path) -> int:
     pages, sources = 0, path.with_name("sources")
-    write_lookup(sources, ((entry["file"], entry["url"]) for entry in job.listing if urls.is_web(entry.get("url", ""))))
+    write_lookup(
+        sources, ((entry["file"], entry["url"]) for entry in view.manifest if urls.is_web(entry.get("url", "")))
+    )
     with path.open("w", encoding="utf-8", newline="\n") as file, closing(ProcessPool()) as pool:
-        for lines in in_batches(pool, partial(_lines, job.mirror, sources), job.pages(), size=4):
+        for lines in in_batches(pool, partial(_lines, view.folder, sources), view.pages(), size=4):
             file.writelines(lines)
             pages += len(lines)
     return pages
@@ -32,8 +36,10 @@ def _lines(mirror: Path, sources: Path, entries: list[ManifestEntry]) -> list[st
 
 
 def _record(mirror: Path, entry: ManifestEntry, source_of: Callable[[str], str]) -> dict[str, str]:
+    from kage_py.export.markdown import as_markdown  # needs the `text` extra
+
     def converted(path: Path) -> tuple[str, str]:
-        return as_markdown(path, partial(_on_the_site, source_of, path.relative_to(mirror).as_posix()))
+        return as_markdown(path, partial(_live_url, source_of, path.relative_to(mirror).as_posix()))
 
     page, *frames = documents_of(mirror, entry)
     title, markdown = converted(page)
@@ -41,8 +47,8 @@ def _record(mirror: Path, entry: ManifestEntry, source_of: Callable[[str], str])
     return {"url": entry["url"], "title": title, "markdown": markdown, "file": entry["file"]}
 
 
-def _on_the_site(source_of: Callable[[str], str], file: str, href: str) -> str:
-    """The URL that `href` in `file` stands for, or nothing. A record travels without the mirror."""
+def _live_url(source_of: Callable[[str], str], file: str, href: str) -> str:
+    """The URL that `href` in `file` stands for, or "". A record is read without the mirror at hand."""
     if urls.is_web(href) or href.startswith(("mailto:", "tel:")):
         return href
     if href in ("", "#") or href.startswith("data:"):
@@ -50,3 +56,7 @@ def _on_the_site(source_of: Callable[[str], str], file: str, href: str) -> str:
     path, _, anchor = href.partition("#")
     url = source_of(posixpath.normpath(posixpath.join(file, "..", unquote(path))) if path else file)
     return f"{url}#{anchor}" if url and anchor and "#" not in url else url
+
+
+def json_line(record: object) -> str:
+    return json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"

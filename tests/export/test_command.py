@@ -11,7 +11,7 @@ from filelock import FileLock
 
 import kage_py
 from kage_py import pack
-from kage_py.export.target import replacing
+from kage_py.export.pack import replacing
 from tests.export.conftest import ARTICLE
 from tests.support.crawling import running
 from tests.support.mirror import kage, tree

@@ -8,7 +8,6 @@ from aiohttp import web
 from playwright.sync_api import expect
 
 import kage_py
-from kage_py.export import cdxj
 from tests.support.manual import ROOT
 from tests.support.server import html, png, reply, serving
 
@@ -63,7 +62,7 @@ def test_a_scripted_site_replays(cloned, serve, browser, tmp_path, monkeypatch, 
     """A small one is chosen from disk. A large one has many blocks in its index, and is read by ranges from a URL."""
     url, mirror = cloned
     if is_large:
-        monkeypatch.setattr(cdxj, "_BLOCK_LINES", 3)
+        monkeypatch.setattr("kage_py.export.wacz._BLOCK_LINES", 3)
     wacz = kage_py.pack(mirror, tmp_path / "site.wacz").file
     with ZipFile(wacz) as archive:
         assert (archive.read("indexes/index.idx").count(b"offset") > 10) == is_large

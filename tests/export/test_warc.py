@@ -11,7 +11,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 import kage_py
 from kage_py import pack
-from kage_py.export.cdxj import surt
+from kage_py.export.wacz import surt
 from tests.export.conftest import ARTICLE
 from tests.net.test_ftp import FILES, serving_ftp
 from tests.support.server import html, links, redirect, reply

@@ -1,17 +1,21 @@
-"""Hands the files of a mirror to libzim."""
+"""The process that hands the files of a mirror to libzim. `zim.py` starts it."""
 
+import os
+import pickle
 import re
+import sys
+import threading
 from pathlib import Path
 
 from libzim.writer import ContentProvider, Creator, FileProvider, Hint, IndexData, Item, StringProvider
 
 from kage_py import mimes
+from kage_py.export.zim import ICON_SIDE, ZimTask
 from kage_py.machine import cores
 from kage_py.mirror.manifest import DOT_FILES, ManifestEntry, documents_of, path_of, read_manifest
 from kage_py.records import Kind
 from kage_py.rewrite.text import PageText, read_page
 
-ICON_SIDE = 48
 _MOST_THREADS = 4  # each takes about 100 MB to compress
 _LONGEST_TITLE = 200  # bytes; from about 240 on, libzim may give up on the whole file
 # zimcheck takes the text of a code sample for a link, unless its equals sign is written as an entity.
@@ -24,20 +28,31 @@ _MARKUP_OR_SAMPLE = re.compile(
 _LOCAL_TARGET = re.compile(rb""" (?:href|src)="(?![a-zA-Z][\w+.-]*:)[^"#?]*""")
 
 
-def create(mirror: Path, path: Path, home: str, facts: dict[str, str], icon: bytes) -> None:
-    creator = Creator(path).config_indexing(True, facts["Language"].partition(",")[0])
+def work() -> None:
+    task = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _create(task)
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)  # returns when the parent's end of the pipe closes
+    os._exit(1)
+
+
+def _create(task: ZimTask) -> None:
+    creator = Creator(task.path).config_indexing(True, task.metadata["Language"].partition(",")[0])
     with creator.config_nbworkers(min(cores(), _MOST_THREADS)):
-        creator.set_mainpath(home)
-        creator.add_illustration(ICON_SIDE, icon)
-        for name, value in facts.items():
+        creator.set_mainpath(task.home)
+        creator.add_illustration(ICON_SIDE, task.icon)
+        for name, value in task.metadata.items():
             creator.add_metadata(name, value)
-        for entry in read_manifest(mirror):
+        for entry in read_manifest(task.mirror):
             if entry["file"] not in DOT_FILES:
-                creator.add_item(_Entry(mirror, entry))
+                creator.add_item(_ZimItem(task.mirror, entry))
 
 
 def _for_zimcheck(found: re.Match[bytes]) -> bytes:
-    """The same to a browser."""
+    """Respell a tag or code sample so that zimcheck accepts it. To a browser it stays the same."""
     if found[1]:
         return found[1] + b"&#61;"
     if b"&amp;" not in found[0]:
@@ -45,14 +60,14 @@ def _for_zimcheck(found: re.Match[bytes]) -> bytes:
     return _LOCAL_TARGET.sub(lambda target: target[0].replace(b"&amp;", b"%26"), found[0])
 
 
-class _Entry(Item):
+class _ZimItem(Item):
     def __init__(self, mirror: Path, entry: ManifestEntry) -> None:
         super().__init__()
         self._name: str = entry["file"]
         self._path = path_of(mirror, self._name)
         self._reading = reading = read_page(*documents_of(mirror, entry)) if entry["kind"] == Kind.PAGE else None
         # libzim's own reader would index menus, and skip a page that asks search engines to stay away.
-        self.get_indexdata = lambda: _Text(reading) if reading else None
+        self.get_indexdata = lambda: _IndexedText(reading) if reading else None
 
     def get_path(self) -> str:
         return self._name
@@ -74,7 +89,7 @@ class _Entry(Item):
         return {Hint["FRONT_ARTICLE"]: self._reading is not None}
 
 
-class _Text(IndexData):
+class _IndexedText(IndexData):
     def __init__(self, reading: PageText) -> None:
         self._reading = reading
 

@@ -1,0 +1,133 @@
+"""The `pack` command: choose the format and the file, and write that file in one step."""
+
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from kage_py.errors import StoreError, UsageError, require
+from kage_py.export import Pack, jsonl, wacz, warc, zim, zip
+from kage_py.export.view import MirrorView
+from kage_py.mirror.manifest import is_inside, read_manifest
+from kage_py.mirror.ownership import is_as_written
+from kage_py.options.packing import EXTENSIONS, PackOptions
+from kage_py.quantities import count
+from kage_py.store.store import DATABASE, STATE_FOLDER, Store, open_state, state_folder
+
+log = logging.getLogger(__name__)
+
+_METADATA_OPTIONS = ("title", "description", "language", "date", "icon")
+
+
+class ExportFormat(NamedTuple):
+    write: Callable[[MirrorView, Path], int]  # returns the number of pages
+    metadata: tuple[str, ...] = ()  # which of _METADATA_OPTIONS it uses
+    requires: tuple[str, ...] = ()  # the extra to install, then its modules; the format imports them only when used
+    holds_files: bool = True  # whether it is made from the mirror's files, and so shows edits to them
+
+
+FORMATS = {
+    "zim": ExportFormat(zim.write, _METADATA_OPTIONS, requires=("zim", "libzim", "langcodes")),
+    "wacz": ExportFormat(wacz.write, ("title", "description")),
+    "warc": ExportFormat(warc.write, ("title", "description"), holds_files=False),
+    "zip": ExportFormat(zip.write),
+    "jsonl": ExportFormat(jsonl.write, requires=("text", "markdownify", "trafilatura")),
+}
+_BY_EXTENSION = {extension: name for name, extension in EXTENSIONS.items()} | {".warc": "warc", ".ndjson": "jsonl"}
+
+
+def pack_mirror(mirror: Path, options: PackOptions, names_folder: bool) -> Pack:
+    """`names_folder` says that --output ended in a slash."""
+    target = options.output or mirror
+    try:
+        target, name = _choose_target(mirror, options, names_folder)
+        format = FORMATS[name]
+        if format.requires:
+            require(*format.requires)
+        for option in _METADATA_OPTIONS:
+            if getattr(options, option) and option not in format.metadata:
+                log.warning("--%s has no effect on %s", option, name)
+        with _locked_state(mirror) as store:
+            view = MirrorView(mirror, read_manifest(mirror), store, options)
+            with replacing(target) as draft:
+                pages = format.write(view, draft)
+            if format.holds_files:
+                _warn_of_changed_files(view)
+        return Pack(target, name, pages, target.stat().st_size)
+    except OSError as error:
+        cause = f"{error.filename}: " if error.filename and ".kage-pack-" not in str(error.filename) else ""
+        raise StoreError(f"cannot write {target}: {cause}{error.strerror or error}") from error
+
+
+def _warn_of_changed_files(view: MirrorView) -> None:
+    """Only a warning: the change may be damage, but it may be an edit that the user wants packed."""
+    present = (entry for entry in view.manifest if is_inside(view.folder, entry["file"]))
+    if changed := [
+        each["file"] for each in present if not is_as_written(view.folder / each["file"], each.get("sha256"))
+    ]:
+        log.warning(
+            "%s changed since kage wrote the mirror, such as %s; unless that is your edit, "
+            "run kage rebuild and pack again",
+            count(len(changed), "file"),
+            changed[0],
+        )
+
+
+def _locked_state(mirror: Path) -> AbstractContextManager[Store | None]:
+    """The mirror's state, if it is usable. Its lock keeps a clone from changing the mirror during the pack."""
+    is_usable = os.access(state_folder(mirror) / DATABASE, os.R_OK | os.W_OK)
+    return open_state(state_folder(mirror)) if is_usable else nullcontext()
+
+
+def _choose_target(mirror: Path, options: PackOptions, names_folder: bool) -> tuple[Path, str]:
+    """The file and its format."""
+    output = options.output or mirror.parent
+    if names_folder or output.is_dir():
+        output /= mirror.name + EXTENSIONS[options.format or "zim"]
+    implied = next((format for ending, format in _BY_EXTENSION.items() if output.name.lower().endswith(ending)), None)
+    if implied and options.format not in (None, implied):
+        raise UsageError(f"--format is {options.format}, but {output.name} is the name of a {implied} file")
+    if output.suffix and not implied and not options.format:
+        endings = ", ".join(_BY_EXTENSION)
+        raise UsageError(f"cannot tell the format from {output.name}; end it in {endings}, or use --format")
+    if str(output) == "-" or (output.exists() and not output.is_file()):
+        raise UsageError(f"--output: {output} is not a regular file")
+    path = Path(os.path.realpath(output))
+    if path.is_relative_to(mirror) or path.is_relative_to(mirror.parent / STATE_FOLDER):
+        raise UsageError(f"--output: {path} is inside the mirror or its state, which pack never changes")
+    return path, options.format or implied or "zim"
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yields a path to write, in a folder for scratch files. It becomes `target` only if all goes well.
+
+    The folder's name is always the same, so the next pack clears away what a killed one left behind.
+    """
+    folder = target.with_name(f".kage-pack-{sha256(os.fsencode(target.name)).hexdigest()[:12]}")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    lock, scratch = FileLock(folder / "lock", timeout=0), folder / "scratch"
+    try:
+        lock.acquire()
+    except Timeout:
+        raise StoreError(f"another kage is writing {target}") from None
+    try:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        yield (draft := scratch / f"pack{target.suffix.lower()}")
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could leave an empty file in place of the earlier one
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+        shutil.rmtree(folder, ignore_errors=True)
