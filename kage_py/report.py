@@ -1,4 +1,7 @@
-"""report.json: sorted, without dates or secrets, and written a line at a time."""
+"""What a run reports: report.json, and the conditions of --fail-on and --expect-text that it did not meet.
+
+The report is sorted, has no dates or secrets, and is written a line at a time.
+"""
 
 import json
 import shutil
@@ -27,20 +30,22 @@ _INTERRUPTED = 130
 
 
 class Reporter:
+    """Writes report.json into the state, and a copy to the file that --report names."""
+
     def __init__(self, seeds: list[str], copy: Path | None) -> None:
         self._seeds = list(map(urls.without_secrets, seeds))
         self._copy = copy
         self._is_done = False
 
     def check_destination(self, mirror: Path) -> None:
-        """Before the crawl, so that a typing mistake does not cost one."""
+        """Call before the crawl, so that a typing mistake does not waste it."""
         if self._copy:
             check_report(self._copy)
             if self._copy.resolve().is_relative_to(mirror.resolve()):
                 raise UsageError(f"--report: {self._copy} is inside the mirror")
 
     def withdraw(self, store: Store) -> None:
-        """If this run is killed, the last one's report must not pass for its own."""
+        """Delete the last run's report, which would pass for this run's if this one is killed."""
         for file in filter(None, (store.report, self._copy)):
             if file.is_file() and not file.is_symlink():  # unlike /dev/stdout
                 with suppress(OSError):
@@ -52,7 +57,7 @@ class Reporter:
         self._write(store, _lines(self._head(result, error), _lists(store, comparison)))
 
     def failure(self, store: Store | None, error: KageError | None, has_crawled: bool = False) -> None:
-        """The run ends without a result: by this error, or else by an interruption. `store` if it holds the lock."""
+        """Report a run that ended by this error, or else by an interruption. Pass `store` only while it is locked."""
         if not self._is_done and not isinstance(error, UsageError):
             with suppress(KageError, OSError):  # the first error is the one to tell
                 self._write(store, _lines(self._head(None, error), _lists(store if has_crawled else None, None)))
@@ -98,7 +103,7 @@ def _lists(store: Store | None, comparison: ManifestComparison | None) -> dict[s
 
 
 def _lines(head: Mapping[str, object], lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
-    """ASCII, so that nothing in it acts on a terminal that shows it."""
+    """The JSON is ASCII, so that a site's text cannot control a terminal that shows it."""
     yield "{" + ",".join(f"\n{json.dumps(name)}: {json.dumps(value)}" for name, value in head.items())
     for name, items in lists.items():
         yield f',\n"{name}": ['
@@ -109,6 +114,7 @@ def _lines(head: Mapping[str, object], lists: Mapping[str, Iterable[object]]) ->
 
 
 def unmet(store: Store, options: Options, result: Result) -> Iterator[str]:
+    """A message for each condition of --fail-on that applies."""
     if "broken-links" in options.fail_on and (broken := _count_broken(store, options)):
         yield f"--fail-on broken-links: {count(broken, 'broken link')}"
     if "changes" in options.fail_on and result.changes:
@@ -118,7 +124,7 @@ def unmet(store: Store, options: Options, result: Result) -> Iterator[str]:
 
 
 def _count_broken(store: Store, options: Options) -> int:
-    """By the rules of `check`."""
+    """Count broken links as `kage check` does."""
     origins = (*store.state.seeds, *store.state.twins)
     is_ours, outcomes = Scope(map(urls.host, origins), options).is_first_party, Outcomes(store)
     return outcomes.missing_scripts() + sum(
@@ -129,7 +135,7 @@ def _count_broken(store: Store, options: Options) -> int:
 
 
 def absent_texts(store: Store, texts: Sequence[str]) -> list[str]:
-    """Only pages of this crawl count: an earlier copy says nothing about the site today."""
+    """A message for each text that no page of this crawl shows. Earlier copies say nothing about the site today."""
     pages = store.resources.fresh_pages()
     while texts and (key := next(pages, None)):
         page = store.resources.get(key, is_asset=False)
@@ -140,5 +146,5 @@ def absent_texts(store: Store, texts: Sequence[str]) -> list[str]:
 
 
 def _squeezed(text: str) -> str:
-    """Any white space is one space, as is the border between two cells of a table."""
+    """Make any white space, and the border between two table cells, a single space."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\xad", "").replace(" | ", " ").split())

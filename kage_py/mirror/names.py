@@ -1,4 +1,4 @@
-"""Readable file names that follow the URL, and are valid on Windows and on case-blind disks."""
+"""Readable file names that follow the URL, and are valid on Windows and on case-insensitive disks."""
 
 import posixpath
 import re
@@ -13,8 +13,8 @@ from kage_py import mimes, urls
 from kage_py.records import GENERATED, Kind
 
 OWN_FOLDER = "_kage"
-_LONGEST_NAME = 100  # in bytes, as are the next
-_LONGEST_FOLDER = 140
+_LONGEST_NAME = 100  # in bytes
+_LONGEST_FOLDER = 140  # in bytes, for all the folders of a path together
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*#%]|^[. ]|[. ]$|(?<=^git)~', re.IGNORECASE)
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,8}\Z")
@@ -24,6 +24,7 @@ _PUBLIC_ATTEMPTS = 16
 
 
 def folded(path: str) -> str:
+    """The form in which a case-insensitive disk compares names."""
     return unicodedata.normalize("NFD", path).casefold()
 
 
@@ -52,7 +53,7 @@ def safe_name(name: str) -> str:
 def candidates(
     kind: Kind, key: str, mime: str, home_hosts: Collection[str], offered: str = "", public: str = ""
 ) -> Iterator[list[str]]:
-    """Paths for a resource, as their parts, best first and without end. `public` is what they may show of `key`."""
+    """Endless paths for a resource, as lists of parts, best first. `public` is `key` without its secrets."""
     public = public or urls.without_secrets(key)
     if key.startswith(GENERATED):
         folders, stem, suffix = [OWN_FOLDER, "_made"], key.removeprefix(GENERATED)[:16], mimes.extension(mime)
@@ -66,16 +67,16 @@ def candidates(
 
 
 def variants(folders: list[str], stem: str, suffix: str, key: str, public: str) -> Iterator[list[str]]:
-    """The path made safe, then others like it without end."""
+    """The path made safe, then an endless series of the same with a hash added."""
     yield _fitted(folders, stem, suffix)
     for attempt in count():
-        # A hash would let a weak password be guessed. Only a crowd of signed URLs needs theirs to tell them apart.
+        # Hashing the real key could reveal a weak password, so do it only when many URLs differ in secrets alone.
         source = public if attempt < _PUBLIC_ATTEMPTS else key
         yield _fitted(folders, stem, f"-{short_hash(source + ' ' * attempt)}{suffix}")
 
 
 def url_parts(key: str) -> tuple[list[str], str, str]:
-    """The folders, the name and the query. A hash route counts as more of the same."""
+    """The folders, the name and the query. A hash route extends the path and the query."""
     address = urlsplit(key)
     path, query = address.path, address.query
     if route := urls.route(key):

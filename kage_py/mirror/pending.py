@@ -1,4 +1,4 @@
-"""Holds new files aside, on the mirror's own file system, until all of them can move in."""
+"""Keeps new files in a temporary folder, on the mirror's own file system, until all of them can move in."""
 
 import errno
 import os
@@ -24,41 +24,42 @@ class PendingFiles:
     folder: Path
 
     def put(self, file: str, content: bytes | Body) -> tuple[str, bool]:
-        """Returns the SHA-256, and whether the file was staged: it is not if the mirror has it already."""
+        """Write a file, unless the mirror has the same bytes. Returns its SHA-256, and whether it was written."""
         digest, size = (
             (content.digest, content.size) if isinstance(content, Body) else (sha256(content).hexdigest(), len(content))
         )
         path = self.mirror / file
         if path.is_file() and path.stat().st_size == size and digest_of(path) == digest:
             return digest, False
-        (staged := self.folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (pending := self.folder / file).parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, Body):
-            shutil.copyfile(content.checked_path(), staged)
+            shutil.copyfile(content.checked_path(), pending)
         else:
-            staged.write_bytes(content)
+            pending.write_bytes(content)
         return digest, True
 
     def add_new(self) -> None:
-        """Move in what has a new name: all of it, or none. Unlike a replacement, that can fail for lack of room."""
+        """Move in all files with new names, or none. This can fail on a full disk, which replacing a file cannot."""
         with ExitStack() as undo:
-            for staged, path in _pairs(self.folder, self.mirror):
+            for pending, path in _pairs(self.folder, self.mirror):
                 if not os.path.lexists(path):
-                    _move(staged, path)
-                    undo.callback(_move, path, staged)
+                    _move(pending, path)
+                    undo.callback(_move, path, pending)
             undo.pop_all()
 
     def move_in(self) -> None:
-        for staged, path in _pairs(self.folder, self.mirror):
-            _move(staged, path)
+        """Move in the rest, replacing what is there."""
+        for pending, path in _pairs(self.folder, self.mirror):
+            _move(pending, path)
 
 
 def file_body(path: Path) -> Body:
     return Body(digest_of(path), path.stat().st_size, path)
 
 
-def _pairs(staged: Path, target: Path) -> Iterator[tuple[Path, Path]]:
+def _pairs(pending: Path, target: Path) -> Iterator[tuple[Path, Path]]:
     """What is to move, and where to. A folder that the mirror lacks moves as a whole."""
-    for each in sorted(staged.iterdir()):
+    for each in sorted(pending.iterdir()):
         if (path := target / each.name).is_dir() and each.is_dir():
             yield from _pairs(each, path)
         else:
@@ -76,9 +77,9 @@ def _move(source: Path, target: Path) -> None:
 
 @contextmanager
 def pending_files(mirror: Path, spool: Path) -> Iterator[tuple[PendingFiles, PendingFiles]]:
-    """Yields a stage for the files, and one for the manifest, which moves in last."""
+    """Yields one folder for the files, and one for the manifest, which moves in last."""
     is_new, folder = not mirror.exists(), mirror / _IN_MIRROR
-    shutil.rmtree(folder, ignore_errors=True)  # left by a kill
+    shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
     try:
         mirror.mkdir(parents=True, exist_ok=True)
         before = mirror.stat()
@@ -86,10 +87,10 @@ def pending_files(mirror: Path, spool: Path) -> Iterator[tuple[PendingFiles, Pen
         with suppress(OSError):  # it stays where it is if the state is on another file system
             folder = folder.rename(spool / "new")
             os.utime(mirror, ns=(before.st_atime_ns, before.st_mtime_ns))  # a run that changes nothing leaves no trace
-        stages = PendingFiles(mirror, folder / "0"), PendingFiles(mirror, folder / "1")
-        for stage in stages:
-            stage.folder.mkdir()
-        yield stages
+        folders = PendingFiles(mirror, folder / "0"), PendingFiles(mirror, folder / "1")
+        for each in folders:
+            each.folder.mkdir()
+        yield folders
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         if is_new:
@@ -98,8 +99,8 @@ def pending_files(mirror: Path, spool: Path) -> Iterator[tuple[PendingFiles, Pen
 
 
 @contextmanager
-def holding_room(folder: Path, size: int) -> Iterator[None]:
-    """Take up this much of the disk, which is then sure to be free afterwards."""
+def reserving_space(folder: Path, size: int) -> Iterator[None]:
+    """Fill this much of the disk during the block, so that it is sure to be free afterwards."""
     path = folder / "room"
     try:
         with path.open("wb") as file:

@@ -1,35 +1,128 @@
-"""Gives every saved resource a file of its own, the same whatever order it was crawled in."""
+"""Decides which files the mirror has, and gives each a name of its own, the same whatever order it was crawled in."""
 
-from collections.abc import Collection, Iterator
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from kage_py.mirror.manifest import MANIFEST
-from kage_py.mirror.names import folded, short_hash
+from kage_py import urls
+from kage_py.concurrency import ProcessPool
+from kage_py.mirror import generated
+from kage_py.mirror.links import LinkResolver
+from kage_py.mirror.manifest import DOT_FILES, MANIFEST
+from kage_py.mirror.names import OWN_FOLDER, folded, host_folder, page_name, short_hash, url_parts, variants
+from kage_py.mirror.search.build import build_search
 from kage_py.mirror.structure import candidates
 from kage_py.options.layout import LayoutOptions
-from kage_py.records import Resource
+from kage_py.records import Problem, Resource
+from kage_py.store.files import SUPPORT_KEY
 from kage_py.store.store import Store
 
-INDEX = "index.html"
+
+@dataclass(frozen=True)
+class MirrorPlan:
+    """The names themselves are in `store.files`."""
+
+    start: str  # the file of the first seed, if any
+    generated: Path  # a folder with kage's own files, laid out like the mirror
+    has_search: bool
+    failures: list[Problem]
 
 
-class FilePlanner:
-    def __init__(self, store: Store, mirror: Path, home_hosts: Collection[str], layout: LayoutOptions) -> None:
+def plan_mirror(store: Store, mirror: Path, pool: ProcessPool, layout: LayoutOptions) -> MirrorPlan:
+    """Name the saved resources, then generate kage's own files under the names that are left."""
+    store.files.drop_superseded_inheritance()
+    store.resources.drop_unneeded_assets()
+    allocator = _NameAllocator(store, mirror, layout)
+    allocator.name_resources()
+    start, entry_pages = _start_files(store, layout)
+
+    folder = store.spool / "generated"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    if layout.search and entry_pages:
+        build_search(store, mirror, entry_pages[0], pool, folder)
+    search_files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    taken = [file for file in search_files if not allocator.reserve(file)]
+    for file, data in _generated_files(store, mirror, layout, allocator, entry_pages):
+        (path := folder / file).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+    store.files.own_plan()
+    has_search = generated.SEARCH_PAGE in search_files and generated.SEARCH_PAGE not in taken
+    failures = [Problem(str(mirror / file), "--search needs this name, which is taken") for file in taken]
+    return MirrorPlan(start, folder, has_search, failures)
+
+
+def _start_files(store: Store, layout: LayoutOptions) -> tuple[str, list[str]]:
+    """The file of the first seed, and the files that the index page leads to."""
+    resolver, settings = LinkResolver(store), store.state.settings
+
+    def files_of(seeds: list[str]) -> list[str]:
+        return list(dict.fromkeys(found[0] for found in map(resolver.page, seeds) if found))
+
+    starts = files_of(settings["seeds"])
+    if not starts and not layout.only_files:
+        starts = list(filter(None, [store.files.first_page()]))
+    # Sorted, so that parts of a site that are cloned in turn all write the same index page.
+    earlier = files_of(settings.get("earlier_seeds", []))
+    entry_pages = sorted({*starts, *earlier}) if earlier else starts
+    return starts[0] if starts else "", entry_pages if layout.structure else entry_pages[:1]
+
+
+def _generated_files(
+    store: Store, mirror: Path, layout: LayoutOptions, allocator: "_NameAllocator", entry_pages: list[str]
+) -> Iterator[tuple[str, bytes]]:
+    """Each with its content. A file with a fixed name is left out if that name is taken."""
+    fixed = dict(DOT_FILES)
+    if store.folder.is_relative_to(mirror):  # --in-place: it would govern the user's files too
+        del fixed[".gitattributes"]
+    if entry_pages and not layout.no_index:
+        fixed["index.html"] = generated.index_page(entry_pages)
+    if layout.replace_external:
+        fixed[generated.EXTERNAL_PAGE] = generated.external_page()
+    yield from ((file, data) for file, data in fixed.items() if allocator.reserve(file))
+    if layout.error_pages and not layout.only_files:
+        yield from _error_pages(store, allocator)
+
+
+def _error_pages(store: Store, allocator: "_NameAllocator") -> Iterator[tuple[str, bytes]]:
+    """They have a folder of their own, so that none ever takes the name of a good page."""
+    publisher = store.state.publisher
+    for key, reason in store.frontier.http_errors():
+        if not store.files.file(False, key):
+            folders, name, _ = url_parts(url := publisher.name(key))
+            folders = [OWN_FOLDER, "_errors", host_folder(key), *folders]
+            paths = variants(folders, page_name(name)[0] or "index", ".html", key, url)
+            file = allocator.place(True, generated.error_key(key), paths)
+            yield file, generated.error_page(publisher.source(key), reason)
+
+
+def _home_hosts(store: Store) -> list[str]:
+    """The hosts whose pages lie at the root of the mirror: the first seed's, and its other spellings."""
+    seed = store.state.settings["seeds"][0]
+    twins = (twin for twin, origin in store.state.twins.items() if origin == urls.origin(seed))
+    return [urls.host(url) for url in (seed, *twins)]
+
+
+class _NameAllocator:
+    """Hands out names that collide neither with each other, even ignoring case, nor with the user's files."""
+
+    def __init__(self, store: Store, mirror: Path, layout: LayoutOptions) -> None:
         self._layout = layout
         self._store = store
         self._files = store.files
         self._mirror = mirror
-        self._home_hosts = home_hosts
 
-    def plan(self) -> None:
-        files, publisher = self._files, self._store.state.publisher
+    def name_resources(self) -> None:
+        files, publisher, home_hosts = self._files, self._store.state.publisher, _home_hosts(self._store)
         self._store.deleted.take_stock(self._mirror, self._layout.keep_deleted)
         files.start_plan()
         self._take(MANIFEST)
         for file, is_asset, key in files.inherited():
             if (self._mirror / file).is_file():
                 self._take(file)
-                if files.file(is_asset, key):  # their URLs differed only in a secret
+                if files.file(is_asset, key):  # two inherited URLs differed only in a secret
                     key = f"{key} {file}"
                 # A newer copy of an asset is written where the inherited pages look for it.
                 files.assign(is_asset, key, file, is_kept=not self._store.resources.get(key, is_asset=is_asset))
@@ -37,10 +130,10 @@ class FilePlanner:
             resource = self._store.resources.get(key, is_asset=is_asset)
             assert resource
             if self._is_wanted(resource, is_asset):
-                self.place(is_asset, key, candidates(resource, self._home_hosts, self._layout, publisher))
+                self.place(is_asset, key, candidates(resource, home_hosts, self._layout, publisher))
 
     def place(self, is_asset: bool, key: str, paths: Iterator[list[str]]) -> str:
-        """Give it the first of these that is free."""
+        """Give a key the first of these paths that is free."""
         self._take(file := next(filter(None, map(self._free, paths))))
         self._files.assign(is_asset, key, file)
         return file
@@ -55,7 +148,7 @@ class FilePlanner:
         if self._free(file.split("/")) != file:
             return False
         self._take(file)
-        self._files.assign(True, f"support:{file}", file)
+        self._files.assign(True, SUPPORT_KEY + file, file)
         return True
 
     def _free(self, parts: list[str]) -> str | None:
@@ -76,6 +169,7 @@ class FilePlanner:
         return path if (on_disk.is_dir() and not on_disk.is_symlink()) or not self._is_foreign(path) else None
 
     def _is_foreign(self, file: str) -> bool:
+        """Whether something that kage did not write has this name."""
         path = self._mirror / file
         if path.is_symlink() or not path.exists():
             return path.is_symlink()

@@ -1,4 +1,4 @@
-"""The names that --structure and --names ask for. They pass the same checks as kage's own."""
+"""File names by HTTrack's rules, for --structure and --names. They are made safe by `names.py` like any other."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -20,7 +20,7 @@ _RESERVED = (OWN_FOLDER, "cookies.txt", "hts-log.txt", "hts-cache")  # the next 
 def candidates(
     resource: Resource, home_hosts: Collection[str], layout: LayoutOptions, publisher: Publisher
 ) -> Iterator[list[str]]:
-    """Paths as their parts, best first and without end."""
+    """Endless paths for a resource in this layout, as lists of parts, best first."""
     url, offered = publisher.name(resource.key), publisher.redactor.hide(resource.offered_name)
     if layout.structure and not resource.key.startswith(GENERATED):
         paths = _by_template(resource, url, offered, layout.structure)
@@ -63,7 +63,7 @@ def _page_name(name: str) -> tuple[str, str]:
 
 
 def _fields(url: str, query: str, folders: list[str], stem: str, suffix: str) -> dict[str, list[str]]:
-    """Each as the parts of a path."""
+    """The value of each %-letter of a template, as the parts of a path."""
     texts = {
         "h": names.host_folder(url),
         "n": stem,

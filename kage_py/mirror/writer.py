@@ -1,17 +1,16 @@
-"""Writes planned files to the stage. A batch stands alone, so that several processes can share the work."""
+"""Writes planned files. Each batch opens the store itself, so that several processes can share the work."""
 
 import logging
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.errors import KageError
-from kage_py.mirror import generated
-from kage_py.mirror.generated import with_footer, with_search_link, without_search_link
+from kage_py.mirror.generated import html_page, with_footer, with_search_link, without_search_link
 from kage_py.mirror.links import LinkResolver, RelativeLinks
 from kage_py.mirror.manifest import SUPPORT, ManifestEntry, is_inside
 from kage_py.mirror.pending import PendingFiles, file_body
@@ -19,125 +18,131 @@ from kage_py.options.layout import LayoutOptions
 from kage_py.records import HTML_TYPES, Body, Kind, Problem, Resource
 from kage_py.redaction.redactor import REPLACED, alters_text
 from kage_py.rewrite.localise import localise
+from kage_py.store.exchanges import received
 from kage_py.store.files import PlannedFile
 from kage_py.store.store import Store, read_store
 
 log = logging.getLogger(__name__)
 
-_STAND_IN = generated.html_page("Not copied", "<p>kage could not write this page.")
-
-
-class FileChange(NamedTuple):
-    """A file that is staged, or that a killed run put in place and did not record."""
-
-    file: str
-    digest: str
-    last_digest: str | None  # anything else in the mirror is the user's
-    is_staged: bool
-    is_fresh: bool  # a file of the site's, which --each-file is to see
-
-
-@dataclass
-class WrittenBatch:
-    entries: list[ManifestEntry] = field(default_factory=list)
-    changes: list[FileChange] = field(default_factory=list)
-    warnings: list[Problem] = field(default_factory=list)
-    failures: list[Problem] = field(default_factory=list)
+_PLACEHOLDER_PAGE = html_page("Not copied", "<p>kage could not write this page.")
 
 
 @dataclass(frozen=True)
 class WriteSettings:
     state: Path
-    stage: PendingFiles
-    traits: frozenset[str]
-    support: Path  # holds the files that are kage's own
-    has_search: bool
+    pending: PendingFiles
     layout: LayoutOptions
+    traits: frozenset[str]  # the CSS features that any stylesheet of the site uses
+    generated: Path  # a folder with kage's own files, laid out like the mirror
+    has_search: bool
 
 
-def write_batch(orders: WriteSettings, batch: Sequence[PlannedFile]) -> WrittenBatch:
-    store = read_store(orders.state)
+class FileChange(NamedTuple):
+    """A file that is pending, or that a killed run put in place without recording it."""
+
+    file: str
+    digest: str
+    last_digest: str | None  # if the mirror's file has another digest, the user has edited it
+    is_pending: bool
+    is_fresh: bool  # newly written from the site's content, so --each-file runs on it
+
+
+class WrittenFile(NamedTuple):
+    entry: ManifestEntry
+    change: FileChange | None = None
+    warning: Problem | None = None
+    failure: Problem | None = None
+
+
+def write_batch(settings: WriteSettings, batch: Sequence[PlannedFile]) -> list[WrittenFile]:
+    store = read_store(settings.state)
     with closing(store.database):
-        writer = _FileWriter(store, orders)
-        writer.written.entries = [writer.write(planned) for planned in batch]
-        return writer.written
+        return list(map(_FileWriter(store, settings).write, batch))
 
 
 class _FileWriter:
-    def __init__(self, store: Store, orders: WriteSettings) -> None:
-        self.written = WrittenBatch()
-        self._orders = orders
+    def __init__(self, store: Store, settings: WriteSettings) -> None:
+        self._settings = settings
         self._store = store
-        self._mirror = orders.stage.mirror
-        self._atlas = LinkResolver(store, orders.traits)
+        self._mirror = settings.pending.mirror
+        self._resolver = LinkResolver(store)
+        self._publisher = store.state.publisher
         self._needs_of_asset = lru_cache(maxsize=4096)(lambda key: store.resources.needs(key, is_asset=True))
 
-    def write(self, planned: PlannedFile) -> ManifestEntry:
-        file, key = planned.file, planned.key
+    def write(self, planned: PlannedFile) -> WrittenFile:
         if planned.entry:
-            return self._keep(planned, planned.entry)
-        if key.startswith("support:"):
-            digest = self._put(planned, file_body(self._orders.support / file))
-            return {"file": file, "kind": SUPPORT, "sha256": digest}
-        resource = self._store.resources.get(key, is_asset=planned.is_asset)
+            return self._keep_inherited(planned, planned.entry)
+        if planned.is_generated:
+            digest, change = self._put(planned, file_body(self._settings.generated / planned.file))
+            return WrittenFile({"file": planned.file, "kind": SUPPORT, "sha256": digest}, change)
+        resource = self._store.resources.get(planned.key, is_asset=planned.is_asset)
         assert resource
-        digest = self._write_resource(planned, resource)
-        entry: ManifestEntry = {
-            "file": file,
-            "kind": resource.kind,
-            "url": self._atlas.publisher.source(key),
-            "sha256": digest,
-        }
-        entry |= {"flaws": resource.flaws} if resource.flaws else {}
-        return entry if resource.kind is Kind.ASSET else entry | {"assets": self._assets_of(key)}
+        return self._write_resource(planned, resource)
 
-    def _keep(self, planned: PlannedFile, entry: ManifestEntry) -> ManifestEntry:
-        """The store has no copy of it. A page that is still as we wrote it gains or loses its link to the search."""
+    def _keep_inherited(self, planned: PlannedFile, entry: ManifestEntry) -> WrittenFile:
+        """The store has no copy to write it from. An unedited page can still gain or lose its search link."""
         if entry["kind"] != Kind.PAGE or not is_inside(self._mirror, planned.file):
-            return entry
+            return WrittenFile(entry)
         data = (self._mirror / planned.file).read_bytes()
-        if (digest := sha256(data).hexdigest()) not in (entry.get("sha256"), planned.last_digest):
-            return entry
-        page = self._linked(without_search_link(data), planned.file)
-        return entry | {"sha256": self._put(planned, page, present=digest)}
+        if (present := sha256(data).hexdigest()) not in (entry.get("sha256"), planned.last_digest):
+            return WrittenFile(entry)
+        digest, change = self._put(planned, self._linked(without_search_link(data), planned.file), present)
+        return WrittenFile(entry | {"sha256": digest}, change)
 
-    def _linked(self, page: bytes, file: str) -> bytes:
-        return with_search_link(page, file) if self._orders.has_search else page
-
-    def _write_resource(self, planned: PlannedFile, resource: Resource) -> str:
-        """One that cannot be converted keeps the file it had, or gets a stand-in, and costs the others nothing."""
+    def _write_resource(self, planned: PlannedFile, resource: Resource) -> WrittenFile:
+        """If a bug stops its conversion, it keeps its old file or gets a placeholder, and the others are written."""
+        settings, failure = self._settings, None
+        links = RelativeLinks(self._resolver, planned.file, resource.key, settings.layout, settings.traits)
         try:
-            data = localise(resource, RelativeLinks(self._atlas, planned.file, resource.key, self._orders.layout))
+            data = localise(resource, links)
         except (KageError, OSError):
             raise
         except Exception as error:
             log.debug("unforeseen error", exc_info=True)
-            self.written.failures.append(Problem.public(resource.key, "a bug in kage", ascii(error)[:300]))
+            failure = Problem.public(resource.key, "a bug in kage", ascii(error)[:300])
             if planned.last_digest and (self._mirror / planned.file).is_file():
-                return planned.last_digest
-            data = _STAND_IN if resource.mime in HTML_TYPES else b""
+                return WrittenFile(self._entry(planned, resource, planned.last_digest), failure=failure)
+            data = _PLACEHOLDER_PAGE if resource.mime in HTML_TYPES else b""
         if data and resource.kind is Kind.PAGE:
-            if footer := self._orders.layout.footer:
-                data = with_footer(data, footer, resource, self._store)
-            data = self._linked(data, planned.file)
-        redactor = self._atlas.publisher.redactor
+            data = self._linked(self._with_footer(data, resource), planned.file)
+        content, warning = self._redacted(resource, data)
+        digest, change = self._put(planned, content)
+        return WrittenFile(self._entry(planned, resource, digest), change, warning, failure)
+
+    def _with_footer(self, data: bytes, page: Resource) -> bytes:
+        if not (footer := self._settings.layout.footer):
+            return data
+        return with_footer(data, footer, self._publisher.source(page.key), received(self._store.database, page))
+
+    def _linked(self, page: bytes, file: str) -> bytes:
+        return with_search_link(page, file) if self._settings.has_search else page
+
+    def _redacted(self, resource: Resource, data: bytes | None) -> tuple[bytes | Body, Problem | None]:
+        """`data`, or else the resource's body, without secrets; and a warning if a reader would see the difference."""
+        redactor = self._publisher.redactor
         hidden = (
             None if redactor.is_idle else redactor.hide_file(resource.body.checked_path() if data is None else data)
         )
         if hidden is None:
-            return self._put(planned, resource.body if data is None else data)
-        if resource.mime not in HTML_TYPES or alters_text(data or b"", hidden):
-            self.written.warnings.append(Problem(resource.key, REPLACED))
-        return self._put(planned, hidden)
+            return resource.body if data is None else data, None
+        is_visible = resource.mime not in HTML_TYPES or alters_text(data or b"", hidden)
+        return hidden, Problem(resource.key, REPLACED) if is_visible else None
 
-    def _put(self, planned: PlannedFile, content: bytes | Body, present: str | None = None) -> str:
+    def _put(
+        self, planned: PlannedFile, content: bytes | Body, present: str | None = None
+    ) -> tuple[str, FileChange | None]:
         """`present` is the digest of the mirror's file, if that is known to be ours."""
-        digest, is_staged = self._orders.stage.put(planned.file, content)
-        if is_staged or digest != planned.last_digest:
-            is_fresh = not (planned.entry or planned.key.startswith("support:"))
-            change = FileChange(planned.file, digest, present or planned.last_digest, is_staged, is_fresh)
-            self.written.changes.append(change)
-        return digest
+        digest, is_pending = self._settings.pending.put(planned.file, content)
+        if not is_pending and digest == planned.last_digest:
+            return digest, None
+        is_fresh = not (planned.entry or planned.is_generated)
+        return digest, FileChange(planned.file, digest, present or planned.last_digest, is_pending, is_fresh)
+
+    def _entry(self, planned: PlannedFile, resource: Resource, digest: str) -> ManifestEntry:
+        url = self._publisher.source(planned.key)
+        entry: ManifestEntry = {"file": planned.file, "kind": resource.kind, "url": url, "sha256": digest}
+        entry |= {"flaws": resource.flaws} if resource.flaws else {}
+        return entry if resource.kind is Kind.ASSET else entry | {"assets": self._assets_of(planned.key)}
 
     def _assets_of(self, key: str) -> list[str]:
         """The files that a page needs, itself or through its stylesheets and frames."""
@@ -147,4 +152,4 @@ class _FileWriter:
             fresh = set(self._needs_of_asset(waiting.pop())) - seen
             seen |= fresh
             waiting += fresh
-        return sorted(found[0] for found in map(self._atlas.asset, seen) if found)
+        return sorted(found[0] for found in map(self._resolver.asset, seen) if found)

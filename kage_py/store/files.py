@@ -1,4 +1,8 @@
-"""Which file of the mirror holds what, and which files are ours."""
+"""The tables behind the mirror's folder.
+
+The *plan* gives each resource its file. *Owned* files are those that kage wrote, and so may replace or remove.
+*Inherited* files are known only from a manifest, as in a checkout that came without its state.
+"""
 
 import json
 import os
@@ -8,13 +12,19 @@ from typing import Any, NamedTuple
 
 from kage_py.store.database import Database
 
+SUPPORT_KEY = "support:"  # begins the plan's key for a file that kage generates
+
 
 class PlannedFile(NamedTuple):
     file: str
     is_asset: bool
     key: str
-    entry: dict[str, Any] | None  # for the manifest, if the file needs no writing
+    entry: dict[str, Any] | None  # its manifest entry, if the file is inherited and stays as it is
     last_digest: str | None  # of the file as we last wrote it
+
+    @property
+    def is_generated(self) -> bool:
+        return self.key.startswith(SUPPORT_KEY)
 
 
 class MirrorFiles:
@@ -26,7 +36,7 @@ class MirrorFiles:
         self._database.run("DELETE FROM plan")
 
     def unplanned(self) -> Iterator[tuple[bool, str]]:
-        """Everything saved, with those first that have the better claim to a plain name."""
+        """The resources that have no file yet. Plain URLs come first, so that they get the plain names."""
         rows = self._database.rows(
             """SELECT is_asset, key FROM resources WHERE NOT EXISTS (
                 SELECT 1 FROM plan WHERE is_asset = resources.is_asset AND key = resources.key)
@@ -37,12 +47,12 @@ class MirrorFiles:
         return ((bool(is_asset), key) for is_asset, key in rows)
 
     def taken(self, folded: str) -> tuple[str, bool] | None:
-        """The spelling that holds this case-folded path, and whether it is a folder."""
+        """If this case-folded path is taken: how it is spelled, and whether it is a folder."""
         row = self._database.row("SELECT name, is_folder FROM names WHERE folded = ?", folded)
         return (row[0], bool(row[1])) if row else None
 
     def take(self, folded: str, name: str, is_folder: bool) -> bool:
-        """False if it was taken already."""
+        """Mark a path as taken. Returns False if it already was."""
         return bool(self._database.run("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", folded, name, is_folder))
 
     def assign(self, is_asset: bool, key: str, file: str, is_kept: bool = False) -> None:
@@ -97,7 +107,7 @@ class MirrorFiles:
         return disowned
 
     def inherit(self, is_asset: bool, key: str, entry: dict[str, Any]) -> None:
-        """Its key loses every token, since the crawl may meet the same file with another."""
+        """Record a manifest entry. Its key is stored without tokens, as the next crawl may be given other ones."""
         self._database.run(
             "REPLACE INTO inherited VALUES (?, ?, without_secrets(?), ?)",
             entry["file"],
@@ -123,17 +133,17 @@ class MirrorFiles:
     def key_of(self, file: str) -> str | None:
         sql = "SELECT key FROM inherited WHERE file = ?1 UNION ALL SELECT key FROM plan WHERE file = ?1"
         key: str | None = self._database.value(sql, file)
-        return None if key and key.startswith("support:") else key
+        return None if key and key.startswith(SUPPORT_KEY) else key
 
     def drop_outdated_pages(self) -> None:
-        """Call between `inherit` and `own`: the store's copy gives way to one that a run elsewhere has written."""
+        """Drop stored pages that a run elsewhere has since rewritten. Call between `inherit` and `own`."""
         outdated = """(SELECT inherited.key FROM inherited LEFT JOIN owned USING (file)
             WHERE NOT is_asset AND sha256 IS NOT json_extract(entry, '$.sha256'))"""
         self._database.run(f"DELETE FROM needs WHERE is_asset = 0 AND owner IN {outdated}")
         self._database.run(f"DELETE FROM resources WHERE is_asset = 0 AND key IN {outdated}")
 
     def drop_superseded_inheritance(self) -> None:
-        """Only pages and files that the store has no copy of are left, and the assets that they need."""
+        """Forget inherited pages and files that the store now has, and assets that only those needed."""
         self._database.run(
             """DELETE FROM inherited WHERE NOT is_asset
             AND key IN (SELECT without_secrets(key) FROM resources WHERE is_asset = 0)"""
@@ -150,6 +160,8 @@ class MirrorFiles:
 
 
 class DeletedFiles:
+    """What the user deleted from the mirror, which --keep-deleted does not write again."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

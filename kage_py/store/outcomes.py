@@ -1,4 +1,4 @@
-"""How each URL ended, and how the mirror changed, as reports tell it."""
+"""The queries behind reports and `explain`: how each URL ended, and how the mirror changed."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -10,7 +10,7 @@ from kage_py.records import Changes, Kind, State, UrlRecord
 from kage_py.store.database import Database, Row
 from kage_py.store.store import Store
 
-# key, is_asset, outcome, url as requested, referrer, depth, reason, detail
+# Every URL that the crawl met or pruned: key, is_asset, outcome, url as requested, referrer, depth, reason, detail
 _MET = """
 SELECT key, 0 AS is_asset, iif(state = 'saved' AND reason != '', 'incomplete', state) AS outcome, url, referrer, depth,
     reason, detail FROM frontier
@@ -55,6 +55,8 @@ def _record(hide: Callable[[str], str], row: Row) -> UrlRecord:
 
 
 class Outcomes:
+    """How each URL of the last crawl ended, with secrets hidden."""
+
     def __init__(self, store: Store) -> None:
         self._database = store.database
         self._crawl = store.crawl
@@ -64,7 +66,7 @@ class Outcomes:
         return map(self._record, self._database.rows(f"{_RECORDS} ORDER BY 1, 2, file, outcome", self._crawl))
 
     def of(self, key: str) -> list[UrlRecord]:
-        """One as a link and one as an asset, at most."""
+        """The records of one URL: at most one as a link and one as an asset."""
         return list(
             map(self._record, self._database.rows(f"{_RECORDS} WHERE met.key = ?2 ORDER BY 2", self._crawl, key))
         )
@@ -89,7 +91,7 @@ class Outcomes:
 
 
 class ManifestComparison:
-    """The entries of two manifests, side by side."""
+    """Compares the old manifest with the new one, in temporary tables so that memory stays bounded."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -110,7 +112,7 @@ class ManifestComparison:
                 )
 
     def touch(self, files: Iterable[str]) -> None:
-        """These were written or removed, whatever the manifests say of them."""
+        """Count these files as changed even if the manifests agree, because they were written or removed."""
         self._database.run_many("INSERT OR IGNORE INTO touched VALUES (?)", ((file,) for file in files))
 
     def totals(self) -> tuple[int, int, int]:

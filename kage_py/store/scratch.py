@@ -26,7 +26,7 @@ def looking_up(path: Path) -> Iterator[Callable[[str], str]]:
 
 
 class Sorter:
-    """Pairs go in, and come out by key. Those with one key keep their order."""
+    """Sorts (key, value) pairs by key. Pairs with equal keys keep their order."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection

@@ -13,7 +13,7 @@ from kage_py.mirror.search.terms import count_terms
 from kage_py.records import Body
 from kage_py.rewrite.text import PageText, read_page
 
-PIECE = 100_000  # characters
+PIECE = 100_000  # characters in each script
 _USUAL_LENGTH = 600  # terms. Fixed, so that a page's scores do not depend on the other pages.
 _OUTSIDE_MAIN = 0.1
 _ORDER = "utf-16-be"  # as JavaScript compares strings
@@ -43,12 +43,12 @@ def read_batch(sources: Sequence[PageToIndex]) -> IndexedBatch:
 
 
 def _scores(reading: PageText) -> Iterator[tuple[str, int]]:
-    """BM25's weight of each term in the text, plus shares for a title or heading that grow as that gets shorter."""
+    """BM25's weight of each term in the text, plus a bonus in a title or heading, larger if that is short."""
     title, main, rest = map(count_terms, (reading.title, reading.main, reading.rest))
     in_heading: dict[str, float] = {}
     for heading in sorted(map(count_terms, reading.headings), key=len, reverse=True):
         in_heading |= dict.fromkeys(heading, 1 / (len(heading) or 1) ** 0.5)
-    damping = 0.7 + 0.5 * (main.total() / _USUAL_LENGTH) ** 0.75  # a long reference is no less to the point
+    damping = 0.7 + 0.5 * (main.total() / _USUAL_LENGTH) ** 0.75  # gentle, so a long reference page still ranks
     in_title = 0.5 + 1.5 / (len(title) or 1) ** 0.5
     for term in title.keys() | main.keys() | rest.keys():
         times = main.get(term, 0) + rest.get(term, 0) * _OUTSIDE_MAIN
@@ -56,7 +56,7 @@ def _scores(reading: PageText) -> Iterator[tuple[str, int]]:
         yield term, max(1, round(30 * score))
 
 
-def merged(postings: Iterable[tuple[bytes, str]]) -> Iterator[tuple[str, list[int]]]:
+def merged_postings(postings: Iterable[tuple[bytes, str]]) -> Iterator[tuple[str, list[int]]]:
     """Each term with all its pages and scores. A page is given as its distance from the one before."""
     for term, parts in groupby(postings, itemgetter(0)):
         numbers = [int(number) for _, part in parts for number in part.split()]
@@ -75,7 +75,7 @@ def write_pieces(folder: Path, name: str, rows: Iterable[tuple[object, object]])
             lines.append(_line(row))
             size += len(lines[-1])
         script = "kagePiece([\n" + ",\n".join(lines) + "\n]);\n"
-        # The mark settles the encoding, whatever a web server says.
+        # The byte order mark settles the encoding, whatever a web server says.
         (folder / f"{name}-{len(firsts)}.js").write_bytes(script.encode("utf-8-sig"))
         firsts.append(first[0])
     return firsts

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from functools import cache, lru_cache
 
-# Accents, Hebrew and Arabic vowel signs, and what only steers the shape of letters or the breaking of lines.
+# Accents, Hebrew and Arabic vowel signs, and marks that only affect letter shapes or line breaks.
 _IGNORED = "\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\ufe00-\ufe0f"
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul: no space ends their words, so each pair of characters is a term.
 _UNSPACED = (
