@@ -3,7 +3,7 @@ BIN := .venv/bin
 OXLINT := npx --yes oxlint@1.100.0
 REPLAYWEB := replaywebpage@2.5.3
 
-.PHONY: setup browser demo replayweb test lint docs
+.PHONY: setup browser demo replayweb test test-fast lint docs
 
 setup: .venv/installed browser
 
@@ -28,6 +28,10 @@ replayweb: build/$(REPLAYWEB)
 
 test: setup $(if $(shell command -v npm),replayweb)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# A test that starts a browser without the marker fails: see tests/support/markers.py.
+test-fast: .venv/installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not browser and not slow'
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -14,6 +14,8 @@ from tests.support.mirror import Mirror
 from tests.support.proxies import proxying
 from tests.support.server import serving
 
+pytest_plugins = ["pytester", "tests.support.markers"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 

@@ -13,6 +13,7 @@ from aiohttp import web
 from kage_py import UsageError, open_url
 from kage_py.tools.trawl import schemes
 from kage_py.tools.trawl.schemes import FetchError, Scheme, register_scheme
+from tests.support.ftp import FILES, serving_ftp, without
 from tests.support.server import redirect, reply
 
 DATA = random.Random(1).randbytes(100_000)
@@ -138,3 +139,20 @@ def test_a_scheme_of_the_user():
         open_url("hex:zz")
     with pytest.raises(UsageError, match="not the name of a scheme"):
         register_scheme("hex://", Twice)
+
+
+def test_a_file_behind_a_login_in_parts_and_whole(tmp_path):
+    with serving_ftp(tmp_path, anonymous=False) as server:
+        (tmp_path / "data.bin").write_bytes(data := bytes(range(256)) * 300)
+        with open_url(f"{server.url}/data.bin", auth="ann:hunter2") as resource:
+            assert server.connections == 0
+            assert (resource.read(5, 300), resource.read(offset=76_790)) == (data[300:305], data[-10:])
+            assert (resource.read(50, 76_799), resource.read(5, 10**6)) == (data[-1:], b"")
+            assert resource.sha256 == hashlib.sha256(data).hexdigest()
+        with open_url(f"{server.url}/data.bin") as resource, pytest.raises(FetchError, match="refuses the login"):
+            resource.retrieve()
+
+
+def test_a_part_from_a_server_that_cannot_skip_ahead(tmp_path):
+    with serving_ftp(tmp_path, **without("REST")) as server, open_url(f"{server.url}/a.txt") as resource:
+        assert resource.read(3, 2) == FILES["a.txt"][2:5]

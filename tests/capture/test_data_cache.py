@@ -47,6 +47,7 @@ def crawl(tmp_path_factory):
     return Counter(server.paths), (result.mirror / f"page{PAGES - 1}/index.html").read_text()
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("name", CASES)
 def test_an_answer_is_shared_only_where_a_browser_would_reuse_it(crawl, name):
     requests, last_page = crawl

@@ -36,6 +36,7 @@ def kept(mirror, frames):
     return [name for name in frames if any(f"INSIDE-{name}".encode() in data for data in tree(mirror.folder).values())]
 
 
+@pytest.mark.browser
 def test_ordinary_frames_and_requests_are_left_alone(serve, clone):
     mirror = clone(serve(site(FRAMES, WIDGETS, rate=slowly(0.05, reply("EUR")))).url)
     assert kept(mirror, FRAMES) == list(FRAMES)
@@ -43,6 +44,7 @@ def test_ordinary_frames_and_requests_are_left_alone(serve, clone):
     assert mirror.result.altered == ()
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("verbatim", [False, True])
 def test_what_is_cut_is_reported_unless_verbatim(serve, clone, verbatim):
     polls = count(1)

@@ -1,23 +1,17 @@
-"""What a person sees: the command, the preview server, the Python API and the demo."""
+"""What a person sees of `kage clone` and `kage serve`."""
 
-import asyncio
 import http.client
 import os
 import pty
 import re
 import signal
-import subprocess
-import sys
 from contextlib import closing, suppress
-from pathlib import Path
 
 import pytest
 
-import kage_py
 from tests.support.crawling import Hang, chain, running
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, reply
-from tests.support.viewer import viewing
 
 BROKEN = reply(status=500)
 
@@ -47,12 +41,14 @@ def test_only_the_sites_own_failures_make_a_mirror_incomplete(serve, clone, body
     assert clone(serve({"/": html(body), "/bad": BROKEN}).url, retries=0).result.exit_code == code
 
 
+@pytest.mark.slow
 def test_a_failure_that_a_retry_cures_is_none(serve, clone):
     answers = [reply(html("Cured")), reply(status=429, Retry_After="0"), BROKEN]
     mirror = clone(serve({"/": links("/a"), "/a": lambda request: answers.pop()(request)}).url)
     assert "Cured" in mirror.text("/a")
 
 
+@pytest.mark.browser
 def test_quiet_prints_nothing_and_the_user_agent_and_viewport_apply(serve, tmp_path):
     server = serve({"/": html(script="document.body.append(innerWidth + 'x' + innerHeight); fetch('/data')")})
     done = kage("clone", server.url, "-q", "-o", tmp_path, "--user-agent", "Me/1", "--viewport", "700x500")
@@ -61,6 +57,7 @@ def test_quiet_prints_nothing_and_the_user_agent_and_viewport_apply(serve, tmp_p
     assert "700x500" in next(tmp_path.glob("127*/index.html")).read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
@@ -125,39 +122,17 @@ def test_serve_previews_the_mirror_and_nothing_else(serve, clone, tmp_path):
         assert (process.wait(), process.stderr.read()) == (0, "")
 
 
-def test_both_python_functions_work_inside_a_running_loop(serve, tmp_path):
-    server = serve(chain(2) | {"/1": html(script="document.body.append('Made')")})
-
-    async def main():
-        return kage_py.clone(server.url, out=tmp_path / "a"), await kage_py.clone_async(server.url, out=tmp_path / "b")
-
-    for result in asyncio.run(main()):
-        assert (result.pages, result.exit_code, result.index) == (2, 0, result.mirror / "index.html")
-        assert "Made" in (result.mirror / "1/index.html").read_text()
-
-
-def test_a_mistyped_python_option_gets_a_hint(clone):
-    with pytest.raises(kage_py.UsageError, match="did you mean 'max_pages'"):
-        clone("site.test", max_page=3)
-
-
-def test_the_demo_makes_one_mirror_that_reads_offline(browser, tmp_path):
-    demo = [sys.executable, Path(__file__).parents[2] / "scripts/demo.py", ""]
-    for _ in range(2):
-        done = subprocess.run(demo, cwd=tmp_path, capture_output=True, text=True, check=True)
-    (index,) = tmp_path.glob("demo/127*/index.html")
-    assert "Saved 8 pages, 1 file" in done.stdout
-    assert f"Open {index.as_uri()}" in done.stdout
-    with viewing(browser, index.as_uri()) as view:
-        assert view.page.locator("img").evaluate_all("all => all.map(img => img.naturalWidth > 0)") == [True] * 6
-        view.page.get_by_text("Crux").click()
-        view.page.wait_for_url("**/sky/crux/index.html")
-        assert "smallest constellation" in view.text
-        assert not view.outside + view.missing
-
-
+@pytest.mark.slow
 def test_a_silent_server_is_given_up_on_and_a_slow_crawl_says_why(serve, tmp_path):
     server = serve({"/": links("/a"), "/a": Hang(), "/robots.txt": "User-agent: *\nCrawl-delay: 1"})
     done = kage("clone", server.url, "-o", tmp_path, "--timeout", "1s", "--retries", 0)
     assert (done.returncode, "1  timed out" in done.stdout) == (3, True)
     assert "asks for 1 s between pages" in done.stderr
+
+
+def test_a_closed_pipe_does_not_stop_the_clone(serve, tmp_path):
+    with running("clone", serve(chain(3)).url, "-o", tmp_path) as process:
+        process.stdout.close()
+        process.stderr.close()
+        assert process.wait(60) == 0
+    assert len(list(tmp_path.glob("127*/**/index.html"))) == 3

@@ -1,9 +1,6 @@
-"""Redirects, hash routes, linked files and the assets of a page."""
-
-import asyncio
+"""Redirects, hash routes and the assets of a page."""
 
 import pytest
-from aiohttp import web
 
 from tests.support.crawling import hrefs, reasons
 from tests.support.server import html, links, png, redirect, reply, slowly
@@ -19,6 +16,7 @@ def test_links_follow_redirects_to_one_copy(serve, clone):
     assert [each.url for each in seen if each.state == "saved"] == [server.url + "/", server.url + "/new/"]
 
 
+@pytest.mark.browser
 def test_every_hop_passes_the_gate(serve, clone):
     server = serve({"/": links("/a", "/b", "/c", "/d"), "/a": redirect("/hop"), "/hop": redirect("/secret")})
     server.routes |= {"/b": redirect(server.other + "/secret"), "/d": redirect("mailto:a@b.test"), "/secret": html()}
@@ -57,6 +55,7 @@ def test_a_url_is_requested_as_written_and_distinct_queries_are_pages(serve, clo
     assert len(set(hrefs(mirror, "/"))) == len(paths)
 
 
+@pytest.mark.browser
 def test_hash_routes_are_pages_and_their_headings_are_anchors(serve, clone):
     script = """
     const [view, id] = location.hash.replace(/^#!?\\/?/, '').split('?id=');
@@ -69,6 +68,7 @@ def test_hash_routes_are_pages_and_their_headings_are_anchors(serve, clone):
     assert "item 8" in mirror.text("/#/item?id=8")
 
 
+@pytest.mark.browser
 def test_links_come_from_shadow_roots_and_frames(serve, clone):
     script = "document.querySelector('p').attachShadow({mode: 'closed'}).innerHTML = '<a href=/shadow>x</a>'"
     home = html('<p></p><iframe src="/frame"></iframe>', script=script)
@@ -76,33 +76,7 @@ def test_links_come_from_shadow_roots_and_frames(serve, clone):
     assert clone(server.url).saved() == ["/", "/framed", "/shadow"]
 
 
-def unsized(data):
-    async def answer(request):
-        response = web.StreamResponse(headers={"Content-Type": "application/zip"})
-        await response.prepare(request)
-        await response.write(data)
-        return response
-
-    return answer
-
-
-def test_linked_files_up_to_the_size_limit(serve, clone, tmp_path):
-    data = bytes(range(256)) * 12_000
-    offered = reply(b"%PDF", "application/octet-stream", Content_Disposition='attachment; filename="../../Q1.PDF"')
-    files = {"/get": reply(data, "application/zip"), "/get?id=3": offered, "/big.zip": data * 2}
-    files["/stream"] = unsized(data * 2)
-    server = serve(files | {"/": links(*files)})
-    mirror = clone(server.url, max_file_size="4MB")
-    assert hrefs(mirror, "/") == ["get.zip", "get@id=3.pdf", server.url + "/big.zip", server.url + "/stream"]
-    assert mirror.file("/get").read_bytes() == data
-    assert reasons(mirror.result.warnings) == {"/big.zip": "too large", "/stream": "too large"}
-    assert (mirror.result.exit_code, mirror.result.pages, mirror.result.files) == (0, 1, 2)
-    assert sorted(each.name for each in tmp_path.iterdir()) == [".kage", mirror.folder.name]
-    server.hits.clear()
-    assert clone(server.url, max_file_size=0).file("/stream").read_bytes() == data * 2
-    assert sorted(server.paths) == ["/big.zip", "/stream"]
-
-
+@pytest.mark.browser
 @pytest.mark.parametrize("render", ["always", "never"])
 def test_assets_are_saved_once_whatever_the_depth_or_host(serve, clone, render):
     def needs_referer(request):
@@ -123,22 +97,9 @@ def test_assets_are_saved_once_whatever_the_depth_or_host(serve, clone, render):
     assert mirror.file("/v.mp4").read_bytes() == b"123456"
 
 
-def test_a_video_over_the_limit_keeps_its_poster_and_a_link(serve, clone):
-    routes = {"/": html('<video src="/v.mp4" poster="/p.png"></video>'), "/v.mp4": bytes(5000), "/p.png": png("red")}
-    server = serve(routes)
-    mirror = clone(server.url, max_file_size="1KB")
-    assert (mirror.saved("asset"), reasons(mirror.result.warnings)) == (["/p.png"], {"/v.mp4": "too large"})
-    assert hrefs(mirror, "/") == [server.url + "/v.mp4"]
-
-
 def test_each_link_through_a_redirect_keeps_its_own_anchor(serve, clone):
     mirror = clone(serve({"/": links("/a#one", "/a#two", "/a"), "/a": redirect("/a/"), "/a/": html()}).url)
     assert hrefs(mirror, "/") == ["a/index.html#one", "a/index.html#two", "a/index.html"]
-
-
-def test_a_seed_may_be_a_file(serve, clone):
-    mirror = clone(serve({"/a/b.pdf": b"%PDF"}).url + "/a/b.pdf")
-    assert mirror.result.index.read_bytes() == b"%PDF"
 
 
 def test_an_unforeseen_error_costs_only_its_own_page(serve, clone, monkeypatch):
@@ -149,21 +110,6 @@ def test_an_unforeseen_error_costs_only_its_own_page(serve, clone, monkeypatch):
     assert reasons(mirror.result.failures) == {"/odd": "a bug in kage", "/odd2": "a bug in kage"}
 
 
-def test_a_long_download_of_unknown_length_is_no_endless_stream(serve, clone, monkeypatch):
-    """The event loop's clock gains 5 s with each MiB sent, so that the whole takes five times --timeout."""
-    sent, clock = [], asyncio.BaseEventLoop.time
-    monkeypatch.setattr(asyncio.BaseEventLoop, "time", lambda loop: clock(loop) + 5 * len(sent))
-
-    async def steady(request):
-        response = await unsized(b"PK")(request)
-        for _ in range(60):
-            sent.append(await response.write(bytes(2**20)))
-        return response
-
-    mirror = clone(serve({"/": links("/a.zip"), "/a.zip": steady}).url, timeout="60s", max_file_size="100MB")
-    assert mirror.file("/a.zip").stat().st_size == 2 + 60 * 2**20
-
-
 def test_an_asset_that_redirects_to_a_failing_third_party_is_only_a_warning(serve, clone):
     server = serve({"/": html('<img src="/proxy">'), "/down.png": reply(status=500)})
     server.routes["/proxy"] = redirect(server.other + "/down.png")
@@ -171,6 +117,7 @@ def test_an_asset_that_redirects_to_a_failing_third_party_is_only_a_warning(serv
     assert (reasons(result.warnings), result.exit_code) == ({"/proxy": "HTTP 500"}, 0)
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("render", ["never", "always"])
 def test_a_page_with_a_refresh_keeps_its_text(serve, clone, render):
     def refreshing(seconds, body):

@@ -35,6 +35,7 @@ def tangle(seed, delays):
     return sitemap | {path: slowly(delays.random() ** 4 / 25, answer) for path, answer in routes.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "limit"), list(enumerate([{"max_pages": 4}, {"max_pages": 15}, {"max_depth": 2}, {}]))
 )

@@ -162,3 +162,19 @@ def test_a_failed_first_clone_leaves_its_neighbours_alone(serve, clone, tmp_path
             clone(f"{HOST}:{closed.getsockname()[1]}", retries=0)
     (folder, report) = sorted(set(tmp_path.rglob("*")) ^ set(before))
     assert report == folder / "report.json"
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n\r\n")])
+def test_a_url_list_gives_more_seeds(serve, clone, tmp_path, encoding, end):
+    server = serve({"*": html()})
+    lines = [f"{server.url}/a", "# a note", f"  {server.url.upper()}/b\t", "", f"{server.url}/a"]
+    (listed := tmp_path / "urls.txt").write_bytes(end.join(lines).encode(encoding))
+    assert clone(server.url + "/c", url_list=listed).saved() == ["/a", "/b", "/c"]
+
+
+def test_a_url_list_needs_no_other_url(serve, tmp_path):
+    (listed := tmp_path / "urls.txt").write_text(serve({"/": html()}).url)
+    assert "Saved 1 page" in kage("clone", "--url-list", listed, "-o", tmp_path).stdout
+    listed.write_text("\n")
+    with pytest.raises(kage_py.UsageError, match="lists no URL"):
+        kage_py.clone([], url_list=listed)

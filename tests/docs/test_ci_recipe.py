@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
+
 from tests.support.server import html, links, reply
 
 ROOT = Path(__file__).parents[2]
@@ -24,6 +26,7 @@ def shell(script, folder):
     return subprocess.run(command, cwd=folder, env=settings, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_the_recipe_commits_changes_and_fails_when_it_should(serve, tmp_path):
     site = serve({"/": links("/a", "/b", "/c"), "/a": html("Example Domain"), "/b": html("one"), "/c": html("sea")})
     config = re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1].replace("https://example.com", site.url)

@@ -7,7 +7,9 @@ import shlex
 import pytest
 
 from kage_py.cli.main import kage
-from tests.support.manual import PAGES, ROOT, blocks
+from kage_py.cli.options import Flag, given
+from kage_py.options import parse_options
+from tests.support.manual import PAGES, ROOT, blocks, write_example_files
 from tests.support.server import html
 
 
@@ -35,11 +37,14 @@ def test_every_link_leads_to_a_page_and_heading():
         if line.split()[1] in kage.commands
     ],
 )
-def test_every_command_is_accepted(line, tmp_path, monkeypatch):
-    (tmp_path / "kage.toml").write_text(blocks(ROOT / "docs/config.md", "toml")[0])
+def test_every_command_is_accepted_with_its_values(line, tmp_path, monkeypatch):
+    write_example_files(tmp_path)
     monkeypatch.chdir(tmp_path)
     _, name, *arguments = shlex.split(line, comments=True)
-    assert kage.commands[name].make_context(name, arguments).params
+    with kage.commands[name].make_context(name, arguments) as context:
+        # Click passes the values of declared options on as they were typed.
+        declared = {each.name: context.params[each.name] for each in context.command.params if isinstance(each, Flag)}
+        parse_options(given(declared))
 
 
 def test_the_python_examples_run(serve, tmp_path, monkeypatch, capsys):

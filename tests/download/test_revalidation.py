@@ -79,6 +79,7 @@ def test_a_rollback_to_an_older_file_is_noticed(serve, clone):
     assert "Old" in clone(server.url).text("/")
 
 
+@pytest.mark.browser
 def test_a_304_is_converted_under_the_options_of_this_run(serve, clone):
     server = serve({"/": unchanging(html(script="document.body.append('Made' + 'Here')"), ETag='"1"')})
     assert "MadeHere" not in clone(server.url, render="never").text("/")

@@ -16,6 +16,8 @@ from tests.export.conftest import ARTICLE
 from tests.support.crawling import running
 from tests.support.mirror import kage, tree
 
+pytestmark = pytest.mark.browser
+
 
 @pytest.mark.parametrize("name", ["a.zip", "a.JSONL", "a.warc", "a.warc.gz", "a.wacz"])
 def test_packing_again_gives_the_same_bytes_and_changes_no_mirror(packable, tmp_path, name):

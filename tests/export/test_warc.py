@@ -13,7 +13,7 @@ import kage_py
 from kage_py import pack
 from kage_py.export.wacz import surt
 from tests.export.conftest import ARTICLE
-from tests.net.test_ftp import FILES, serving_ftp
+from tests.support.ftp import FILES, serving_ftp
 from tests.support.server import html, links, redirect, reply
 
 
@@ -29,6 +29,7 @@ def by_path(data, kind):
     }
 
 
+@pytest.mark.browser
 def test_it_holds_what_the_server_sent_and_not_what_was_rendered(packable, tmp_path):
     data = pack(packable.folder, tmp_path / "a.warc").file.read_bytes()
     answers, api = by_path(data, "response"), "/api?key=0123456789abcdef0123"
@@ -43,6 +44,7 @@ def test_it_holds_what_the_server_sent_and_not_what_was_rendered(packable, tmp_p
     assert len(set(names)) == len(names)
 
 
+@pytest.mark.browser
 def test_a_wacz_describes_and_indexes_its_records(packable, tmp_path):
     with ZipFile(pack(packable.folder, tmp_path / "a.wacz", title="Mine").file) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
@@ -106,6 +108,7 @@ def test_a_token_in_the_seed_is_a_login(serve, clone):
     assert b"words" in b"".join(parts) and b"T0KEN" not in b"".join(parts)
 
 
+@pytest.mark.browser
 def test_a_password_that_a_page_sends_is_a_login_and_is_left_out(serve, clone):
     script = """const password = 'ses' + 'ame', form = new FormData(); form.set('password', password);
       const bodies = [JSON.stringify({user: {name: 'me', password}}), new URLSearchParams({name: 'me', password}), form,

@@ -36,6 +36,7 @@ def icon(archive):
     return picture.size, picture.getpixel((24, 24))
 
 
+@pytest.mark.browser
 def test_it_holds_every_file_and_describes_itself_as_the_site_does(packable, zim):
     archive = Archive(zim)
     assert archive.check() and archive.main_entry.get_item().path == "index.html" and archive.article_count == 6
@@ -46,11 +47,13 @@ def test_it_holds_every_file_and_describes_itself_as_the_site_does(packable, zim
         assert content.replace(b"&#61;", b"=") == ((packable.folder / file).read_bytes() or b"\n")
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(("word", "page"), [("urchins", "story"), ("shadow", "guide"), ("framed", "frames")])
 def test_its_text_can_be_searched(zim, word, page):
     assert list(Searcher(Archive(zim)).search(Query().set_query(word)).getResults(0, 9)) == [f"{page}/index.html"]
 
 
+@pytest.mark.browser
 def test_it_has_what_the_zimcheck_of_debian_asks_for(zim):
     archive, data = Archive(zim), zim.read_bytes()
     (table,), count = struct.unpack_from("<Q", data, 40), archive.all_entry_count
@@ -69,6 +72,7 @@ def test_a_link_to_a_page_with_a_query_has_no_entity_for_zimcheck_to_trip_on(ser
     assert b'href="http://other.invalid/a&amp;b?c&amp;d" title="e&amp;f"' in page
 
 
+@pytest.mark.browser
 def test_options_set_the_metadata_and_leave_the_entries(packable, zim, tmp_path):
     (tmp_path / "i.png").write_bytes(png("red"))
     details = {
@@ -99,6 +103,7 @@ def test_a_site_that_starts_below_its_root_opens_there_and_can_be_searched(serve
         view.page.wait_for_url(f"{url}a/index.html")
 
 
+@pytest.mark.browser
 def test_open_serves_ranges_and_folders_and_only_to_its_own_name(zim):
     with running(zim_server(zim, "0")) as url:
         with urlopen(Request(f"{url}%C3%A9.pdf?x", headers={"Range": "bytes=1-3"})) as answer:
@@ -110,6 +115,7 @@ def test_open_serves_ranges_and_folders_and_only_to_its_own_name(zim):
                 urlopen(request)
 
 
+@pytest.mark.browser
 def test_open_refuses_what_is_no_zim(zim, tmp_path):
     (tmp_path / "cut.zim").write_bytes(zim.read_bytes()[:999])
     for name, message in (("cut.zim", "not a whole ZIM"), ("none.zim", "no file"), ("", "kage serve")):

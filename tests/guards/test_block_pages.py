@@ -61,6 +61,7 @@ WALLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WALLS)
 def test_a_wall_fails_its_urls_and_keeps_their_earlier_copies(serve, clone, tmp_path, name):
     server = serve(site(None))
@@ -77,6 +78,7 @@ def test_a_wall_fails_its_urls_and_keeps_their_earlier_copies(serve, clone, tmp_
     assert tree(tmp_path / mirror.folder.name)["index.html"] == before["index.html"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["challenge-200", "challenge-403", "captcha"])
 def test_a_wall_that_spares_the_first_urls_for_good(serve, clone, name):
     server = serve(site(None) | dict.fromkeys(PATHS[4:], WALLS[name]))
@@ -113,6 +115,7 @@ HONEST = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HONEST)
 def test_an_honest_site_raises_no_alarm(serve, clone, name):
     server = serve(site(None) | HONEST[name])
@@ -121,6 +124,7 @@ def test_an_honest_site_raises_no_alarm(serve, clone, name):
     assert len([path for path in server.paths if "png" not in path]) < len(PATHS) + 18
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "afterwards",
     [
@@ -141,6 +145,7 @@ def test_a_lost_login_is_noticed(serve, clone, afterwards):
     assert all(article(path) in mirror.text(path) for path in PATHS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["missing-404", "login-long", "login-200"])
 @pytest.mark.parametrize("after", [5, 20])
 def test_a_lost_login_is_noticed_with_no_logout_link(serve, clone, name, after):
@@ -148,6 +153,7 @@ def test_a_lost_login_is_noticed_with_no_logout_link(serve, clone, name, after):
     assert (result.exit_code, result.pages) == (3, after)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "after"), [("missing-404", 20), ("to-another-site", 5)])
 def test_a_wall_is_noticed_when_its_answers_overtake_the_last_good_pages(serve, clone, name, after):
     routes = site(WALLS[name], after)
@@ -181,6 +187,7 @@ def test_what_a_member_may_not_see_is_no_lost_login(serve, clone):
     assert clone(with_login(server)).result.failures == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["login-200", "to-login", "challenge-200"])
 def test_a_wall_before_the_seed_leaves_the_mirror_as_it_is(serve, clone, name):
     server = serve(site(None))
@@ -190,6 +197,7 @@ def test_a_wall_before_the_seed_leaves_the_mirror_as_it_is(serve, clone, name):
     assert (mirror.result.exit_code, tree(mirror.folder)) == (3, before)
 
 
+@pytest.mark.slow
 def test_being_told_to_wait_is_no_wall_and_loses_nothing(serve, clone):
     routes, asked, until = site(None), count(), []
 
@@ -218,6 +226,7 @@ def test_a_public_site_that_is_mostly_for_members_gets_warnings(serve, clone):
     assert (result.exit_code, sorted(reasons(result.warnings))) == (0, sorted(PATHS[1:]))
 
 
+@pytest.mark.slow
 def test_words_alone_give_a_warning_and_an_address_that_cannot_exist_gives_proof(serve, clone, tmp_path):
     server = serve(site(None) | dict.fromkeys(PATHS[:3], WALLS["challenge-200"]))
     result = clone(server.url).result

@@ -61,6 +61,7 @@ SEEDS = {
 }
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("name", SEEDS)
 def test_a_seed_that_only_asks_is_a_failure(serve, clone, name):
     server = serve(SEEDS[name])
@@ -88,6 +89,7 @@ EXPIRIES = {
 }
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("name", EXPIRIES)
 def test_an_expired_login_is_named_and_prune_is_not_the_advice(serve, clone, tmp_path, name):
     logout, expiry = EXPIRIES[name]

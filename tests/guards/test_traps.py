@@ -93,6 +93,7 @@ def trapped(name):
     return {"*": answer, "/robots.txt": "", "/sitemap.xml": ""}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRAPS)
 def test_a_trap_is_cut_off_with_a_warning(serve, clone, monkeypatch, name):
     lower_patience(monkeypatch, 30)
@@ -102,6 +103,16 @@ def test_a_trap_is_cut_off_with_a_warning(serve, clone, monkeypatch, name):
     assert ("/event" in mirror.saved()) == name.startswith("calendar")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "patience"), [("days", 200), ("past-the-end", 200), ("facets", 500)])
+def test_the_cut_comes_where_the_manual_says(serve, clone, name, patience):
+    """The other tests lower the patience, to be quick."""
+    result = clone(serve(trapped(name)).url, max_pages=2 * patience).result
+    assert {problem.reason for problem in result.warnings} == {TRAPS[name][2]}
+    assert (patience < result.pages < patience * 1.1, result.remaining) == (True, 0), result.pages
+
+
+@pytest.mark.slow
 def test_the_cut_is_the_same_for_any_workers_and_across_runs(serve, clone, tmp_path, monkeypatch):
     lower_patience(monkeypatch, 10)
     monkeypatch.setitem(TRAPS, "facets", ("/shop?a=x&b=x", facets))
@@ -114,6 +125,7 @@ def test_the_cut_is_the_same_for_any_workers_and_across_runs(serve, clone, tmp_p
     assert tree(parts.folder) == tree(whole.folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "address",
     ["/index.php?id={}", "/index.php?view=article&id={}&menu=3", "/blog/page/{}/", "/diary/2020/01/?day={}"],
@@ -168,6 +180,7 @@ def series(address, body):
     return {fill(address, n): html(f"Holiday {fill(body, n)}{anchors(fill(address, n + 1))}") for n in range(LENGTH)}
 
 
+@pytest.mark.slow
 def test_a_series_with_the_same_words_is_real_if_anything_else_differs(serve, clone, monkeypatch):
     lower_patience(monkeypatch, 3)
     each = {name: series(*SERIES[name]) for name in SERIES}
@@ -194,6 +207,7 @@ def test_ordinary_paths_repeat_too(page, link):
     assert not traps.repeats_further(f"http://x{link}", f"http://x{page}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lengthening", "lengthening-new", "sessions", "past-the-end"])
 def test_follow_traps_lifts_a_cut(serve, clone, monkeypatch, name):
     lower_patience(monkeypatch, 3)
@@ -201,6 +215,7 @@ def test_follow_traps_lifts_a_cut(serve, clone, monkeypatch, name):
     assert (result.pages, result.warnings) == (40, ())
 
 
+@pytest.mark.browser
 def test_a_view_that_an_id_chooses_is_no_place_in_another(serve, clone):
     script = """const [view, id] = location.hash.slice(2).split('?id=');
     const views = {photo: `Holiday <img src="/${id ?? 'cover'}.png">`, shop: id ? 'A mug' : '<li id="mug">Mugs'};

@@ -113,6 +113,7 @@ def test_markup(markup):
     assert list(discover_html(markup, "http://h/", "utf-8").actions) == ["http://h/x"] * (markup in MARKED)
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("render", ["never", "always"])
 @pytest.mark.parametrize("command", ["clone", "check", "trawl"])
 def test_no_command_and_no_route_leads_to_an_action(serve, tmp_path, command, render):
@@ -164,6 +165,7 @@ def test_the_summary_names_what_was_left_alone_and_an_option_lets_it_through(ser
     assert clone(server.url, allow_action="/cars/*", **MEMBER).saved() == ["/", "/cars/new"]
 
 
+@pytest.mark.browser
 def test_a_members_page_may_query_and_not_write(serve, clone):
     calls = f"""fetch('/load?_wpnonce={SHORT}'); fetch('/graphql', {{method: 'POST'}});
         fetch('/seen', {{method: 'PUT'}});
@@ -174,6 +176,7 @@ def test_a_members_page_may_query_and_not_write(serve, clone):
     assert [each.detail for each in mirror.result.warnings] == [f"{server.url}/prefs", f"{server.url}/seen"]
 
 
+@pytest.mark.browser
 def test_verify_does_not_repeat_an_action_that_a_mirror_holds(serve, clone):
     server = serve({"/": links("/post-new.php"), "*": html("words")})
     folder = clone(server.url).folder
@@ -203,6 +206,7 @@ def test_verbs(path):
     assert bool(verb_in("http://h" + path)) == (path in HARMFUL.split())
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("render", ["never", "always"])
 def test_no_route_leads_a_member_to_log_out(serve, clone, render):
     loads = (

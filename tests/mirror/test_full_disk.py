@@ -74,6 +74,7 @@ def write_with_ever_more_room(case, folder):
     assert [path.read_text() for path in out.glob(".kage/*/edited/*/*/*")] == ["my edit"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["update", "rebuild", "state elsewhere"])
 def test_the_mirror_is_the_old_one_until_there_is_room_for_the_new(tmp_path, case):
     (disk := tmp_path / "disk").mkdir()

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 from urllib.parse import unquote
 
+import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +23,7 @@ PIECES = [
 addresses = st.lists(st.sampled_from(PIECES), max_size=12).map(lambda p: urls.absolute("./" + "".join(p), "http://h/"))
 
 
+@pytest.mark.slow
 @settings(max_examples=2000)
 @given(addresses)
 def test_a_crawl_key_is_its_own_key(url):
@@ -61,6 +63,7 @@ def test_every_url_gets_a_file_of_its_own_on_any_disk(serve, clone, tmp_path):
         assert file.endswith(".pdf" if path.endswith(".pdf") else ".html")
 
 
+@pytest.mark.slow
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(addresses, min_size=30, max_size=30, unique=True))
 def test_generated_urls_get_distinct_files(serve, clone, found):

@@ -1,40 +1,22 @@
-"""report.json, `explain`, `rebuild`, and the conditions that give exit 4."""
+"""report.json, the count of changes, and the conditions that give exit 4."""
 
 import json
 import re
-import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
 import kage_py
-from kage_py import explain, rebuild
 from tests.support.crawling import Hang, chain, signalled
-from tests.support.mirror import kage, tree
-from tests.support.server import html, links, png, redirect, reply, serving
-
-SITE = {
-    "/": links("/a", "/b", "/gone?token=Hunter2", "/bad", "/private/x", "/was", "/f.pdf") + '<img src="/p.png">',
-    "/a": links("/private/x", "/b") + '<img src="/p.png">',
-    "/b": html('<iframe src="/frame"></iframe>'),
-    "/c": links("/was"),
-    "/frame": links("/private/x"),
-    "/was": redirect("/b", 301),
-    "/bad": reply(status=500),
-    "/p.png": png("red"),
-    "/f.pdf": b"%PDF-",
-    "/sitemap.xml": "<urlset><url><loc>{origin}/c</loc></url></urlset>",
-}
+from tests.support.mirror import kage
+from tests.support.server import html, links, redirect, reply
+from tests.support.sites import SITE, clone_every_outcome
 
 
 @pytest.fixture(scope="module")
 def cloned(tmp_path_factory):
-    """The server has stopped by the time that a test runs."""
-    out = tmp_path_factory.mktemp("reports")
-    with serving(SITE) as server:
-        options = {"exclude": "/private", "retries": 0, "render": "never", "report": out / "new/copy.json"}
-        return server.url, kage_py.clone(server.url, out=out, **options)
+    return clone_every_outcome(tmp_path_factory.mktemp("out"))
 
 
 def test_the_report_has_every_url_in_order_and_no_secret(cloned):
@@ -145,49 +127,23 @@ def test_bad_options_are_refused_before_the_crawl(serve, clone, options):
     assert not server.hits
 
 
-@pytest.mark.parametrize(
-    ("address", "outcome", "linkers"),
-    [
-        ("/private/x", "skipped", ["/", "/a", "/b"]),
-        ("{origin}/b/", "saved", ["/", "/a", "/c"]),
-        ("b/index.html", "saved", ["/", "/a", "/c"]),
-        ("/c", "saved", ["/sitemap.xml"]),
-        ("/p.png", "saved", ["/", "/a"]),
-        ("/gone", "unavailable", ["/"]),
-    ],
-)
-def test_explain_names_all_who_link(cloned, address, outcome, linkers):
-    origin, result = cloned
-    found = explain(result.mirror, address.format(origin=origin))
-    assert ([each.outcome for each in found.records], "Hunter" in repr(found)) == ([outcome], False)
-    assert list(found.linked_from) == [origin + each for each in linkers]
+def test_changes_are_those_of_the_files(serve, clone):
+    server = serve(SITE)
+    (clone(server.url).folder / "figs/index.html").unlink()
+    assert clone(server.url).result.changes == kage_py.Changes(changed=1, mirror_files=1)
+    server.routes |= {"/figs": redirect("/figs/", 301), "/figs/": SITE["/figs"]}
+    assert clone(server.url).result.changes == kage_py.Changes()
 
 
-def test_explain_on_the_command_line(cloned, tmp_path):
-    origin, result = cloned
-    done = kage("explain", result.mirror.parent, origin.removeprefix("http://") + "/private/x")
-    assert re.search(r"skipped\n  Rule +matches --exclude\n.*Linked from .*/a\n", done.stdout, re.DOTALL)
-    unknown = kage("explain", result.mirror, "/never")
-    assert (done.returncode, unknown.returncode, "never heard" in unknown.stdout) == (0, 1, True)
-    with pytest.raises(kage_py.UsageError, match="state"):
-        explain(shutil.copytree(result.mirror, tmp_path / "checkout"), "/")
+def test_parts_cloned_in_turn_do_not_change_each_other(serve, clone):
+    server = serve({"/docs/": html("Docs"), "/blog/": html("Blog")})
+    results = [clone(f"{server.url}/{part}/", scope_prefix=f"/{part}").result for part in ("docs", "blog") * 2]
+    assert [(bool(each.changes), each.warnings) for each in results[2:]] == [(False, ())] * 2
 
 
-def test_rebuild_restores_a_damaged_mirror_offline(cloned, tmp_path):
-    folder = shutil.copytree(cloned[1].mirror.parent, tmp_path / "moved") / cloned[1].mirror.name
-    (folder / "f.pdf").unlink()
-    (folder / "a/index.html").write_text("Edited")
-    done = kage("rebuild", folder)
-    assert (done.returncode, "your version was moved" in done.stdout) == (0, True)
-    assert tree(folder) == tree(cloned[1].mirror)
-    with pytest.raises(kage_py.UsageError, match="not of rebuild"):
-        rebuild(folder, scroll=True)
-
-
-def test_rebuild_keeps_the_layout_unless_told_otherwise(serve, clone, tmp_path):
-    server = serve(chain(2))
-    plain = tree(folder := clone(server.url).folder)
-    searchable = tree(clone(server.url, out=tmp_path / "other", search=True).folder)
-    assert tree(rebuild(folder, search=True).mirror) == searchable != plain
-    for flags, expected in (([], searchable), (["--no-search"], plain)):
-        assert (kage("rebuild", folder, *flags).returncode, tree(folder)) == (0, expected)
+def test_a_kill_leaves_no_stale_report(serve, clone, tmp_path):
+    server, copy = serve(SITE), tmp_path / "copy.json"
+    report = clone(server.url, report=copy).result.report
+    server.routes["/figs"] = hang = Hang()
+    signalled(signal.SIGKILL, hang, "clone", server.url, "-o", tmp_path, "--report", copy)
+    assert (report.exists(), copy.exists()) == (False, False)

@@ -192,11 +192,13 @@ def test_it_works_when_served_and_says_when_a_piece_is_missing(browser, mirror, 
         assert titles(view, "hands") == [] and "Cannot load" in view.text
 
 
+@pytest.mark.browser
 def test_verify_passes(serve, clone):
     mirror = clone(serve({"/": html("a few words")}).url, search=True)
     assert kage_py.verify(mirror.folder, settle="0s").ok
 
 
+@pytest.mark.slow
 def test_rebuild_adds_it_and_diff_sees_only_the_site(site, mirror, tmp_path):
     folder = cloned(site, tmp_path).folder
     assert diff(folder, mirror.folder).pages == ()
@@ -204,6 +206,7 @@ def test_rebuild_adds_it_and_diff_sees_only_the_site(site, mirror, tmp_path):
     assert tree(folder) == tree(mirror.folder)
 
 
+@pytest.mark.slow
 def test_it_comes_and_goes_with_the_option_also_in_a_checkout_without_state(site, mirror, tmp_path):
     plain = tree(cloned(site, tmp_path).folder)
     assert not [name for name in plain if "_search" in name]

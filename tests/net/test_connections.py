@@ -101,6 +101,7 @@ def test_a_route_is_judged_before_any_connection(dns, seeds, target, options, ad
     assert asyncio.run(route()) == addresses
 
 
+@pytest.mark.browser
 def test_a_public_page_reaches_nothing_private(serve, clone, proxy, dns, tmp_path):
     """The site is public because only the proxy knows its name."""
     inner, dns["rebound.test"] = serve({"*": "inner words"}), [HOST]

@@ -23,6 +23,7 @@ LINES += ['quoted="a b"', "json={}", "long=" + "x" * 5000]
 ASKED = [LOCAL, SHOP, "http://localhost/", "http://shop.co.uk/a", "http://else.co.uk/a/b", "http://www.shop.co.uk/abc"]
 
 
+@pytest.mark.browser
 def test_the_jar_agrees_with_chromium(tmp_path):
     theirs = {}
 

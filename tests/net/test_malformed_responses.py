@@ -150,6 +150,7 @@ def server(request, tmp_path_factory):
         yield server
 
 
+@pytest.mark.browser
 def test_chromium_shows_them():
     async def visit(page):
         for name in SHOWN:
@@ -171,6 +172,7 @@ def test_it_fails(server, tmp_path, name):
         fetched(tmp_path, Request(server.url + name), **server.options)
 
 
+@pytest.mark.browser
 def test_they_are_rendered_and_saved(clone):
     with sloppy() as server:
         mirror = clone(server.url, render="always", retries=0)

@@ -98,6 +98,7 @@ def both(tmp_path_factory):
     return ours, theirs, mirror
 
 
+@pytest.mark.browser
 def test_each_request_is_as_chromium_sends_it(both):
     ours, theirs, _ = both
     assert len(theirs) > 90
@@ -113,16 +114,19 @@ def test_each_request_is_as_chromium_sends_it(both):
     assert sorted(differences) == []
 
 
+@pytest.mark.browser
 def test_no_picture_is_asked_for_as_jpeg_xl(both):
     ours, theirs, _ = both
     assert ours["GET /own.png"][0]["accept"] == theirs["GET /own.png"][0]["accept"].replace("image/jxl,", "")
     assert not [each for requests in ours.values() for each in requests if "jxl" in each["accept"]]
 
 
+@pytest.mark.browser
 def test_a_script_sees_the_status_text_and_the_length(both):
     assert "[404 Lost 4]" in both[2].text("/")
 
 
+@pytest.mark.browser
 def test_requests_without_a_browser_are_as_chromium_sends_them(serve, clone):
     page = html("<link rel=stylesheet href=/a.css><img src=/moved.png><img src={other}/b.png><iframe src=/f></iframe>")
     page += "<a href=/next>next</a>"
@@ -146,6 +150,7 @@ def test_requests_without_a_browser_are_as_chromium_sends_them(serve, clone):
     }
 
 
+@pytest.mark.browser
 def test_the_page_and_the_server_are_told_the_same_browser(serve, clone):
     script = "document.body.append(navigator.webdriver, navigator.userAgentData.brands.map(each => each.brand))"
     text = clone((server := serve({"/": html(script=script)})).url).text("/")
@@ -169,6 +174,7 @@ def test_an_answer_to_a_request_without_metadata_is_still_revalidated(mime, is_s
     assert asks_the_same(earlier, now, Headers([("Content-Type", mime)])) == is_same
 
 
+@pytest.mark.browser
 def test_a_blob_frame_has_the_same_name_each_time(serve, clone, tmp_path):
     script = "frames[0].location = URL.createObjectURL(new Blob(['<h1>blob</h1>'], {type: 'text/html'}))"
     url = serve({"/": html("<iframe></iframe>", script=script)}).url

@@ -1,24 +1,21 @@
-"""Hosts that keep us waiting, and a reader that stops listening."""
+"""Hosts that refuse, trickle or keep us waiting, and which request goes first."""
 
 import asyncio
-import os
 from io import BytesIO
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 
-from kage_py import concurrency
-from kage_py.errors import Failed, StoreError
 from kage_py.net import client, politeness
 from kage_py.net.fetcher import Fetcher
 from kage_py.options import parse_options
 from kage_py.records import Headers, Priority, Request
-from kage_py.store.database import Database
-from tests.support.crawling import chain, drop, reasons, running
+from tests.support.crawling import drop, reasons
 from tests.support.server import html, links, reply
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [reply(status=429, Retry_After="3600"), drop])
 def test_a_failing_third_party_is_soon_left_alone(serve, clone, fault):
     server = serve({"/": html("".join(f'<img src="{{other}}/p.png?{n}">' for n in range(60))), "/p.png": fault})
@@ -27,6 +24,7 @@ def test_a_failing_third_party_is_soon_left_alone(serve, clone, fault):
     assert len([path for path in server.paths if "png" in path]) < 30
 
 
+@pytest.mark.browser
 def test_a_page_gets_its_data_after_a_pause_of_the_site(serve, clone, caplog, monkeypatch):
     monkeypatch.setattr(politeness, "_NOTICEABLE_PAUSE", 1)
     caplog.set_level("INFO", "kage_py")
@@ -38,14 +36,7 @@ def test_a_page_gets_its_data_after_a_pause_of_the_site(serve, clone, caplog, mo
     assert "waiting 4 s" in caplog.text
 
 
-def test_a_closed_pipe_does_not_stop_the_clone(serve, tmp_path):
-    with running("clone", serve(chain(3)).url, "-o", tmp_path) as process:
-        process.stdout.close()
-        process.stderr.close()
-        assert process.wait(60) == 0
-    assert len(list(tmp_path.glob("127*/**/index.html"))) == 3
-
-
+@pytest.mark.slow
 def test_a_site_that_only_refuses_is_given_up_and_can_be_continued(serve, clone, monkeypatch):
     monkeypatch.setattr(politeness, "_LONGEST_REFUSAL", 0)
     paths = [f"/{number}" for number in range(40)]
@@ -102,23 +93,3 @@ def test_what_a_tab_waits_for_overtakes_the_pages_in_line(serve, tmp_path, limit
 
     asyncio.run(fetch_all())
     assert site.paths.index("/script") <= 4
-
-
-def test_a_dead_worker_is_replaced_and_a_deadly_job_fails_alone(monkeypatch):
-    monkeypatch.setattr(concurrency, "_LOCAL_CALLS", 0)
-    monkeypatch.setattr(concurrency, "cores", lambda: 2)
-    workers = concurrency.ProcessPool()
-    try:
-        os.kill(first := workers.submit(os.getpid).result(), 9)
-        assert workers.submit(os.getpid).result() != first
-        with pytest.raises(Failed, match="worker process died"):
-            workers.submit(os._exit, 9).result()
-        assert workers.submit(abs, -1).result() == 1
-    finally:
-        workers.close()
-
-
-def test_an_error_of_the_store_names_a_full_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
-    with pytest.raises(StoreError, match="the disk is full"):
-        Database(tmp_path)

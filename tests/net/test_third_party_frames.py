@@ -65,6 +65,7 @@ def site(server, stranger, first):
     }
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(
     ("login", "first", "is_same_site"),
     [("saved", "stranger", False), ("given", "member", False), ("file", "stranger", True), ("set", "member", False)],
@@ -107,6 +108,7 @@ def test_a_strangers_frame_is_a_guest_without_a_browser_too(serve, clone):
     assert "authorization" in hits["GET /avatar.png"][-1]
 
 
+@pytest.mark.browser
 def test_a_second_seed_has_the_login_when_the_first_asks_it(tmp_path):
     script = "fetch('{other}/api', {credentials: 'include'}); fetch('{other}/plain')"
     with serving({"/": html(script=script), "/api/": html()}) as server, hits_meanwhile(server) as hits:

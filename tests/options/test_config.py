@@ -13,6 +13,7 @@ from kage_py.cli.main import kage as group
 from kage_py.options import DECLARATIONS, GROUPS
 from tests.support.mirror import kage
 from tests.support.server import html, links
+from tests.support.sites import SITE
 
 
 @pytest.fixture
@@ -93,6 +94,7 @@ def test_help_lists_every_option_under_its_heading():
     assert "--no-scroll" not in text
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_options_choices_and_files(tmp_path):
     """Types into a real shell, where `kage` at the end only prints what Tab made of the line."""
     (tmp_path / "kage").write_text(f'#!/bin/sh\nPYTHONPATH="{Path.cwd()}" exec "{sys.executable}" -m kage_py "$@"\n')
@@ -118,3 +120,10 @@ def test_bash_completes_commands_options_choices_and_files(tmp_path):
 def test_a_bad_value_of_a_commands_own_option_names_file_and_key(read, line, command):
     with pytest.raises(UsageError, match=f"kage.toml: {line.split()[0]}: "):
         read(line, command=command)
+
+
+def test_a_flag_wins_over_its_opposite_in_the_file(serve, clone, tmp_path):
+    server, file = serve(SITE), tmp_path / "kage.toml"
+    file.write_text("keep-old = true")
+    assert clone(server.url, config=file, prune=True).result.exit_code == 0
+    assert kage("clone", server.url, "-o", tmp_path, "--config", file, "--prune").returncode == 0

@@ -2,9 +2,7 @@
 
 import pytest
 
-import kage_py
 from kage_py.policy.robots import page_directives
-from tests.support.mirror import kage
 from tests.support.server import html, links, redirect, reply
 
 
@@ -40,19 +38,3 @@ def test_robots_tags_count_only_when_asked(serve, clone, obeyed, pages):
 )
 def test_directives(value, directives):
     assert sorted(page_directives([value])) == directives.split()
-
-
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n\r\n")])
-def test_a_url_list_gives_more_seeds(serve, clone, tmp_path, encoding, end):
-    server = serve({"*": html()})
-    lines = [f"{server.url}/a", "# a note", f"  {server.url.upper()}/b\t", "", f"{server.url}/a"]
-    (listed := tmp_path / "urls.txt").write_bytes(end.join(lines).encode(encoding))
-    assert clone(server.url + "/c", url_list=listed).saved() == ["/a", "/b", "/c"]
-
-
-def test_a_url_list_needs_no_other_url(serve, tmp_path):
-    (listed := tmp_path / "urls.txt").write_text(serve({"/": html()}).url)
-    assert "Saved 1 page" in kage("clone", "--url-list", listed, "-o", tmp_path).stdout
-    listed.write_text("\n")
-    with pytest.raises(kage_py.UsageError, match="lists no URL"):
-        kage_py.clone([], url_list=listed)

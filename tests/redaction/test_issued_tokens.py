@@ -34,6 +34,7 @@ def members_site():
     }
 
 
+@pytest.mark.browser
 def test_a_token_is_hidden_in_what_was_saved_before_it_was_named(serve, tmp_path):
     server = serve(members_site())
     done = kage("clone", server.url, "-o", tmp_path, "--header", LOGIN, "--search", "--error-pages")
@@ -73,6 +74,7 @@ def test_an_update_over_a_bare_mirror_knows_a_file_by_its_hidden_address(serve, 
     assert before["get/REDACTED.txt"] == b"mine"
 
 
+@pytest.mark.browser
 def test_check_verify_and_explain_show_no_token(serve, clone, tmp_path):
     routes = {"/": html(f"<p>Key {KEY}</p>" + links("/a", f"/in/{KEY}", f"/gone/{KEY}")), f"/in/{KEY}": links("/no")}
     routes |= {
@@ -110,6 +112,7 @@ def test_secrets_are_kept_only_while_that_is_asked_for(serve, clone, limit):
     assert [name for name, data in files.items() if SESSION.encode() in data or KEY.encode() in data] == []
 
 
+@pytest.mark.browser
 def test_with_no_login_text_and_links_are_public_and_copies_repeat(serve, clone, tmp_path):
     visits = count(100)
 
@@ -129,6 +132,7 @@ def test_with_no_login_text_and_links_are_public_and_copies_repeat(serve, clone,
     assert tree(clone(server.url).folder) == before
 
 
+@pytest.mark.slow
 def test_trawl_saves_and_prints_no_secret(serve, tmp_path):
     offered = reply(f"{KEY} {SESSION}", "text/csv", Content_Disposition=f"attachment; filename={SESSION}.csv")
     home = links("/export", f"/{KEY}.txt", f"/gone/{KEY}.zip", "/me.json") + f"<a href=/p.png>{SESSION}</a>"

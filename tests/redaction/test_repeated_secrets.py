@@ -62,6 +62,7 @@ def test_no_echo_reaches_the_mirror_or_the_output(serve, tmp_path):
     assert f"/p.png?0={SESSION}" in server.paths
 
 
+@pytest.mark.browser
 def test_no_echo_is_kept_from_a_sitemap_or_a_scripts_request(serve, clone, tmp_path):
     script = f"fetch('/api', {{method: 'POST', body: 'who={SESSION}'}}); fetch('/hang/{SESSION}', {{method: 'POST'}})"
     routes = {"/": html("Home", script=script), "/api": "ok", f"/hang/{SESSION}": reply(status=500)}
@@ -144,6 +145,7 @@ def test_a_secret_outlasts_the_tokens_of_other_pages(tmp_path):
     assert secrets.redactor.hide(f"{ISSUED} {CSRF}x0x") == f"REDACTED {CSRF}x0x"
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("render", ["never", "always"])
 def test_a_token_that_only_a_script_or_its_data_names_is_hidden(serve, clone, render):
     script = f"""window.csrfToken = "{CSRF}"; fetch('/t').then(r => r.json()).then(j => {{

@@ -54,6 +54,7 @@ def test_tokens_are_sent_and_never_shown(serve, clone, tmp_path):
     assert ("Share 1" in one, "Share 2" in two) == (True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("password", ["Xy9secret/Q", "Xy9secret#Q", "a@Xy9secret:x/Q"])
 def test_a_password_that_breaks_the_url_is_not_printed(tmp_path, password):
     done = kage("clone", f"http://ann:{password}@127.0.0.1:1/", "-o", tmp_path)

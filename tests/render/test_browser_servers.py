@@ -32,6 +32,7 @@ def targets(server):
         return [target["url"] for target in json.load(answer)]
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("dying", [0, 1])
 def test_pages_are_spread_and_one_server_may_die(serve, clone, tmp_path, caplog, dying):
     with cdp_server(tmp_path / "one") as one, playwright_server(tmp_path / "two") as two:
@@ -50,6 +51,7 @@ def test_pages_are_spread_and_one_server_may_die(serve, clone, tmp_path, caplog,
     assert "carrying on without it" in caplog.text
 
 
+@pytest.mark.browser
 def test_other_tabs_are_left_alone(serve, tmp_path):
     crawl_has_begun, has_asked_since = threading.Event(), threading.Event()
 

@@ -9,6 +9,9 @@ from tests.support.mirror import Mirror
 from tests.support.server import html, reply, serving
 from tests.support.viewer import differing_pixels, viewing
 
+pytestmark = pytest.mark.browser
+
+
 CASES = styles.CASES | structure.CASES | late_content.CASES | references.CASES
 SMALL = {"viewport": {"width": 900, "height": 500}}
 

@@ -11,6 +11,9 @@ from tests.support.mirror import Mirror
 from tests.support.server import html, links, png, reply, serving, slowly
 from tests.support.viewer import viewing
 
+pytestmark = pytest.mark.browser
+
+
 # Like a framework, this builds each panel anew, and adds a component's rules when it first appears.
 TABS = """
 const panels = {

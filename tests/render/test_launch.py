@@ -49,6 +49,7 @@ def playwrights_own(machine):
     return Path(failure.stderr.partition("doesn't exist at ")[2].splitlines()[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("best", ORDER)
 def test_the_order_of_discovery(machine, attempt, tmp_path, best):
     flags, log = [], tmp_path / "log"
@@ -66,6 +67,7 @@ def test_the_order_of_discovery(machine, attempt, tmp_path, best):
     assert (name, "--no-sandbox" in arguments) == (best, os.geteuid() == 0)
 
 
+@pytest.mark.slow
 def test_with_no_browser_it_tries_a_download_then_says_what_to_install(attempt):
     done = attempt()
     trying, advice = done.stderr.splitlines()
@@ -73,6 +75,7 @@ def test_with_no_browser_it_tries_a_download_then_says_what_to_install(attempt):
     assert "apt-get install chromium-headless-shell" in advice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user", [0, 1000])
 def test_set_up_tries_apt_then_playwright_then_says_what_to_install(machine, tmp_path, user):
     log = tmp_path / "log"

@@ -53,16 +53,19 @@ def headers(server, path):
     return next(hit.headers for hit in server.hits if hit.path == path and hit.method == "GET")
 
 
+@pytest.mark.browser
 def test_each_visit_starts_with_the_saved_storage(crawl):
     _, mirror, _ = crawl
     assert all("de-CH visits:5 REDACTED" in mirror.text(path) for path in ("/", "/a", "/b"))
     assert "items:2" in mirror.text("/b")
 
 
+@pytest.mark.browser
 def test_the_language_goes_with_every_request(crawl):
     assert sent(crawl[0], "Accept-Language") == {host: {"de-CH,de;q=0.9"} for host in (HOST, OTHER_HOST)}
 
 
+@pytest.mark.browser
 def test_a_socket_has_the_login(crawl):
     server, mirror, _ = crawl
     handshake = headers(server, "/ws")
@@ -74,6 +77,7 @@ def test_a_socket_has_the_login(crawl):
     assert "heard hello" in mirror.text("/live")
 
 
+@pytest.mark.browser
 def test_a_strangers_frame_gets_no_login_and_cannot_use_ours(crawl):
     server, mirror, _ = crawl
     for path in ("/frame", "/theirs", "/ws?theirs"):
@@ -81,10 +85,12 @@ def test_a_strangers_frame_gets_no_login_and_cannot_use_ours(crawl):
     assert "stored:0" in repr(tree(mirror.folder))
 
 
+@pytest.mark.browser
 def test_a_scripts_header_does_not_follow_a_redirect_to_a_stranger(crawl):
     assert (headers(crawl[0], "/moved")["Badge"], headers(crawl[0], "/landed").get("Badge")) == (TOKEN, None)
 
 
+@pytest.mark.browser
 def test_verify_logs_in_and_reports_no_secret(crawl):
     _, mirror, options = crawl
     result = kage_py.verify(mirror.folder, sample=1, settle="0.01s", **options)
@@ -92,6 +98,7 @@ def test_verify_logs_in_and_reports_no_secret(crawl):
     assert TOKEN not in result.report.read_text() + repr(tree(mirror.folder))
 
 
+@pytest.mark.browser
 def test_a_browser_server_has_sockets_through_a_proxy_and_our_authority(secure, clone, proxy, tmp_path):
     server = secure({"/": html(script=socket_script()), "/ws": echo_socket})
     options = {"proxy": f"socks5h://{LOGIN}@{proxy.address}", "cacert": tmp_path / "ca.pem"}
@@ -100,6 +107,7 @@ def test_a_browser_server_has_sockets_through_a_proxy_and_our_authority(secure, 
     assert "heard hello" in mirror.text("/")
 
 
+@pytest.mark.browser
 def test_login_saves_what_a_clone_needs(serve, clone, tmp_path):
     """The page logs itself in, and the browser shows no window, since tests have no display."""
     logged_in = threading.Event()

@@ -9,6 +9,9 @@ from tests.support.mirror import Mirror
 from tests.support.server import html, links, serving
 from tests.support.viewer import differing_pixels, viewing
 
+pytestmark = pytest.mark.browser
+
+
 ARTICLE = '<h1>Harbour</h1><p style="height:2000px">Boats come in at dawn.</p><p>The end.</p>'
 ACCEPT = """<button onclick="fetch('/accepted')">Accept all</button>"""
 NOTICE = f"<p>NOTICE We use cookies to improve this site.</p>{ACCEPT}"

@@ -101,12 +101,14 @@ def mirror(site, tmp_path_factory):
     return Mirror(kage_py.clone(site, out=tmp_path_factory.mktemp("out"), no_sitemap=True))
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("address", ["/ordinary", "/ordinary-far-down", "/ordinary-without-scripts"])
 def test_ordinary_pictures_stay(mirror, address):
     cases = ORDINARY + ORDINARY_IF_MEASURED
     assert [case for case, data in zip(cases, shown(mirror, address), strict=True) if data != RED] == []
 
 
+@pytest.mark.browser
 def test_placeholders_give_way(mirror):
     cases = WAITING + WAITING_IF_MEASURED
     assert [case for case, data in zip(cases, shown(mirror, "/waiting"), strict=True) if data != BLUE] == []
@@ -114,6 +116,7 @@ def test_placeholders_give_way(mirror):
     assert "data-kage" not in mirror.text("/waiting")
 
 
+@pytest.mark.browser
 def test_a_tracker_goes_and_guesses_are_reported(mirror):
     assert shown(mirror, "/tracker") == [""]
     assert reasons(mirror) == [
@@ -122,6 +125,7 @@ def test_a_tracker_goes_and_guesses_are_reported(mirror):
     ]
 
 
+@pytest.mark.browser
 def test_verbatim(site, clone):
     mirror = clone(site[-2:], verbatim=True, no_sitemap=True)
     assert shown(mirror, "/tracker") == [FILES["/dot.gif"]]

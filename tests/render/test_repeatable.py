@@ -2,10 +2,13 @@
 
 import asyncio
 
+import pytest
 from aiohttp import web
 
 from tests.support.mirror import tree
 from tests.support.server import html, links
+
+pytestmark = pytest.mark.browser
 
 
 def test_two_clones_of_a_racy_page_are_identical(serve, clone, tmp_path):

@@ -9,6 +9,9 @@ from tests.support.mirror import Mirror
 from tests.support.server import html, serving, slowly
 from tests.support.viewer import viewing
 
+pytestmark = pytest.mark.browser
+
+
 WHEN_SEEN = (
     "const whenSeen = (e, f) => new IntersectionObserver(es => es.forEach(x => f(x.isIntersecting))).observe(e);"
 )

@@ -6,6 +6,8 @@ from kage_py.errors import UsageError
 from tests.support.mirror import kage, tree
 from tests.support.server import html, links, png
 
+pytestmark = pytest.mark.browser
+
 
 def reasons(mirror):
     return [warning.reason for warning in mirror.result.warnings]

@@ -2,10 +2,14 @@
 
 import pytest
 from aiohttp import web
+from playwright.async_api import BrowserContext, CDPSession
 
 import kage_py
 from tests.support.mirror import Mirror
 from tests.support.server import html, links, reply, serving
+
+pytestmark = pytest.mark.browser
+
 
 KEEP = "localStorage.a = sessionStorage.a = name = 1; document.cookie = 'a=1;path=/';"
 FRAME = "const frame = document.body.appendChild(document.createElement('iframe'));"
@@ -56,3 +60,35 @@ def found(mirror, path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_page_finds_nothing_of_the_one_before(mirror, name):
     assert found(mirror, f"/after-{name}") == found(mirror, "/first") != ""
+
+
+def test_tabs_are_collected_and_replaced_without_losing_a_page(serve, clone, monkeypatch):
+    monkeypatch.setattr("kage_py.render.tab._PAGES_PER_COLLECTION", 2)
+    monkeypatch.setattr("kage_py.render.tab._PAGES_PER_TAB", 5)
+    events, send, new_page = [], CDPSession.send, BrowserContext.new_page
+
+    def noting_send(session, method, *arguments):
+        if method == "HeapProfiler.collectGarbage":
+            events.append("collection")
+        return send(session, method, *arguments)
+
+    monkeypatch.setattr(CDPSession, "send", noting_send)
+    monkeypatch.setattr(BrowserContext, "new_page", lambda context: events.append("tab") or new_page(context))
+    pages = {f"/{n}": html("<script src=/make.js></script>") for n in range(8)}
+    site = serve({"/": links(*pages), **pages, "/make.js": reply("document.write('made' + 1)", "text/javascript")})
+    mirror = clone(site.url, workers=1)
+    assert all("made1" in mirror.text(path) for path in pages)
+    assert events == ["tab", "collection", "collection", "tab", "collection"]
+
+
+def test_modules_that_only_a_later_page_of_a_tab_imports_are_awaited(serve, clone):
+    script = "text/javascript"
+    site = serve(
+        {
+            "/": html("<a href=/later>later</a>", script="1"),
+            "/later": html(script="setTimeout(() => import('/a.js'), 500)"),
+            "/a.js": reply("import word from '/b.js'; document.body.append(word)", script),
+            "/b.js": reply("export default 'imported'", script),
+        }
+    )
+    assert "imported" in clone(site.url, workers=1).text("/later")

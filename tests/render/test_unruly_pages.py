@@ -12,6 +12,8 @@ from tests.render.fidelity.case import mount, page
 from tests.support.mirror import Mirror
 from tests.support.server import html, links, reply, serving, slowly
 
+pytestmark = pytest.mark.browser
+
 
 async def radio(request):
     response = web.StreamResponse(headers={"Content-Type": "audio/mpeg"})

@@ -63,6 +63,7 @@ def test_what_is_past_a_limit_is_a_warning(serve, clone, monkeypatch, name):
     assert len(server.paths) < 120
 
 
+@pytest.mark.slow
 def test_an_endless_stream_is_left_out(serve, clone):
     async def radio(request):
         await (response := web.StreamResponse(headers={"Content-Type": "audio/mpeg"})).prepare(request)

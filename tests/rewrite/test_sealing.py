@@ -10,6 +10,9 @@ from tests.support.mirror import Mirror, tree
 from tests.support.server import png, reply, serving
 from tests.support.viewer import viewing
 
+pytestmark = pytest.mark.browser
+
+
 RUN = "top.ran=1"
 ACTIVE_SVG = svg(
     f"<script>{RUN}</script><a href='javascript:{RUN}'><text y='9'>a</text></a>"

@@ -92,6 +92,7 @@ def test_nothing_is_made_from_a_damaged_state(serve, clone, tmp_path, part, harm
             kage_py.explain(folder, "/under")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("part", "search"), [("page", True), ("page", False), ("download", False)])
 def test_damage_during_an_update_does_not_reach_the_mirror(serve, clone, tmp_path, part, search):
     server = serve(SITE | {"/big.zip": b"older", "/a": links("/under")})
@@ -109,6 +110,7 @@ def test_damage_during_an_update_does_not_reach_the_mirror(serve, clone, tmp_pat
     assert tree(clone(server.url, **PLAIN).folder) == tree(clone(server.url, out=tmp_path / "new", **PLAIN).folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("harm", "first", "second"),
     [
@@ -131,6 +133,7 @@ def test_a_clone_fetches_again_what_the_state_has_lost(serve, clone, tmp_path, h
     assert_repaired(tmp_path, folder, whole)
 
 
+@pytest.mark.browser
 def test_a_continued_crawl_fetches_a_lost_script_and_drawing_again(serve, clone, tmp_path):
     draw = "const pen = document.querySelector('canvas').getContext('2d'); pen.fillRect(0, 0, 9, 9) // DRAW"
     pages = {"/a": html('<script src="/a.js"></script>'), "/b": html("<canvas></canvas>", script=draw)}
@@ -145,6 +148,7 @@ def test_a_continued_crawl_fetches_a_lost_script_and_drawing_again(serve, clone,
     assert_repaired(tmp_path, folder, whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", MARKS)
 def test_the_mirror_keeps_what_the_site_no_longer_gives(serve, clone, tmp_path, part):
     server = serve(SITE)
@@ -186,6 +190,7 @@ def test_a_clone_of_a_site_that_is_down_harms_nothing(serve, clone, tmp_path):
     assert_repaired(tmp_path, folder, whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["zip", "zim", "jsonl"])
 def test_a_pack_of_the_mirrors_files_does_not_rest_on_the_state(serve, clone, tmp_path, format):
     def contents():
@@ -202,6 +207,7 @@ def test_a_pack_of_the_mirrors_files_does_not_rest_on_the_state(serve, clone, tm
     assert contents() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["zip", "zim", "jsonl", "wacz"])
 def test_a_pack_names_a_file_of_the_mirror_that_has_changed(serve, clone, caplog, format):
     folder = clone(serve(SITE).url, **PLAIN).folder

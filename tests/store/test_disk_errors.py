@@ -1,14 +1,17 @@
-"""Trouble on our own machine: a full disk, a folder that cannot be written, and a second run."""
+"""A full disk, and a folder that cannot be written."""
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 import kage_py
-from tests.support.crawling import Hang, chain, running
+from kage_py.errors import StoreError
+from kage_py.store.database import Database
+from tests.support.crawling import chain
 from tests.support.mirror import tree
-from tests.support.server import html, links
+from tests.support.server import links
 
 _WITH_SIZE_LIMIT = (
     "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, ({0}, {0})); "
@@ -23,6 +26,7 @@ def clone_with_little_room(url, out):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "routes",
     [
@@ -59,12 +63,7 @@ def test_a_tree_that_cannot_be_written_is_finished_without_fetching_again(serve,
     assert not set(server.paths) & set(chain(3))
 
 
-def test_a_second_run_is_refused_until_the_first_is_gone(serve, clone, tmp_path):
-    server = serve(chain(2) | {"/1": (hang := Hang())})
-    with running("clone", server.url, "-o", tmp_path):
-        assert hang.reached.wait(60)
-        with pytest.raises(kage_py.KageError, match="another kage is working on"):
-            clone(server.url)
-    server.routes["/1"] = html()
-    mirror = clone(server.url)
-    assert (mirror.saved(), mirror.result.continued, server.paths.count("/")) == (["/", "/1"], True, 1)
+def test_an_error_of_the_store_names_a_full_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(StoreError, match="the disk is full"):
+        Database(tmp_path)

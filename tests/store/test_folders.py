@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from datetime import datetime
 
@@ -12,6 +13,7 @@ import kage_py
 from tests.support.crawling import Hang, chain, hrefs, running
 from tests.support.mirror import tree
 from tests.support.server import HOST, html, links, redirect, reply
+from tests.support.sites import RICH
 
 
 def state_of(mirror):
@@ -100,6 +102,7 @@ def test_two_runs_do_not_share_a_mirror(serve, clone, tmp_path):
         assert list(tmp_path.glob(".kage/*/store.sqlite"))
 
 
+@pytest.mark.browser
 def test_the_store_keeps_whole_exchanges_without_credentials(serve, clone):
     script = "fetch('/api', {method: 'POST', body: 'question', headers: {'X-Api-Key': 'hunter' + 2}})"
     routes = {"/": redirect("/home", Set_Cookie="id=hunter2"), "/home": html(script=script)}
@@ -120,3 +123,24 @@ def test_the_store_keeps_whole_exchanges_without_credentials(serve, clone):
     login = server.hits[-1].headers["Authorization"].encode()
     assert not [name for name, data in tree(state.parent.parent).items() if b"hunter2" in data or login in data]
     assert state.stat().st_mode & 0o077 == 0
+
+
+def test_a_second_run_is_refused_until_the_first_is_gone(serve, clone, tmp_path):
+    server = serve(chain(2) | {"/1": (hang := Hang())})
+    with running("clone", server.url, "-o", tmp_path):
+        assert hang.reached.wait(60)
+        with pytest.raises(kage_py.KageError, match="another kage is working on"):
+            clone(server.url)
+    server.routes["/1"] = html()
+    mirror = clone(server.url)
+    assert (mirror.saved(), mirror.result.continued, server.paths.count("/")) == (["/", "/1"], True, 1)
+
+
+def test_git_leaves_line_endings_alone(serve, clone, tmp_path):
+    before = tree(folder := clone(serve(RICH | {"/s.css": "p{\r\n}"}).url).folder)
+    git = ["git", "-C", tmp_path, "-c", "core.autocrlf=true"]
+    for command in ("init", "add ."):
+        subprocess.run([*git, *command.split()], check=True, capture_output=True)
+    shutil.rmtree(folder)
+    subprocess.run([*git, "checkout-index", "--all"], check=True)
+    assert tree(folder) == before

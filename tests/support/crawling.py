@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
+from aiohttp import web
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.server import links
@@ -61,3 +62,13 @@ def signalled(number, hang, *arguments):
         os.killpg(process.pid, number)
         out, err = process.communicate(timeout=60)
     return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+
+def unsized(data):
+    async def answer(request):
+        response = web.StreamResponse(headers={"Content-Type": "application/zip"})
+        await response.prepare(request)
+        await response.write(data)
+        return response
+
+    return answer

@@ -89,6 +89,7 @@ def test_the_sites_text_stays_text(checked):
     assert (suite.get("failures"), len(suite.findall("*/failure")), suite.get("tests")) == ("11", 11, str(len(suite)))
 
 
+@pytest.mark.browser
 def test_what_scripts_make_and_ask_for(serve):
     script = """
         fetch("/api/gone"); fetch("/api/me"); fetch("/api/log", {method: "POST"});
@@ -156,6 +157,7 @@ def test_a_large_file_is_not_downloaded(serve):
     assert (report.working, report.exit_code, report.unverified) == (1, 0, ())
 
 
+@pytest.mark.slow
 def test_other_sites_are_asked_with_head_then_get_and_without_credentials(serve, monkeypatch):
     monkeypatch.setenv("KAGE_HEADER", "X-Key: 7f3a9c1e5b2d8f60")
     outside = serve(
@@ -216,6 +218,7 @@ def test_a_server_that_is_down_exits_with_1_and_says_so_in_the_report(tmp_path):
     assert "cannot connect" in etree.parse(tmp_path / "r.xml").find("*/*/error").get("message")
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("render", ["never", "always"])
 def test_what_the_head_points_at_is_checked(serve, render):
     kinds = ("alternate", "canonical", "manifest")

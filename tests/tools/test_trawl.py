@@ -14,6 +14,7 @@ from kage_py import SeedError, UsageError, get_file_links, get_links, trawl
 from kage_py.tools.trawl import schemes
 from kage_py.tools.trawl.orders import Link
 from tests.support.crawling import Hang, reasons, signalled
+from tests.support.ftp import FILES, serving_ftp, without
 from tests.support.mirror import kage, tree
 from tests.support.server import html, links, redirect, reply
 
@@ -77,6 +78,7 @@ def test_where_head_is_refused_or_misleads_only_the_start_is_fetched(serve):
     ]
 
 
+@pytest.mark.browser
 def test_links_made_by_scripts_count_also_inside_a_running_loop(serve, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = "document.body.innerHTML = '<a href=' + ['made', 'csv'].join('.') + '>Made</a>'"
@@ -89,6 +91,7 @@ def test_links_made_by_scripts_count_also_inside_a_running_loop(serve, tmp_path,
     assert tree(tmp_path) == {"download/made.csv": b"1,2"}
 
 
+@pytest.mark.browser
 def test_files_that_are_in_the_page_itself(serve, tmp_path):
     body = """<a download="../t.csv" href="data:text/csv;utf8,é%2C1">T</a> <a href="data:image/png;base64,YQ">A</a>
     <a href="data:text/html,page">Page</a> <a download="bad.zip" href="data:;base64,Y">Bad</a>
@@ -297,6 +300,7 @@ def test_bad_arguments_are_refused_before_any_request(serve, bad):
     assert not site.hits
 
 
+@pytest.mark.slow
 def test_the_command_in_both_spellings(serve, tmp_path):
     site = serve({"/": links("more.html", "a.zip", "b.exe"), "/more.html": links("c.xlsx"), "*": b"data"})
     listed = kage("trawl", site.url, "--include_links_from_linked_pages", "-m", 0, "-b", "exe", "-t", tmp_path)
@@ -314,3 +318,14 @@ def test_ctrl_c_keeps_the_whole_files_and_no_part_of_another(serve, tmp_path):
     )
     done = signalled(signal.SIGINT, hang, "trawl", site.url, "-p", 1, "-t", tmp_path)
     assert (done.returncode, tree(tmp_path)) == (130, {"a.zip": b"a"})
+
+
+@pytest.mark.parametrize("settings", [{}, without("MLSD", "SIZE")], ids=["new", "old"])
+def test_a_folder_is_trawled(tmp_path, settings):
+    with serving_ftp(root := tmp_path / "root", **settings) as server:
+        (root / "sub").rename(root / "sub.zip")
+        for name in (odd := {"delete": b"", "source.php": b""}):
+            (root / name).touch()
+        haul = trawl(server.url, tmp_path / "t", include_links_from_linked_pages=True)
+    assert tree(tmp_path / "t") == {"a.txt": FILES["a.txt"], "b _i__é_.bin": FILES["sub/b <i>#é%.bin"]} | odd
+    assert haul.warnings + haul.failures == ()

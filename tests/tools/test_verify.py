@@ -15,6 +15,9 @@ from tests.support.mirror import kage, tree
 from tests.support.server import html, links, png, reply, serving
 from tests.support.viewer import viewing
 
+pytestmark = pytest.mark.browser
+
+
 SHEET = '<link rel="stylesheet" href="/site.css">'
 LONG = "".join(f"<p>Paragraph {n} says that the tide comes in twice a day.</p>" for n in range(1500))
 MARKUP = "<script>alert(1)</script><img/src=x>"

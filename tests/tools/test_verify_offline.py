@@ -46,6 +46,7 @@ def replace(path, old, new):
     path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
 
 
+@pytest.mark.browser
 def test_an_untouched_copy_passes_without_playwright(mirror):
     code = "import sys, kage_py; print(kage_py.verify(sys.argv[1], offline=True).ok, 'playwright' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, mirror], text=True) == "True False\n"
@@ -56,6 +57,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.browser
 def test_a_deleted_stylesheet_is_caught(mirror):
     next(mirror.rglob("site.css")).unlink()
     done = kage("verify", mirror, "--offline")
@@ -64,18 +66,21 @@ def test_a_deleted_stylesheet_is_caught(mirror):
     assert faults(mirror)["site.css"].keys() == {Fault.ABSENT}
 
 
+@pytest.mark.browser
 def test_a_page_misses_what_its_stylesheet_misses(mirror):
     next(mirror.rglob("dot.png")).unlink()
     found = faults(mirror)
     assert found["index.html"] == found["site.css"] == {Fault.MISSING_FILE: found["dot.png"][Fault.ABSENT]}
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(("old", "new", "cause"), [("High", "Low", "SHA-256"), ("\n", "\r\n", "line endings")])
 def test_an_edit_is_caught(mirror, old, new, cause):
     replace(mirror / "index.html", old, new)
     assert cause in faults(mirror)["index.html"][Fault.ALTERED][0]
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(
     ("markup", "fault"),
     [
@@ -106,17 +111,20 @@ def test_what_a_page_must_not_hold(mirror, markup, fault):
     assert faults(mirror)["index.html"].keys() == {Fault.ALTERED, fault}
 
 
+@pytest.mark.browser
 def test_svg_files_are_read_too(mirror):
     replace(next(mirror.rglob("logo.svg")), "<g/>", '<script/><image href="https://t.test/a.png"/>')
     assert faults(mirror)["logo.svg"].keys() == {Fault.ALTERED, Fault.UNSEALED, Fault.OUTSIDE_REQUEST}
 
 
+@pytest.mark.browser
 def test_a_symbolic_link_out_of_the_mirror_is_caught(mirror):
     dot = next(mirror.rglob("dot.png"))
     dot.symlink_to(dot.rename(mirror.parent / "dot.png"))
     assert faults(mirror)["dot.png"].keys() == {Fault.ESCAPE}
 
 
+@pytest.mark.browser
 def test_a_script_that_the_policy_names_is_allowed_only_with_interact(mirror):
     replace(mirror / "index.html", "<p>", "<script>1</script><p>")
     replace(
@@ -127,6 +135,7 @@ def test_a_script_that_the_policy_names_is_allowed_only_with_interact(mirror):
     assert Fault.UNSEALED not in faults(mirror)["index.html"]
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("indent", [False, True])
 def test_a_manifest_as_an_editor_saves_it(mirror, indent):
     path, files = mirror / "_kage/manifest.json", kage_py.verify(mirror, offline=True).files
@@ -136,6 +145,7 @@ def test_a_manifest_as_an_editor_saves_it(mirror, indent):
     assert (result.ok, result.files) == (True, files)
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(("old", "new"), [("\n]}", ""), ('"index.html"', '"../a"'), ('"seeds"', '"weeds"')])
 def test_a_damaged_manifest_is_an_error(mirror, old, new):
     replace(mirror / "_kage/manifest.json", old, new)
@@ -143,6 +153,7 @@ def test_a_damaged_manifest_is_an_error(mirror, old, new):
         kage_py.verify(mirror, offline=True)
 
 
+@pytest.mark.browser
 def test_bad_usage_changes_nothing(mirror):
     page = (mirror / "index.html").read_bytes()
     reports = (mirror / "index.html", mirror.parent, mirror.parent / ".kage/copy/report.json")
@@ -153,6 +164,7 @@ def test_bad_usage_changes_nothing(mirror):
     assert list(mirror.parent.iterdir()) == [mirror]
 
 
+@pytest.mark.browser
 def test_many_faults_are_all_reported_but_few_are_held(mirror):
     lost = "".join(f'\n{{"file": "p{n}.html", "kind": "page", "url": "http://a.test/{n}"}},' for n in range(500))
     replace(mirror / "_kage/manifest.json", '"files": [', '"files": [' + lost)

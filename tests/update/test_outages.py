@@ -42,6 +42,7 @@ CALLS = {
 }
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize("has_state", [True, False])
 def test_no_failure_replaces_a_good_copy(serve, clone, tmp_path, monkeypatch, has_state):
     monkeypatch.setattr("kage_py.download.cache.DOCUMENT_LIMIT", 1_000_000)
@@ -58,6 +59,7 @@ def test_no_failure_replaces_a_good_copy(serve, clone, tmp_path, monkeypatch, ha
     assert (clone(server.url, **QUICK).result.exit_code, tree(folder)) == (0, before)
 
 
+@pytest.mark.browser
 def test_prune_accepts_a_dead_third_party_and_never_an_outage_of_the_site(serve, clone):
     pages = {"/own": app("fetch('/api')"), "/hosted": app("fetch('{other}/api')")}
     server = serve({"/": links(*pages), "/api": data("Real content")} | pages)
@@ -68,6 +70,7 @@ def test_prune_accepts_a_dead_third_party_and_never_an_outage_of_the_site(serve,
     assert list(reasons(mirror.result.failures)) == ["/own"]
 
 
+@pytest.mark.browser
 def test_a_first_clone_fails_for_the_site_and_warns_for_a_third_party_until_they_are_back(serve, clone, tmp_path):
     pages = {"/own": app("fetch('/api', {method: 'POST'})"), "/hosted": app("fetch('{other}/api')")}
     server = serve({"/": links(*pages), "/api": DOWN} | pages)
@@ -81,6 +84,7 @@ def test_a_first_clone_fails_for_the_site_and_warns_for_a_third_party_until_they
     assert (mirror.result.exit_code, mirror.result.warnings, "Back" in mirror.text("/own")) == (0, (), True)
 
 
+@pytest.mark.browser
 def test_a_socket_that_does_not_open_replaces_no_copy(serve, clone):
     async def greet(request):
         await (socket := web.WebSocketResponse()).prepare(request)
@@ -106,6 +110,7 @@ def test_a_few_pages_that_turn_into_one_error_page_keep_their_copies(serve, clon
     assert "Too many" in clone(server.url, prune=True).text("/figs")
 
 
+@pytest.mark.browser
 def test_telemetry_that_fails_holds_nothing_back(serve, clone):
     minutes = count(11)
 
@@ -122,6 +127,7 @@ def test_telemetry_that_fails_holds_nothing_back(serve, clone):
         assert (mirror.result.exit_code, mirror.result.warnings, day in mirror.text("/")) == (0, (), True)
 
 
+@pytest.mark.browser
 def test_an_outage_behind_the_source_too_is_no_edit(serve, clone):
     text = "The whole article " * 10
     server = serve({"/": app("fetch('/api')", text), "/api": data(text)})
@@ -156,6 +162,7 @@ def items(count, call):
     return {"/": links(*pages)} | pages
 
 
+@pytest.mark.browser
 def test_an_endpoint_that_answers_other_pages_is_no_long_poll(serve, clone):
     async def api(request):
         await asyncio.sleep(60 if request.path[-1] in "ab" else 0)
@@ -166,6 +173,7 @@ def test_an_endpoint_that_answers_other_pages_is_no_long_poll(serve, clone):
     assert (list(reasons(result.failures)), result.pages) == (["/items/aaa", "/items/bbb"], 5)
 
 
+@pytest.mark.browser
 def test_pages_that_stopped_waiting_too_soon_are_visited_again(serve, clone, monkeypatch):
     monkeypatch.setattr(flaws, "_BRIEF", 0.1)
     delays = [60, 60]
@@ -180,6 +188,7 @@ def test_pages_that_stopped_waiting_too_soon_are_visited_again(serve, clone, mon
     assert (mirror.result.exit_code, mirror.result.warnings, mirror.result.pages) == (0, (), 5)
 
 
+@pytest.mark.browser
 def test_a_long_poll_is_a_warning_and_soon_costs_little(serve, clone, monkeypatch):
     monkeypatch.setattr(flaws, "_BRIEF", 0.1)
     waits = []
@@ -203,6 +212,7 @@ def test_a_long_poll_is_a_warning_and_soon_costs_little(serve, clone, monkeypatc
     assert min(waits) < max(waits) / 2
 
 
+@pytest.mark.browser
 def test_a_page_that_is_still_loading_is_a_failure(serve, clone):
     server = serve({"/": app("fetch('/api')", "Loading…"), "/api": Hang()})
     assert clone(server.url, render_timeout="2s").result.exit_code == 3

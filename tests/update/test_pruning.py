@@ -12,32 +12,13 @@ from kage_py import rebuild
 from tests.support.crawling import Hang, signalled
 from tests.support.mirror import kage, tree
 from tests.support.server import html, links, png, redirect, reply
+from tests.support.sites import CLOSED, PAGES, SITE, sitemap
 
-NAMES = ("apples", "pears", "plums", "figs", "dates")
-PAGES = [f"/{name}" for name in NAMES]
-SITE = {"/": links(*PAGES)} | {f"/{name}": html(f"All about {name}") for name in NAMES}
-CLOSED = html("Down for maintenance")
 LOGIN = html('Sign in <form><input type="password"></form>')
-
-
-def sitemap(*paths):
-    return "<urlset>" + "".join(f"<url><loc>{{origin}}{path}</loc></url>" for path in paths) + "</urlset>"
 
 
 def stamps(folder):
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in (folder, *folder.rglob("*"))}
-
-
-@pytest.fixture(params=["with state", "checkout"])
-def update(request, clone, tmp_path):
-    """Like `clone`, once with the state of earlier runs and once without."""
-
-    def run(url, **options):
-        if request.param == "checkout":
-            shutil.rmtree(tmp_path / ".kage")
-        return clone(url, retries=0, **options)
-
-    return run
 
 
 def random_site(luck, site):
@@ -58,6 +39,7 @@ def random_site(luck, site):
     return dict(site)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_an_updated_mirror_is_a_fresh_clone(serve, clone, update, tmp_path, seed):
     luck, site = random.Random(seed), {}
@@ -111,6 +93,7 @@ def test_nothing_is_pruned_that_the_run_cannot_judge(serve, clone, update, optio
     assert update(server.url).saved() == ["/", "/apples", "/pears", "/plums"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["seeds", "redirecting seeds", "prefixes"])
 def test_parts_cloned_in_turn_are_all_kept(serve, clone, update, way):
     docs = {"/docs/start": links(*(f"/docs{page}" for page in PAGES))} | {f"/docs{p}": SITE[p] for p in PAGES}
@@ -129,6 +112,7 @@ def test_parts_cloned_in_turn_are_all_kept(serve, clone, update, way):
         assert part(update, "/blog").result.refusal
 
 
+@pytest.mark.browser
 def test_hash_routes_are_pruned_and_a_change_in_the_data_alone_arrives(serve, clone):
     script = """fetch('/api' + (location.hash.slice(1) || '/')).then(r => r.text())
         .then(text => document.body.innerHTML = text)"""
@@ -155,6 +139,7 @@ OUTAGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outage", "options"),
     [
@@ -196,6 +181,7 @@ def test_a_redesign_of_every_page_is_no_loss(serve, clone, update):
     assert (result.exit_code, result.changes.changed) == (0, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "closed"),
     [(signal.SIGINT, {"/apples": CLOSED}), (signal.SIGKILL, dict.fromkeys(PAGES[:2], html("All about to close")))],

@@ -15,6 +15,7 @@ from tests.support.mirror import tree
 from tests.support.server import html, links, png, redirect, reply
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_crawl_continues(serve, clone, tmp_path, number):
     server = serve(chain(5) | {"/2": (hang := Hang())})
@@ -29,6 +30,7 @@ def test_a_stopped_crawl_continues(serve, clone, tmp_path, number):
     assert tree(mirror.folder) == tree(clone(server.url, out=tmp_path / "whole").folder)
 
 
+@pytest.mark.browser
 def test_ctrl_c_while_the_browser_works_is_quiet_and_leaves_a_browsable_tree(serve, tmp_path):
     home = html('<img src="/a.png"><a href="/a">a</a><a href="/b">b</a>', script="document.body.append('Made')")
     waiting = html(script="fetch('/slow')")
@@ -40,6 +42,7 @@ def test_ctrl_c_while_the_browser_works_is_quiet_and_leaves_a_browsable_tree(ser
     assert list(tmp_path.glob("127*/_kage/*/a.png"))
 
 
+@pytest.mark.slow
 def test_ctrl_c_before_anything_is_saved_leaves_only_a_report(serve, tmp_path):
     server = serve({"/robots.txt": (hang := Hang())})
     stopped = signalled(signal.SIGINT, hang, "clone", server.url, "-o", tmp_path)
@@ -47,6 +50,7 @@ def test_ctrl_c_before_anything_is_saved_leaves_only_a_report(serve, tmp_path):
     assert sorted(name.rpartition("/")[2] for name in tree(tmp_path)) == [".gitignore", "report.json"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turns", range(6))
 def test_a_cancellation_as_the_run_starts_harms_nothing(serve, clone, tmp_path, turns):
     name = serve(chain(2)).url.removeprefix("http://")
@@ -64,6 +68,7 @@ def test_a_cancellation_as_the_run_starts_harms_nothing(serve, clone, tmp_path, 
     assert tree(next(tmp_path.glob("127*"))) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"max_pages": 2}, {"max_depth": 1}])
 def test_a_raised_limit_continues_and_the_same_limit_does_not(serve, clone, limit):
     server = serve(chain(4))
@@ -90,6 +95,7 @@ def test_a_queue_from_before_links_were_judged_by_their_markup_is_judged_again(s
     assert (clone(server.url).saved(), "/go" in server.paths) == (["/", "/a"], False)
 
 
+@pytest.mark.browser
 def test_an_incomplete_page_behind_the_seeds_redirect_is_retried_as_the_seed(serve, clone):
     page = links("/docs/a") + "<script>fetch('/data').then(r => r.text()).then(t => document.body.append(t))</script>"
     routes = {"/": links("/en"), "/start": redirect("/en"), "/en": page, "/data": reply(status=500), "*": html()}
@@ -130,6 +136,7 @@ def test_an_update_that_fails_keeps_the_earlier_copy(serve, clone, fault):
     assert tree(mirror.folder) == before
 
 
+@pytest.mark.slow
 def test_an_interrupted_update_prunes_nothing(serve, clone, tmp_path):
     server = serve(chain(4))
     folder = clone(server.url).folder

@@ -33,6 +33,7 @@ def move_to_a_failing_page():
     return {"/a": move, "/b": fail}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_state", [True, False])
 @pytest.mark.parametrize(
     "change",
@@ -53,6 +54,7 @@ def test_a_doubtful_redirect_keeps_the_earlier_copy(serve, clone, tmp_path, chan
     assert "--prune" in reasons(mirror.result.warnings)["/a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "status"), [("/new", 301), ("/new", 308), ("/a/", 302), ("/a/index.html", 302)])
 def test_a_move_replaces_the_earlier_copy(serve, clone, target, status):
     server = serve({"/": links("/a"), "/a": html("First")})
@@ -63,6 +65,7 @@ def test_a_move_replaces_the_earlier_copy(serve, clone, target, status):
     assert "Moved" in (mirror.folder / hrefs(mirror, "/")[0]).read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "has_state"),
     [
@@ -91,6 +94,7 @@ def test_a_stylesheet_that_always_failed_holds_nothing_back(serve, clone):
     assert "New" in clone(server.url, retries=0).text("/")
 
 
+@pytest.mark.slow
 def test_an_interruption_before_the_new_stylesheet_keeps_the_earlier_copy(serve, clone, tmp_path):
     server = serve({"/": styled("v1"), "/v1.css": "p{color:red}", "/v2.css": (hang := Hang())})
     before = tree(folder := clone(server.url).folder)
@@ -113,6 +117,7 @@ def test_inherited_pages_keep_their_assets(serve, clone, tmp_path):
         assert (mirror.saved(), mirror.text("/v1.css")) == (["/", "/old"], "b{}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_state", [True, False])
 def test_the_users_edits_are_moved_not_lost(serve, clone, tmp_path, has_state):
     server = serve({"/home": links("/a", "/b", "/c"), "*": html("One"), "/sitemap.xml": reply(status=404)})

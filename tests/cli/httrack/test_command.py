@@ -104,6 +104,7 @@ def test_httracks_own_mirror_is_named_as_such(tmp_path, words):
     assert (code, "HTTrack made this mirror" in err, len(tree(tmp_path))) == (2, True, 1)
 
 
+@pytest.mark.browser
 def test_it_renders_into_the_current_folder(serve, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     server = serve({"/d/": html(script="document.write('<a href=m' + 'ade>x</a>')"), "/d/made": html("Made")})

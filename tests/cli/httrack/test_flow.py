@@ -24,6 +24,7 @@ async def trickle(request):
     return response
 
 
+@pytest.mark.slow
 @covers("-AN", "-%cN")
 @pytest.mark.parametrize("words", ["-A40000", "-%c10"])
 def test_speed_is_capped_over_all_connections(site, run, words):
@@ -59,6 +60,7 @@ def test_retries(site, run, retries):
     assert run(f"-R{retries}", "/").paths.count("/") == 1 + retries
 
 
+@pytest.mark.slow
 @covers("-TN", "-JN", "-H0", "-H1", "-H2", "-H3")
 @pytest.mark.parametrize(
     ("words", "route", "is_abandoned"),

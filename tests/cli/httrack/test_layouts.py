@@ -71,6 +71,7 @@ def test_fields(template, file):
     assert "/".join(next(candidates(page, [], LayoutOptions(structure=template), PUBLIC))) == file
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["", "-N1003 -x -%I", "-N199 -K3", "-L0 -K4", "-N same%%"])
 def test_a_layout_works_with_every_command(site, run, mirror, tmp_path, words):
     alike = ["LongPageName1.html", "LongPageName2.html", "longpagename1.html", "sub/LongPageName1.html"]
