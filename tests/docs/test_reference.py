@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from kage_py.cli.main import kage
-from kage_py.cli.options import Flag, given
+from kage_py.cli.options import DeclaredOption, set_by_user
 from kage_py.options import parse_options
 from tests.support.manual import PAGES, ROOT, blocks, write_example_files
 from tests.support.server import html
@@ -43,8 +43,10 @@ def test_every_command_is_accepted_with_its_values(line, tmp_path, monkeypatch):
     _, name, *arguments = shlex.split(line, comments=True)
     with kage.commands[name].make_context(name, arguments) as context:
         # Click passes the values of declared options on as they were typed.
-        declared = {each.name: context.params[each.name] for each in context.command.params if isinstance(each, Flag)}
-        parse_options(given(declared))
+        declared = {
+            each.name: context.params[each.name] for each in context.command.params if isinstance(each, DeclaredOption)
+        }
+        parse_options(set_by_user(declared))
 
 
 def test_the_python_examples_run(serve, tmp_path, monkeypatch, capsys):
