@@ -46,7 +46,7 @@ _FRAME_DEPTH = 5
 _LARGEST_SHELL, _SHELL_TEXT = 20_000, 40
 _NOTICE_TEXT = 250  # the length of a wordy "Please enable JavaScript"
 
-# What a consent notice mentions. render/js/consent.js looks for the same, so a page without any needs no browser.
+# What a consent notice mentions. The scripts in render/ look for the same, so a page without any needs no browser.
 COOKIE_WORDS = (
     *("cookie", "ciastecz", "eväste", "çerez", "süti", "kakor", "slapuk", "kolačić", "piškot", "informasjonskaps"),
     *("galetes", "küpsis", "sīkdat", "куки", "кукі", "бисквитк", "колачић", "クッキー", "쿠키", "คุกกี้", "עוגיות"),
