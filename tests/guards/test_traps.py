@@ -106,10 +106,10 @@ def test_a_trap_is_cut_off_with_a_warning(serve, clone, monkeypatch, name):
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "patience"), [("days", 200), ("past-the-end", 200), ("facets", 500)])
 def test_the_cut_comes_where_the_manual_says(serve, clone, name, patience):
-    """The other tests lower the patience, to be quick."""
+    """The other tests lower the patience, to be quick. The first pages of a trap are news, and do not count."""
     result = clone(serve(trapped(name)).url, max_pages=2 * patience).result
     assert {problem.reason for problem in result.warnings} == {TRAPS[name][2]}
-    assert (patience < result.pages < patience * 1.1, result.remaining) == (True, 0), result.pages
+    assert (patience < result.pages < patience * 1.3, result.remaining) == (True, 0), result.pages
 
 
 @pytest.mark.slow
