@@ -223,9 +223,14 @@ def test_a_logged_in_crawl_stays_private(unpack, clone_again):
         assert mirror.file("/account").read_bytes() == before["account/index.html"]
 
 
-def test_alterations_are_still_no_warnings_and_a_token_stays_hidden(unpack):
+def test_alterations_are_still_no_warnings(unpack, clone_again):
+    mirror, requested = clone_again(unpack("altered"), {}, header=LOGIN, retry_failed=True)
+    assert ("/" in requested, mirror.result.warnings) == (False, ())
+    assert [(each.url, each.reason[:21]) for each in mirror.result.altered] == [(f"{URL}/", "a secret was replaced")]
+
+
+def test_a_token_that_the_site_handed_out_stays_hidden(unpack):
     shutil.rmtree((old := unpack("altered")).mirror)
-    assert query(old.databases[0], "SELECT 1 FROM warnings WHERE reason LIKE 'altered: %'")
-    assert kage_py.rebuild(old.mirror).warnings == ()
+    kage_py.rebuild(old.mirror)
     assert "Your key is REDACTED" in (old.mirror / "index.html").read_text("utf-8")
     assert TOKEN not in repr(tree(old.mirror))
