@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
+from kage_py import urls
 from kage_py.reasons import Cause, blocked, cause_of
 
 
@@ -51,6 +52,15 @@ class UrlError(Exception):
 
 class Skipped(UrlError):
     """A rule that the user can expect leaves the URL out."""
+
+
+class Alias(Skipped):
+    """The content is that of another URL, which has a visit of its own."""
+
+    def __init__(self, url: str, anchor: str = "") -> None:
+        super().__init__("the same as another page")
+        self.url = url
+        self.anchor = anchor or urls.anchor(url)
 
 
 class Unavailable(UrlError):

@@ -1,15 +1,15 @@
-"""One run of `clone`: lock the store, crawl, review, write the tree, report."""
+"""One run of `clone`: lock the store, crawl, plan the update, write the mirror, report."""
 
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import aclosing, closing, suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from kage_py.concurrency import ProcessPool
-from kage_py.crawl.context import CrawlContext, open_context
-from kage_py.crawl.crawler import Crawler
-from kage_py.download.probe import try_unfollowed
+from kage_py.crawl.context import open_context
+from kage_py.download.probe import warn_of_broken_links
 from kage_py.errors import BrowserError, KageError, SeedError, UsageError
 from kage_py.guards.unsafe_links import without_tokens
 from kage_py.mirror.build import BuildResult, build_mirror
@@ -22,12 +22,25 @@ from kage_py.records import Changes, Kind, Problem, Progress, Result, State
 from kage_py.report import Reporter, absent_texts, unmet
 from kage_py.store.store import Store, cannot_write, erase_state, open_state, state_folder
 from kage_py.update import resume
-from kage_py.update.outage import OutageCheck
-from kage_py.update.plan import UpdateDecision, UpdatePlanner
+from kage_py.update.page_status import PageStatuses, Pruning
+from kage_py.update.plan import UpdateDecision
 from kage_py.update.repair import Repair
+from kage_py.update.rollback import Rollback
 from kage_py.update.staging import Staging, open_staging
 
 _EXAMPLES = 3
+
+
+class _Ending(NamedTuple):
+    """How a crawl that had begun came to its end."""
+
+    decision: UpdateDecision = UpdateDecision()
+    is_interrupted: bool = False
+    error: BrowserError | None = None  # that interrupted it
+
+    @property
+    def is_accepted(self) -> bool:
+        return not self.is_interrupted and not self.decision.refusal
 
 
 class Run:
@@ -49,11 +62,12 @@ class Run:
         self._mirror = options.out.absolute() / ("" if options.in_place else host_folder(self._seeds[0].url))
         self.state = state_folder(self._mirror, options.in_place)
         public = [seed.url if seed.login else address for seed, address in zip(self._seeds, addresses, strict=True)]
-        self._recipe = describe_run(public, any(seed.login for seed in self._seeds), given or {}, options)
+        self._command = describe_run(public, any(seed.login for seed in self._seeds), given or {}, options)
         self._pool = ProcessPool()
         self._repair = Repair(self._mirror)
         self._began = time.monotonic()
-        self._continued: bool | None = None  # until the crawl begins
+        self._has_begun = self._continues = False
+        self._staging: Staging | None = None  # a first crawl has no mirror to protect, and works in the store itself
         self._reporter = Reporter([seed.url for seed in self._seeds], options.report)
 
     async def go(self) -> Result:
@@ -63,8 +77,8 @@ class Run:
         try:
             with open_state(self.state) as store, closing(self._pool):
                 self._claim(store)
-                with open_staging(store) as draft:
-                    result = await self._crawl_and_write(draft.store if draft else store, draft)
+                with open_staging(store) as self._staging:
+                    result = await self._crawl_and_write(self._staging.store if self._staging else store)
             if self._options.no_state:
                 erase_state(self.state)
                 self.result = result = replace(result, report=self._options.report)
@@ -81,117 +95,113 @@ class Run:
             self._reporter.failure(store, self._explained(error))
             raise
 
-    async def _crawl_and_write(self, store: Store, draft: Staging | None) -> Result:
+    async def _crawl_and_write(self, store: Store) -> Result:
         try:
             try:
-                decision = await self._crawl(store, draft)
+                decision = await self._crawl(store)
             except (asyncio.CancelledError, BrowserError) as cause:
-                if self._continued is not None:
-                    await self._write(store, draft, None, cause if isinstance(cause, BrowserError) else None)
+                if self._has_begun:
+                    error = cause if isinstance(cause, BrowserError) else None
+                    await self._finish_on_thread(store, _Ending(is_interrupted=True, error=error))
                 raise
-            return await self._write(store, draft, decision, None)
+            return await self._finish_on_thread(store, _Ending(decision))
         except (KageError, OSError, asyncio.CancelledError) as error:
             failure = None if isinstance(error, asyncio.CancelledError) else self._explained(error)
-            self._reporter.failure(store, failure, has_crawled=self._continued is not None)
-            if draft and isinstance(error, SeedError) and not draft.is_resumed:
-                draft.reject()
+            self._reporter.failure(store, failure, has_crawled=self._has_begun)
+            if self._staging and isinstance(error, SeedError) and not self._staging.is_resumed:
+                self._staging.reject()
             raise
 
-    async def _crawl(self, store: Store, draft: Staging | None) -> UpdateDecision:
-        async with open_context(self._seeds, store, self._options, self._pool) as site:
-            if self._options.needs_browser:
-                await site.renderer.check_options()
-            continued = resume.begin(site, draft)
-            await self._repair.before_crawl(store, draft.accepted if draft else None)
-            self._continued = continued  # not earlier: an interruption would write a state that was not checked
-            store.deleted.take_stock(self._mirror, self._options.keep_deleted)
-            if not draft:
-                self._keep_recipe()
-            if draft and draft.is_resumed:
-                await OutageCheck(site, draft.accepted, self._mirror).visit_again()
-            await self._coordinate(site)
-            if self._options.test_links:
-                await try_unfollowed(site)
-            return await UpdatePlanner(site, draft.accepted if draft else None, self._mirror).decide()
+    async def _crawl(self, store: Store) -> UpdateDecision:
+        staging, mirror, options = self._staging, self._mirror, self._options
+        async with open_context(self._seeds, store, options, self._pool) as context:
+            await context.check_browser_options()
+            self._continues = context.begin(staging)
+            await self._repair.before_crawl(store, staging.accepted if staging else None)
+            self._has_begun = True  # not earlier: an interruption would write a state that was not checked
+            store.deleted.take_stock(mirror, options.keep_deleted)
+            if not staging:
+                self._keep_command()
+            elif staging.is_resumed:
+                await context.outage_check(staging.accepted, mirror).requeue_doubtful()
+            try:
+                await context.crawler(self._progress, mirror).run()
+            except SeedError:
+                resume.end(store, limited=False)
+                raise
+            if options.test_links:
+                async with aclosing(context.prober(external=True)) as prober:
+                    await warn_of_broken_links(prober, store)
+            outages = context.outage_check(staging.accepted, mirror) if staging else None
+            return await context.update_planner(mirror).decide(outages)
 
-    async def _coordinate(self, site: CrawlContext) -> None:
-        coordinator = Crawler(site, self._progress, self._mirror)
+    async def _finish_on_thread(self, store: Store, ending: _Ending) -> Result:
+        finishing = asyncio.ensure_future(asyncio.to_thread(self._finish, store, ending))
         try:
-            await coordinator.run()
-        except (asyncio.CancelledError, BrowserError):
-            await coordinator.save_fetched_assets()
-            raise
-        except SeedError:
-            resume.end(site.store, limited=False)
-            raise
-
-    async def _write(
-        self, store: Store, draft: Staging | None, decision: UpdateDecision | None, error: KageError | None
-    ) -> Result:
-        writing = asyncio.ensure_future(asyncio.to_thread(self._finish, store, draft, decision, error))
-        try:
-            return await asyncio.shield(writing)
+            return await asyncio.shield(finishing)
         except asyncio.CancelledError:
-            while not writing.done():  # the store must not be closed under it
+            while not finishing.done():  # the store must not be closed under it
                 with suppress(asyncio.CancelledError):
-                    await asyncio.shield(writing)
+                    await asyncio.shield(finishing)
             raise
 
-    def _finish(
-        self, store: Store, draft: Staging | None, decision: UpdateDecision | None, error: KageError | None
-    ) -> Result:
-        """Without a decision, the crawl was interrupted."""
-        tree, options = None, self._options
-        absent = absent_texts(store, options.expect_text) if decision and not decision.refusal else []
-        if absent and draft and draft.is_update and not (options.prune or options.force):
-            decision = UpdateDecision("the expected text is missing")
-        if draft and decision and decision.refusal:
-            draft.reject()
-        elif decision or not draft or not draft.is_update:
-            store = draft.accept() if draft else store
-            if not store.resources.is_empty():
-                with store.database.transaction():
-                    store.updates.settle()
-                self._repair.before_writing(store)
-                tree = build_mirror(store, self._mirror, self._pool, self._options, self._options.each_file)
-            if decision:
-                store.drop_old_exchanges()
-                self._repair.after_pruning(store)
-                resume.end(store, resume.is_limited(store, self._options))
-        if not (decision and decision.refusal):
-            self._keep_recipe()
-        result = self._sum_up(store, tree, decision)
-        conditions = unmet(store, options, result) if decision and not decision.refusal else ()
+    def _finish(self, store: Store, ending: _Ending) -> Result:
+        staging, options, built = self._staging, self._options, None
+        is_update = staging is not None and staging.is_update
+        absent = absent_texts(store, options.expect_text) if ending.is_accepted else []
+        if absent and is_update and not (options.prune or options.force):
+            ending = _Ending(UpdateDecision("the expected text is missing"))
+        if staging and ending.decision.refusal:
+            staging.reject()
+        elif not (ending.is_interrupted and is_update):
+            store = staging.accept() if staging else store
+            built = self._write_mirror(store, ending)
+        if not ending.decision.refusal:
+            self._keep_command()
+        result = self._sum_up(store, built, ending)
+        conditions = unmet(store, options, result) if ending.is_accepted else ()
         self.result = result = replace(result, unmet=(*conditions, *absent))
-        self._reporter.result(store, result, tree.comparison if tree else None, error)
+        self._reporter.result(store, result, built.comparison if built else None, ending.error)
         return result
 
-    def _keep_recipe(self) -> None:
-        (self.state / LAST_RUN_FILE).write_text(self._recipe)
+    def _write_mirror(self, store: Store, ending: _Ending) -> BuildResult | None:
+        built = None
+        if not store.resources.is_empty():
+            with store.database.transaction():
+                Rollback(store).settle()
+            self._repair.before_writing(store)
+            built = build_mirror(store, self._mirror, self._pool, self._options, self._options.each_file)
+        if not ending.is_interrupted:
+            Pruning(store).drop_old_exchanges()
+            self._repair.after_pruning(store)
+            resume.end(store, resume.is_limited(store, self._options))
+        return built
 
-    def _sum_up(self, store: Store, tree: BuildResult | None, decision: UpdateDecision | None) -> Result:
-        skipped = store.frontier.skipped()
+    def _keep_command(self) -> None:
+        (self.state / LAST_RUN_FILE).write_text(self._command)
+
+    def _sum_up(self, store: Store, built: BuildResult | None, ending: _Ending) -> Result:
+        actions = store.frontier.actions(_EXAMPLES)
         return Result(
             mirror=self._mirror,
-            index=tree.index if tree else None,
+            index=built.index if built else None,
             report=store.report,
             pages=0 if self._options.only_files else store.frontier.count(Kind.PAGE),
             files=store.frontier.count(Kind.FILE),
-            assets=store.wanted.count(),
-            changes=tree.comparison.changes() if tree else Changes(),
-            kept=store.fates.kept() if tree else 0,
-            skipped=skipped,
-            actions=tuple(
-                Problem.public(without_tokens(url), reason) for url, reason in store.frontier.actions(_EXAMPLES)
-            ),
+            assets=store.asset_queue.count(),
+            changes=built.comparison.changes() if built else Changes(),
+            kept=PageStatuses(store).kept() if built else 0,
+            skipped=store.frontier.skipped(),
+            actions=tuple(Problem.public(without_tokens(url), reason) for url, reason in actions),
             altered=store.alterations(),
             warnings=store.problems(State.UNAVAILABLE),
-            failures=(*store.problems(State.FAILED), *(tree.failures if tree else ())),
-            remaining=store.frontier.unvisited() + store.wanted.count(State.QUEUED),
-            continued=bool(self._continued),
-            interrupted=decision is None,
+            failures=(*store.problems(State.FAILED), *(built.failures if built else ())),
+            remaining=store.frontier.unvisited() + store.asset_queue.count(State.QUEUED),
+            continued=self._continues,
+            interrupted=ending.is_interrupted,
             seconds=time.monotonic() - self._began,
-            **(decision or UpdateDecision())._asdict(),
+            refusal=ending.decision.refusal,
+            unpruned=ending.decision.unpruned,
         )
 
     def _explained(self, error: KageError | OSError) -> KageError:

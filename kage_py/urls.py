@@ -181,4 +181,13 @@ def index_twin(key: str) -> str | None:
 
 def spelling(url: str) -> str:
     """A form that is equal for URLs that differ only in scheme, `www`, a closing slash, index.html or a secret."""
-    return without_www(without_secrets(url).partition("://")[2]).removesuffix("/index.html").rstrip("/")
+    return _plain(without_secrets(url))
+
+
+def is_respelling(key: str, other: str) -> bool:
+    """Whether they differ only in scheme, `www`, a closing slash, index.html or the heading that they name."""
+    return len({_plain((split_heading(each) or (each,))[0]) for each in (key, other)}) == 1
+
+
+def _plain(url: str) -> str:
+    return without_www(url.partition("://")[2]).removesuffix("/index.html").rstrip("/")

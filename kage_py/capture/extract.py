@@ -1,7 +1,5 @@
-"""From bytes to a resource of the store, together with what it refers to. Runs off the event loop."""
+"""From bytes to a resource of the store, together with what it refers to. Runs in a worker process."""
 
-from collections.abc import Set
-from dataclasses import dataclass
 from email.message import Message
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
@@ -21,8 +19,9 @@ from kage_py.records import (
     Role,
     Snapshot,
 )
+from kage_py.records.visit import Extracted, ParsedPage
 from kage_py.rewrite.css import decode_sheet
-from kage_py.rewrite.discover import ParsedPage, discover_css, discover_html, discover_xml
+from kage_py.rewrite.discover import discover_css, discover_html, discover_xml
 from kage_py.rewrite.static import browser_would_change, decode_html, looks_like_shell, static_capture
 from kage_py.rewrite.xml import is_xml, would_be_mangled
 from kage_py.store.bodies import Bodies
@@ -31,42 +30,41 @@ _UNKNOWN = "application/octet-stream"
 _GZIP = b"\x1f\x8b"
 
 
-@dataclass(frozen=True, slots=True)
-class Extracted:
-    resource: Resource
-    found: ParsedPage
-    issued: Set[str] = frozenset()  # the tokens that it hands a member
-
-
-def from_capture(
-    kind: Kind, key: str, capture: Snapshot, bodies: Bodies, censoring: ResourceRedactor
-) -> list[Extracted]:
-    """The document first, then what it made."""
-    body = bodies.put(capture.html.encode(errors="replace"))
-    document = _content(Resource(kind, key, capture.base, "text/html", body, capture.encoding), censoring)
-    document.found.traits |= {HAS_CONTROLS} if capture.has_controls else set()
-    return [document, *(_content(_made(name, made, bodies), censoring) for name, made in capture.made.items())]
+def from_snapshot(kind: Kind, key: str, snapshot: Snapshot, redactor: ResourceRedactor) -> list[Extracted]:
+    """The document first, then the assets that it generated."""
+    body = redactor.bodies.put(snapshot.html.encode(errors="replace"))
+    document = _extracted(Resource(kind, key, snapshot.base, "text/html", body, snapshot.encoding), redactor)
+    document.parsed.traits |= {HAS_CONTROLS} if snapshot.has_controls else set()
+    return [
+        document,
+        *(_extracted(_generated(name, made, redactor.bodies), redactor) for name, made in snapshot.made.items()),
+    ]
 
 
 def from_source(
-    kind: Kind, key: str, response: Response, render: str, bodies: Bodies, censoring: ResourceRedactor
+    kind: Kind, key: str, response: Response, render: str, redactor: ResourceRedactor
 ) -> tuple[list[Extracted], list[tuple[str, str]]]:
     """A document as the server sent it, and warnings. Nothing for a page that `--render auto` has to render."""
     html, encoding = decode_html(response)
     if kind is Kind.PAGE and render == "auto" and browser_would_change(response, html):
         return [], []
-    capture = static_capture(html, response.url, encoding, use_noscript=render == "never")
-    is_shell = render == "never" and looks_like_shell(capture.html)
+    snapshot = static_capture(html, response.url, encoding, use_noscript=render == "never")
+    is_shell = render == "never" and looks_like_shell(snapshot.html)
     warnings = [("looks empty without its scripts; try it without --render never", "")] if is_shell else []
-    return from_capture(kind, key, capture, bodies, censoring), warnings + capture.warnings
+    return from_snapshot(kind, key, snapshot, redactor), warnings + snapshot.warnings
 
 
-def _made(name: str, made: GeneratedAsset, bodies: Bodies) -> Resource:
+def parse_source(page: Response) -> ParsedPage:
+    html, encoding = decode_html(page)
+    return discover_html(html, page.url, encoding)
+
+
+def _generated(name: str, made: GeneratedAsset, bodies: Bodies) -> Resource:
     return Resource(Kind.ASSET, name, made.base, made.mime or _UNKNOWN, bodies.put(made.data), "utf-8")
 
 
-def from_file(key: str, response: Response, censoring: ResourceRedactor) -> Extracted:
-    """A type that would have it rewritten, when it is not what that type says, gives way to an inert one."""
+def from_file(key: str, response: Response, redactor: ResourceRedactor) -> Extracted:
+    """A file that is not the HTML or XML that its type says gets an inert type, so that it is not rewritten."""
     mime, body = _mime(response), response.body
     if body.read(0, 2) == _GZIP:
         mime = "application/gzip"
@@ -74,8 +72,8 @@ def from_file(key: str, response: Response, censoring: ResourceRedactor) -> Extr
         mime = _guessed_mime(response)
     if is_xml(mime) and would_be_mangled(body.read()):
         mime = _UNKNOWN if b"\0" in body.read(0, 1024) else "text/plain"
-    return _content(
-        Resource(Kind.FILE, key, response.url, mime, body, "utf-8", offered_name(response.headers)), censoring
+    return _extracted(
+        Resource(Kind.FILE, key, response.url, mime, body, "utf-8", offered_name(response.headers)), redactor
     )
 
 
@@ -88,18 +86,18 @@ def was_unpacked(response: Response) -> bool:
     )
 
 
-def from_asset(need: AssetRef, response: Response, censoring: ResourceRedactor) -> Extracted:
+def from_asset(asset: AssetRef, response: Response, redactor: ResourceRedactor) -> Extracted:
     mime = _mime(response)
     # Many sites answer every unknown address with a page, and status 200.
     if mime in HTML_TYPES and response.body.read(0, 1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         raise Unavailable(reasons.PAGE_FOR_ASSET)
     if "script" in mime:
         raise Unavailable("a script in place of an asset")
-    if need.role is Role.STYLE:
-        _, encoding = decode_sheet(response.body.read(), response.headers.charset, need.encoding)
-        return _content(Resource(Kind.ASSET, need.key, response.url, "text/css", response.body, encoding), censoring)
+    if asset.role is Role.STYLE:
+        _, encoding = decode_sheet(response.body.read(), response.headers.charset, asset.encoding)
+        return _extracted(Resource(Kind.ASSET, asset.key, response.url, "text/css", response.body, encoding), redactor)
     mime = _UNKNOWN if mime in HTML_TYPES else mime
-    return _content(Resource(Kind.ASSET, need.key, response.url, mime, response.body), censoring)
+    return _extracted(Resource(Kind.ASSET, asset.key, response.url, mime, response.body), redactor)
 
 
 def _mime(response: Response) -> str:
@@ -123,8 +121,8 @@ def offered_name(headers: Headers) -> str:
     return message.get_filename("").encode(errors="replace").decode()
 
 
-def _content(resource: Resource, censoring: ResourceRedactor) -> Extracted:
-    return Extracted(*censoring.apply(resource, _discover), censoring.issued_in(resource))
+def _extracted(resource: Resource, redactor: ResourceRedactor) -> Extracted:
+    return Extracted(*redactor.apply(resource, _discover), redactor.issued_in(resource))
 
 
 def _discover(resource: Resource) -> ParsedPage:

@@ -1,29 +1,49 @@
-"""The parts that one run wires together."""
+"""Wires the parts of a run together. Only this module sees them all; each part is handed what it uses."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from kage_py import urls
+from kage_py.capture.capturers import BrowserCapturer, Capturer, FileCapturer, StaticCapturer
 from kage_py.capture.flaws import Endpoints
-from kage_py.capture.redact import ResourceRedactor, issued_in_file
+from kage_py.capture.redact import CrawlSecrets
+from kage_py.capture.request_handler import OnErrorStatus, RequestHandler
 from kage_py.concurrency import ProcessPool
+from kage_py.crawl.assets import AssetSaver
+from kage_py.crawl.commit import Committer
+from kage_py.crawl.crawler import Budget, Crawler
+from kage_py.crawl.hash_routes import HashRoutes
+from kage_py.crawl.scheduler import Scheduler
+from kage_py.crawl.starts import Starts
+from kage_py.crawl.visit import Visitor
 from kage_py.download.cache import CachingClient, DataCache
-from kage_py.download.filter import RequestFilter, Screen
-from kage_py.download.scope_extensions import ScopeExtensions
+from kage_py.download.downloader import AssetDownloader, RedirectChain
+from kage_py.download.filter import RequestFilter, SiteFiles
+from kage_py.download.probe import Prober
+from kage_py.download.scope_extensions import ScopeExtensions, login_hosts
 from kage_py.errors import SeedError, UrlError
-from kage_py.guards.unsafe_links import KnownActions
+from kage_py.guards.blocks import BlockDetector
+from kage_py.guards.fingerprints import Fingerprinter
+from kage_py.guards.traps import TrapDetector
+from kage_py.guards.unsafe_links import UnsafeLinks
+from kage_py.mirror.saved_pages import SavedPages
 from kage_py.net.fetcher import Fetcher
 from kage_py.net.websocket import Tunnel
 from kage_py.options import Options
-from kage_py.policy.scope import Scope, Seed, is_twin, parse_seed
-from kage_py.records import Request, ResourceType
-from kage_py.redaction.redactor import OwnHosts, Redactor
-from kage_py.redaction.tokens import issued_in_page
+from kage_py.policy.filters import TypeOverrides
+from kage_py.policy.scope import Scope, Seed, parse_seed
+from kage_py.records import Progress
 from kage_py.store.store import Store, open_store
+from kage_py.update import resume
+from kage_py.update.outage import OutageCheck
+from kage_py.update.plan import UpdatePlanner
+from kage_py.update.regressions import RegressionCheck
+from kage_py.update.staging import Staging
 
 if TYPE_CHECKING:
     from kage_py.render.pool import BrowserPool
@@ -33,117 +53,187 @@ class CrawlContext:
     def __init__(
         self, seeds: Sequence[str], fetcher: Fetcher, store: Store, options: Options, pool: ProcessPool
     ) -> None:
-        self.seeds = seeds
-        self.fetcher = fetcher
-        self.store = store
-        self.options = options
-        self.pool = pool
-        self.scope = Scope(map(urls.host, seeds), options)
-        self.source = CachingClient(fetcher, store, self.scope, options.trust_cache)
-        self.data = DataCache(self.source, fetcher, self.learn_from)
-        self.detours = ScopeExtensions(seeds, self.scope, store, options)
-        self.screen = Screen(store, options)
-        self.gate = RequestFilter(
-            self.scope, self.detours, self.screen, self.source, fetcher, KnownActions(store.database), options
+        self.seeds, self.fetcher, self.store, self.options, self.pool = seeds, fetcher, store, options, pool
+        self.scope = scope = Scope(map(urls.host, seeds), options)
+        self.secrets = CrawlSecrets(seeds, fetcher.secrets, fetcher.is_logged_in, store, pool, options)
+        self.unsafe_links = unsafe_links = UnsafeLinks(
+            lambda url: fetcher.is_logged_in and scope.is_first_party(url),
+            self.secrets.unmask_url,
+            store.database,
+            options.allow_action,
         )
-        self.hangs = Endpoints()
-        self.on_refusal: Callable[[str, Request, ResourceType, int], None] | None = (
-            None  # told a page's requests that fail
+        self.extensions = ScopeExtensions(seeds, scope, fetcher.logins, store, options)
+        self._client = client = CachingClient(fetcher, store, scope, options.trust_cache)
+        self.site_files = SiteFiles(client, unsafe_links, fetcher, options)
+        self.filter = RequestFilter(scope, self.extensions, unsafe_links, self.site_files, store, options)
+        self._assets = AssetDownloader(client, self.filter, scope, fetcher.logins, store, options)
+        self._endpoints = Endpoints()
+        self.new_chain = partial(
+            RedirectChain,
+            client=client,
+            filter=self.filter,
+            site_files=self.site_files,
+            extensions=self.extensions,
+            unsafe_links=unsafe_links,
+            type_overrides=TypeOverrides(options),
+            store=store,
+        )
+        self.new_handler = partial(
+            RequestHandler,
+            client=client,
+            data=DataCache(client, fetcher, self.secrets.learn_from),
+            filter=self.filter,
+            unsafe_links=unsafe_links,
+            endpoints=self._endpoints,
+            fetcher=fetcher,
+            scope=scope,
+            pool=pool,
+            options=options,
+            on_error_status=None,
         )
         self._tunnel = Tunnel(fetcher)
-        self._renderer: BrowserPool | None = None
-        # A --page-script may log in.
-        self._members_hosts = OwnHosts.of(seeds) if fetcher.is_logged_in or options.page_script else None
-        fetcher.secrets.begin(store.state.issued, is_public=not self._members_hosts)
+        self._browser: BrowserPool | None = None
 
-    @property
-    def renderer(self) -> "BrowserPool":
-        if not self._renderer:
+    def browser(self) -> "BrowserPool":
+        if not self._browser:
             from kage_py.render.pool import BrowserPool  # Playwright is slow to import, and may not be needed
 
-            self._renderer = BrowserPool(self._browser_options(), self.fetcher.user_agent, self._tunnel.open)
-        return self._renderer
+            # The browser gets a login that came in a URL, and no other site's localStorage.
+            state, logins = self.options.storage_state, self.fetcher.logins
+            own = state and replace(state, local_storage=logins.local_storage(state))
+            password = next(filter(None, map(logins.password, self.seeds)), None)
+            options = replace(self.options, storage_state=own, auth=password)
+            self._browser = BrowserPool(options, self.fetcher.user_agent, self._tunnel.open)
+        return self._browser
 
-    @property
-    def redactor(self) -> ResourceRedactor:
-        """Knows the secrets that have come up so far."""
-        redactor = self.fetcher.secrets.redactor.for_crawl
-        return ResourceRedactor(redactor, self.store.bodies, self._members_hosts, self.options.keep_secrets)
+    async def check_browser_options(self) -> None:
+        """Raises UsageError, before anything is changed, for a selector or script that the browser rejects."""
+        if self.options.needs_browser:
+            await self.browser().check_options()
 
-    def learn(self, tokens: Iterable[str]) -> None:
-        """The site has handed these to a member. One that is hidden already may be the user's, and is not stored."""
-        hide = self.fetcher.secrets.redactor.for_crawl.hide
-        self.store.state.add_tokens([each for each in tokens if hide(each) == each])
+    def visitor(self, on_error_status: OnErrorStatus | None = None, *, compares_pictures: bool = False) -> Visitor:
+        secrets, pool, options = self.secrets, self.pool, self.options
+        new_handler = partial(self.new_handler, on_error_status=on_error_status)
+        capturers: list[Capturer] = [  # the first that takes a response decides
+            FileCapturer(secrets, pool, options),
+            StaticCapturer(secrets, pool, options),
+            BrowserCapturer(self.browser, new_handler, self.fetcher, secrets, pool),
+        ]
+        return Visitor(
+            self.new_chain,
+            capturers,
+            self._assets,
+            self.unsafe_links,
+            secrets,
+            self.scope,
+            pool,
+            options,
+            compares_pictures,
+        )
 
-    def hide(self, text: str) -> str:
-        """For a message or a report."""
-        return self.fetcher.secrets.redactor.hide(text)
+    def begin(self, staging: Staging | None = None) -> bool:
+        """Make the store ready for a crawl. True if it continues an earlier one."""
+        continues = resume.begin(self.store, self.seeds, self.options, staging)
+        self.extensions.restore()
+        if continues:
+            resume.skip_unjudged_actions(self.store, self.unsafe_links)
+        return continues
 
-    def redactor_for(self, page: str) -> Redactor:
-        """Hides in a live page all that is hidden in its copy."""
-        if self.options.keep_secrets:
-            return Redactor()
-        self.learn(issued_in_page(page, self._members_hosts) if self._members_hosts else ())
-        return self.fetcher.secrets.redactor.with_tokens_of(page)
+    def crawler(
+        self,
+        report: Callable[[Progress], None],
+        mirror: Path | None = None,
+        on_error_status: OnErrorStatus | None = None,
+    ) -> Crawler:
+        """Call after `begin`."""
+        store, pool, options, is_logged_in = self.store, self.pool, self.options, self.fetcher.is_logged_in
+        earlier = SavedPages(store, mirror) if mirror else None
+        visitor, plain_visitor = self.visitor(on_error_status, compares_pictures=True), self.visitor(on_error_status)
+        scheduler = Scheduler(self.filter, self.unsafe_links, self.extensions, TrapDetector(store), store, options)
+        regressions = RegressionCheck(store, earlier, options.prune, is_logged_in)
+        assets = AssetSaver(self._assets, regressions, self.secrets, self.scope, store, pool)
+        committer = Committer(scheduler, assets, regressions, store, options, self.secrets.hide, report)
+        blocks = BlockDetector(
+            Fingerprinter(store, pool, is_logged_in),
+            plain_visitor.visit,
+            lambda: committer.pages > len(self.seeds),
+            earlier,
+            store,
+            options,
+            is_logged_in,
+        )
+        return Crawler(
+            starts=Starts(self.seeds, scheduler, self.site_files, self.secrets.mask_url, store, options),
+            scheduler=scheduler,
+            visitor=visitor,
+            hash_routes=HashRoutes(plain_visitor, store),
+            blocks=blocks,
+            committer=committer,
+            assets=assets,
+            endpoints=self._endpoints,
+            budget=Budget(self.fetcher.throttle, store.folder, options),
+            client=self._client,
+            store=store,
+            pool=pool,
+            options=options,
+        )
 
-    async def learn_from(self, data: Path) -> None:
-        """An answer that a script got, or a download."""
-        if self._members_hosts and not self.options.keep_secrets:
-            self.learn(await self.pool.run(issued_in_file, data, self._members_hosts))
+    def outage_check(self, before: Store, mirror: Path) -> OutageCheck:
+        """`before` is the store as the mirror was last written from it."""
+        return OutageCheck(self.seeds[0], self.store, before, mirror, self.filter, self.visitor().visit, self.pool)
 
-    def _browser_options(self) -> Options:
-        """With a login that came in a URL, and with no stranger's localStorage."""
-        state, logins = self.options.storage_state, self.fetcher.logins
-        own = state and replace(state, local_storage=logins.local_storage(state))
-        return replace(self.options, storage_state=own, auth=next(filter(None, map(logins.password, self.seeds)), None))
+    def update_planner(self, mirror: Path) -> UpdatePlanner:
+        return UpdatePlanner(self.store, mirror, self.filter, self.site_files, self.new_chain, self.options)
 
-    @property
-    def twins(self) -> dict[str, str]:
-        """For each origin that a seed redirected to, the origin of that seed."""
-        return self.store.state.twins
-
-    def adopt_twin(self, seed: str, url: str) -> None:
-        """If `url` is on the `www` or `https` twin of the seed's host, that is the site too."""
-        if urls.origin(url) != urls.origin(seed) and is_twin(seed, url):
-            self.scope.add_host(urls.host(url))
-            self.fetcher.logins.share(seed, url, _hosts_of(url, self.options))
-            self.store.state.twins = self.twins | {urls.origin(url): urls.origin(seed)}
+    def prober(self, external: bool) -> Prober:
+        parts = (self.fetcher, self.filter, self.site_files, self.unsafe_links, self.scope)
+        return Prober(*parts, self.store.spool, self.options, external)
 
     async def close(self) -> None:
-        async with AsyncExitStack() as closing:
-            closing.push_async_callback(self._tunnel.close)
-            closing.push_async_callback(self.source.close)
-            closing.push_async_callback(self.hangs.close)
-            if self._renderer:
-                await self._renderer.close()
+        async with AsyncExitStack() as stack:
+            for part in (self._tunnel, self._client, self._endpoints):
+                stack.push_async_callback(part.close)
+            if self._browser:
+                await self._browser.close()
 
 
 @asynccontextmanager
 async def open_context(
     seeds: Sequence[Seed], store: Store, options: Options, pool: ProcessPool
 ) -> AsyncIterator[CrawlContext]:
+    def note_login() -> None:
+        store.state.has_login = True
+
     async with AsyncExitStack() as stack:
-        fetcher = Fetcher(options, store.spool, on_login=lambda: setattr(store.state, "has_login", True))
+        fetcher = Fetcher(options, store.spool, on_login=note_login)
         stack.push_async_callback(fetcher.close)
         earlier = [] if options.force else store.state.seeds
         located = [await _locate(seed, fetcher, earlier, options.has_login) for seed in seeds]
         for url, seed in zip(located, seeds, strict=True):
-            fetcher.logins.admit(url, _hosts_of(url, options), seed.login)
+            fetcher.logins.admit(url, login_hosts(url, options), seed.login)
         fetcher.logins.restore(located)
         if fetcher.is_logged_in:
-            store.state.has_login = True
-        site = CrawlContext(located, fetcher, store, options, pool)
-        stack.push_async_callback(site.close)
-        yield site
+            note_login()
+        context = CrawlContext(located, fetcher, store, options, pool)
+        stack.push_async_callback(context.close)
+        yield context
 
 
-def _hosts_of(seed: str, options: Options) -> Callable[[str], bool]:
-    """A scope of its own, since the crawl's may take in more hosts."""
-    return Scope([urls.host(seed)], Options(subdomains=options.subdomains)).has_host
+@asynccontextmanager
+async def temporary_context(addresses: Sequence[str], options: Options) -> AsyncIterator[CrawlContext]:
+    """On a store that is thrown away, for commands that leave no mirror."""
+    seeds = [parse_seed(address) for address in addresses]
+    with (
+        TemporaryDirectory(prefix="kage-") as folder,
+        open_store(Path(folder), "site") as store,
+        closing(ProcessPool()) as pool,
+    ):
+        async with open_context(seeds, store, options, pool) as context:
+            yield context
 
 
 async def _locate(seed: Seed, fetcher: Fetcher, earlier: Sequence[str], has_login: bool) -> str:
-    """A name that spoke TLS for an `earlier` crawl stays https: an outage must not make it another site."""
+    """The seed's URL, with its scheme. A name that spoke TLS for an earlier crawl stays https, even in an outage."""
     await fetcher.addresses.trust(seed.url, seed.may_be_http)
     may_be_http = seed.may_be_http and urls.crawl_key(seed.url) not in earlier
     try:
@@ -154,15 +244,3 @@ async def _locate(seed: Seed, fetcher: Fetcher, earlier: Sequence[str], has_logi
         where = urls.without_secrets(seed.url)
         raise SeedError(f"{where}: nothing there speaks TLS; to send the login unencrypted, begin the URL with http://")
     return url if urls.route(url) else urls.without_fragment(url)
-
-
-@asynccontextmanager
-async def temporary_context(addresses: Sequence[str], options: Options) -> AsyncIterator[CrawlContext]:
-    seeds = [parse_seed(address) for address in addresses]
-    with (
-        TemporaryDirectory(prefix="kage-") as folder,
-        open_store(Path(folder), "site") as store,
-        closing(ProcessPool()) as pool,
-    ):
-        async with open_context(seeds, store, options, pool) as site:
-            yield site

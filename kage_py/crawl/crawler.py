@@ -1,186 +1,48 @@
-"""The main loop: claim, visit, commit, breadth first."""
+"""The main loop: claim, visit, judge and commit, breadth first, within the user's limits."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from kage_py.crawl.assets import save_asset
-from kage_py.crawl.commit import Committer, Ending
-from kage_py.crawl.context import CrawlContext
+from kage_py.capture.flaws import Endpoints
+from kage_py.concurrency import ProcessPool
+from kage_py.crawl.assets import AssetSaver
+from kage_py.crawl.commit import Committer
 from kage_py.crawl.hash_routes import HashRoutes
-from kage_py.crawl.scheduler import Deferral, Scheduler
-from kage_py.crawl.sitemaps import enqueue_prefixes, enqueue_sitemaps
-from kage_py.download.cache import NotFetched
-from kage_py.download.redirects import RedirectChain
-from kage_py.errors import SeedError, UrlError, isolate_errors
+from kage_py.crawl.scheduler import Scheduler
+from kage_py.crawl.starts import Starts
+from kage_py.crawl.visit import Visitor
+from kage_py.download.cache import CachingClient, NotCached
+from kage_py.errors import BrowserError, SeedError, UrlError
 from kage_py.guards.blocks import BlockDetector
+from kage_py.net.politeness import Throttle
+from kage_py.options import Options
 from kage_py.quantities import format_size
-from kage_py.records import Entry, Kind, Problem, Progress, State
+from kage_py.records import Entry, Kind, Problem
 from kage_py.records.results import login_advice
-from kage_py.update.regressions import RegressionCheck
-
-_MOST_WAITING = 200  # visits that have ended and wait in memory for their turn
-
-
-class Crawler:
-    def __init__(self, site: CrawlContext, report: Callable[[Progress], None], mirror: Path | None = None) -> None:
-        self._site = site
-        self._store = site.store
-        self._options = site.options
-        # More than there are tabs, so that the next pages are being fetched and the last ones parsed meanwhile.
-        self._at_once = site.options.workers or site.options.tabs + 2 * site.options.connections
-        self._assets_at_once = 0 if site.options.pages_first else 2 * site.options.connections
-        self._budget = Budget(site)
-        self._intake = Scheduler(site)
-        self._ledger = Committer(
-            site, self._intake, RegressionCheck(site.store, site.options, mirror, site.fetcher.is_logged_in), report
-        )
-        self._walls = BlockDetector(site, self._ledger, mirror)
-        self._headings = HashRoutes(site)
-        self._deferral = Deferral(site, self._ledger.take_turns)
-        self._visits: set[asyncio.Task[None]] = set()
-        self._assets: set[asyncio.Task[None]] = set()
-
-    async def run(self) -> None:
-        async with self._budget.spending():
-            await self._crawl()
-        if self._budget.is_spent:
-            await self._wind_up()
-        self._store.guesses.withdraw_wrong()
-
-    async def _wind_up(self) -> None:
-        if not self._has_saved():
-            raise SeedError("--max-time ran out before anything was saved")
-        self._store.state.was_out_of_budget = True
-        await self._site.source.close()
-        await self.save_fetched_assets()
-        self._store.wanted.release()
-        self._site.source.offline = False
-        await self._walls.finish()
-
-    async def _crawl(self) -> None:
-        try:
-            self._ledger.take_turns()
-            # The seeds go first, since where they lead decides what the site is.
-            await self._work(deepest=0)
-            if not self._options.no_follow:
-                enqueue_prefixes(self._site, self._intake)
-                await self._work(deepest=0)
-            if self._has_start() and not self._options.no_follow:
-                await self._read_sitemaps()
-                await self._work(self._options.depth_limit)
-                if self._deferral.end():
-                    await self._work(self._options.depth_limit)
-            if misled := await self._site.hangs.misled_pages():
-                self._ledger.visit_again(misled)
-                await self._work(self._options.depth_limit)
-            await self._walls.finish()
-            self._assets_at_once = 2 * self._options.connections
-            self._start_assets()
-            while self._assets:
-                await self._next_done()
-        finally:
-            tasks = [*self._visits, *self._assets]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            self._deferral.end()
-
-    async def save_fetched_assets(self) -> None:
-        """After an interruption: give the saved pages those of their assets that we already have."""
-        self._site.source.offline = True
-        self._store.wanted.release()
-        while need := self._store.wanted.claim():
-            with suppress(NotFetched):
-                await save_asset(self._site, need)
-
-    async def _work(self, deepest: int | None) -> None:
-        while True:
-            self._site.pool.expect(self._ledger.under_way + self._store.frontier.queued)
-            while self._has_room() and (entry := self._deferral.next(deepest)):
-                self._store.frontier.mark(entry, State.ACTIVE)
-                self._ledger.under_way += 1
-                self._visits.add(asyncio.create_task(self._visit(entry)))
-            self._start_assets()
-            if not self._visits:
-                return
-            await self._next_done()
-
-    async def _next_done(self) -> None:
-        done, _ = await asyncio.wait([*self._visits, *self._assets], return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
-            self._visits.discard(task)
-            self._assets.discard(task)
-            task.result()
-        await self._budget.check(self._has_saved)
-        self._start_assets()
-
-    def _start_assets(self) -> None:
-        while len(self._assets) < self._assets_at_once and (need := self._store.wanted.claim()):
-            self._assets.add(asyncio.create_task(save_asset(self._site, need)))
-
-    def _has_room(self) -> bool:
-        most, busy, waiting = self._options.max_pages, len(self._visits), len(self._ledger.waiting)
-        if busy >= self._at_once or (busy and waiting >= _MOST_WAITING):
-            return False
-        return not most or self._ledger.pages + busy + waiting < most
-
-    async def _visit(self, entry: Entry) -> None:
-        trail = RedirectChain(entry, self._site)
-        ending: Ending
-        try:
-            with isolate_errors():
-                ending = await self._headings.visit(trail)
-        except UrlError as error:
-            ending = error.with_traceback(None)
-        with suppress(UrlError), isolate_errors():
-            ending = await self._walls.judge(trail, ending)
-        self._ledger.end(trail, ending)
-
-    def _has_saved(self) -> bool:
-        return bool(self._ledger.pages or self._store.frontier.count(Kind.FILE))
-
-    def _has_start(self) -> bool:
-        """False if a wall stands before a mirror that we already have. Any other lack of a start raises."""
-        if self._has_saved():
-            return True
-        found = [Problem.public(p.url, p.reason, p.detail) for p in self._store.frontier.seed_problems()]
-        if self._store.frontier.has_blocked_seed() and not self._store.resources.is_empty():
-            return False
-        problems = [f"{p.url}: {UrlError(p.reason, p.detail)}" for p in found]
-        problems += filter(None, [login_advice(found)])
-        raise SeedError("; ".join(problems) or "the seeds lead to nothing that can be saved")
-
-    async def _read_sitemaps(self) -> None:
-        """Their pages come after the seeds' own links, so a small crawl need not read a large sitemap."""
-        if self._options.no_sitemap or self._store.state.has_read_sitemaps:
-            return
-        if self._options.max_pages:
-            await self._work(deepest=1)
-            if not self._has_room():
-                return
-        await enqueue_sitemaps(self._site, self._intake)
-        self._store.state.has_read_sitemaps = True
-
+from kage_py.store.store import Store
 
 log = logging.getLogger(__name__)
 
+_MOST_WAITING = 200  # visits that have ended and wait in memory for their turn
 _LOOK_EVERY = 0.1
 
 
-class _Spent(Exception):
+class _OutOfBudget(Exception):
     pass
 
 
 class Budget:
-    def __init__(self, site: CrawlContext) -> None:
+    """Ends or pauses a run that has had its share: --max-time, --max-total-size and --pause-after."""
+
+    def __init__(self, throttle: Throttle, state: Path, options: Options) -> None:
         self.is_spent = False
-        self._options = site.options
-        self._throttle = site.fetcher.throttle
-        self._lock = site.store.folder / "paused.lock"
-        self._next_pause = site.options.pause_after
+        self._throttle = throttle
+        self._lock = state / "paused.lock"
+        self._options = options
+        self._next_pause = options.pause_after
 
     @asynccontextmanager
     async def spending(self) -> AsyncIterator[None]:
@@ -189,19 +51,19 @@ class Budget:
         try:
             async with deadline:
                 yield
-        except (_Spent, TimeoutError) as error:
+        except (_OutOfBudget, TimeoutError) as error:
             if isinstance(error, TimeoutError) and not deadline.expired():
                 raise
             self.is_spent = True
             log.info("stopping at %s", "--max-time" if deadline.expired() else "--max-total-size")
 
-    async def check(self, has_saved: Callable[[], object]) -> None:
-        if 0 < self._options.max_total_size <= self._throttle.received and has_saved():
-            raise _Spent
-        if 0 < self._next_pause <= self._throttle.received:
-            await self._pause()
+    @property
+    def is_over_size(self) -> bool:
+        return 0 < self._options.max_total_size <= self._throttle.received
 
-    async def _pause(self) -> None:
+    async def pause_if_due(self) -> None:
+        if not 0 < self._next_pause <= self._throttle.received:
+            return
         self._lock.touch()
         log.warning("paused after %s; to go on, delete %s", format_size(self._throttle.received), self._lock)
         try:
@@ -210,3 +72,158 @@ class Budget:
         finally:
             self._lock.unlink(missing_ok=True)
         self._next_pause = self._throttle.received + self._options.pause_after
+
+
+class Crawler:
+    def __init__(
+        self,
+        *,
+        starts: Starts,
+        scheduler: Scheduler,
+        visitor: Visitor,
+        hash_routes: HashRoutes,
+        blocks: BlockDetector,
+        committer: Committer,
+        assets: AssetSaver,
+        endpoints: Endpoints,
+        budget: Budget,
+        client: CachingClient,
+        store: Store,
+        pool: ProcessPool,
+        options: Options,
+    ) -> None:
+        self._starts, self._scheduler, self._visitor, self._hash_routes = starts, scheduler, visitor, hash_routes
+        self._blocks, self._committer, self._assets, self._endpoints = blocks, committer, assets, endpoints
+        self._budget, self._client, self._store, self._pool, self._options = budget, client, store, pool, options
+        # More than there are tabs, so that the next pages are being fetched and the last ones parsed meanwhile.
+        self._pages_at_once = options.workers or options.tabs + 2 * options.connections
+        self._assets_at_once = 0 if options.pages_first else 2 * options.connections
+        self._page_tasks: set[asyncio.Task[None]] = set()
+        self._asset_tasks: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        """If it is cancelled or loses its browser, the saved pages still get the assets that were fetched."""
+        try:
+            async with self._budget.spending():
+                await self._crawl()
+            if self._budget.is_spent:
+                await self._wind_up()
+        except (asyncio.CancelledError, BrowserError):
+            await self._save_fetched_assets()
+            raise
+        self._store.guesses.withdraw_wrong()
+
+    async def _crawl_page(self, entry: Entry) -> None:
+        result = await self._hash_routes.known_anchor(entry) or await self._visitor.visit(entry)
+        result = await self._hash_routes.resolve(result)
+        result, also_blocked = await self._blocks.judge(result)
+        self._committer.revoke(also_blocked)
+        self._committer.commit(result)
+
+    async def _crawl(self) -> None:
+        try:
+            self._committer.take_turns()
+            await self._crawl_to(depth=0)  # where the seeds lead decides what the site is
+            if not self._options.no_follow:
+                self._starts.add_prefixes()
+                await self._crawl_to(depth=0)
+            if self._has_start() and not self._options.no_follow:
+                await self._add_sitemaps()
+                await self._crawl_to(self._options.depth_limit)
+                if self._scheduler.release_postponed():
+                    await self._crawl_to(self._options.depth_limit)
+            if misled := await self._endpoints.misled_pages():
+                self._committer.requeue(misled)
+                await self._crawl_to(self._options.depth_limit)
+            await self._settle_blocks()
+            self._assets_at_once = 2 * self._options.connections
+            self._start_assets()
+            while self._asset_tasks:
+                await self._wait_for_one()
+        finally:
+            tasks = [*self._page_tasks, *self._asset_tasks]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            self._scheduler.release_postponed()
+
+    async def _crawl_to(self, depth: int | None) -> None:
+        while True:
+            self._pool.expect(self._committer.under_way + self._store.frontier.queued)
+            while self._has_room() and (entry := self._claim(depth)):
+                self._page_tasks.add(asyncio.create_task(self._crawl_page(entry)))
+            self._start_assets()
+            if not self._page_tasks:
+                return
+            await self._wait_for_one()
+
+    def _claim(self, depth: int | None) -> Entry | None:
+        while (entry := self._store.frontier.next(depth)) and self._scheduler.postpone(entry):
+            self._committer.take_turns()  # the pages behind it were waiting for its turn
+        if entry:
+            self._committer.begin(entry)
+        return entry
+
+    def _has_room(self) -> bool:
+        most, busy, waiting = self._options.max_pages, len(self._page_tasks), len(self._committer.waiting)
+        if busy >= self._pages_at_once or (busy and waiting >= _MOST_WAITING):
+            return False
+        return not most or self._committer.pages + busy + waiting < most
+
+    def _start_assets(self) -> None:
+        while len(self._asset_tasks) < self._assets_at_once and (asset := self._store.asset_queue.claim()):
+            self._asset_tasks.add(asyncio.create_task(self._assets.save(asset)))
+
+    async def _wait_for_one(self) -> None:
+        done, _ = await asyncio.wait([*self._page_tasks, *self._asset_tasks], return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            self._page_tasks.discard(task)
+            self._asset_tasks.discard(task)
+            task.result()
+        if self._budget.is_over_size and self._has_saved():
+            raise _OutOfBudget
+        await self._budget.pause_if_due()
+        self._start_assets()
+
+    async def _add_sitemaps(self) -> None:
+        """Their pages come after the seeds' own links, so a small crawl need not read a large sitemap."""
+        if self._options.no_sitemap or self._store.state.has_read_sitemaps:
+            return
+        if self._options.max_pages:
+            await self._crawl_to(depth=1)
+            if not self._has_room():
+                return
+        await self._starts.add_sitemaps()
+
+    async def _settle_blocks(self) -> None:
+        async for blocked in self._blocks.finish():
+            self._committer.revoke(blocked)
+
+    def _has_saved(self) -> bool:
+        return bool(self._committer.pages or self._store.frontier.count(Kind.FILE))
+
+    def _has_start(self) -> bool:
+        """False if the seed is blocked, and there is an earlier mirror to keep. Any other lack of a start raises."""
+        if self._has_saved():
+            return True
+        if self._store.frontier.has_blocked_seed() and not self._store.resources.is_empty():
+            return False
+        found = [Problem.public(each.url, each.reason, each.detail) for each in self._store.frontier.seed_problems()]
+        lines = [*(f"{each.url}: {UrlError(each.reason, each.detail)}" for each in found), login_advice(found)]
+        raise SeedError("; ".join(filter(None, lines)) or "the seeds lead to nothing that can be saved")
+
+    async def _wind_up(self) -> None:
+        if not self._has_saved():
+            raise SeedError("--max-time ran out before anything was saved")
+        self._store.state.was_out_of_budget = True
+        await self._client.close()
+        await self._save_fetched_assets()
+        self._store.asset_queue.release()
+        await self._settle_blocks()
+
+    async def _save_fetched_assets(self) -> None:
+        self._store.asset_queue.release()
+        with self._client.offline():
+            while asset := self._store.asset_queue.claim():
+                with suppress(NotCached):
+                    await self._assets.save(asset)

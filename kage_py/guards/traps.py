@@ -1,19 +1,21 @@
 """URLs that a site can invent without end.
 
-Some give themselves away. The rest belong to a family, which is cut only once its pages stop saying anything new.
+Some are cut for their length. The rest belong to a family of URLs with one pattern, such as a calendar's, which is cut
+only once its pages stop showing anything new.
 """
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
 from kage_py.mimes import is_named_as_file
-from kage_py.store.database import Database
-from kage_py.store.state import CrawlState
+from kage_py.records import AssetRef, Entry, Role
+from kage_py.records.visit import Capture, Page
+from kage_py.store.store import Store
 from kage_py.urls import MADE_UP_ID, host
 
 LONGEST_URL = 4096
@@ -29,7 +31,10 @@ _MOST_WORDS = 5000
 _SHAPE_LENGTH = 30_000
 _VARIES = re.compile(r"[?\d]")
 _TIMING = re.compile(r"\b(?:in|took|time:?) \d[\d.,]* ?(?:ms|s|sec\w*|milli\w+)\b")
-_ECHOES = (2, 4)  # how often a page may come again in deeper folders: as it is, and but for the path that it shows
+_MOST_SAME_SHAPES = (
+    2,
+    4,
+)  # how often a page may come again in deeper folders: as it is, and but for the path that it shows
 _DATE = re.compile(
     r"(?<!\d)(?:1[5-9]|2[0-4])\d\d(?:[-/]|%2F)(?:w?\d\d?(?!\d)|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec))"
     r"|[?&](?:\w*[-_])?(?:year|yr|month|week|day|date|ym)=|(?:[ck]alend[ae]r|agenda|\bcal\b)\D{0,200}\d",
@@ -43,6 +48,9 @@ _WRITTEN_DATE = re.compile(
     re.IGNORECASE,
 )
 _HOLDS_URL = re.compile(r"^[^?]*\?.*(?:[/?]|%2F|%3F)", re.IGNORECASE)  # as a login link holds the page to come back to
+# Each pattern starts with a literal, which makes it many times faster than one joint pattern.
+_INLINE = (re.compile(rb"<svg\b(?:[^<]++|<(?!/?svg))*+"), re.compile(rb"""data:image/[^"')>]++"""))
+_NAMES = re.compile(rb"""(?:id|href|class|by)="[^"]*+"|url\(#[^)]*+""")  # a server may make them up for each response
 _CHOICES = re.compile(r"[&,|;]|%2C|%7C", re.IGNORECASE)
 
 
@@ -62,7 +70,7 @@ class Family(NamedTuple):
     trap: Trap
 
 
-def trap(url: str) -> str | None:
+def over_limit(url: str) -> str | None:
     """The limit that cuts `url` off on sight, if any."""
     if len(url) > LONGEST_URL:
         return f"URL longer than {LONGEST_URL} characters{_LIFT}"
@@ -75,7 +83,7 @@ def _segments(url: str) -> list[str]:
     return url.partition("?")[0].split("/")[3:]
 
 
-def repeats_further(link: str, page: str) -> bool:
+def _repeats_further(link: str, page: str) -> bool:
     """Whether a path that already repeats itself leads to one that does so more, and too often."""
     segments = _segments(link)
     if len(segments) <= MOST_REPEATS or not MOST_REPEATS - 1 <= _repeats(_segments(page)) < _repeats(segments):
@@ -89,7 +97,7 @@ def _repeats(segments: list[str]) -> int:
     return len(segments) - len(set(segments))
 
 
-def is_deeper(key: str, other: str) -> bool:
+def _is_deeper(key: str, other: str) -> bool:
     """Whether `key` lies in a folder below that of `other`."""
     folder, above = (each.partition("?")[0].rpartition("/")[0] + "/" for each in (key, other))
     return folder != above and folder.startswith(above)
@@ -111,11 +119,11 @@ def family(key: str) -> Family | None:
     return Family(f"{host}/{_NUMBER.sub('0', path)}?{names}", VARIANTS)
 
 
-def ways_out(kin: Family, key: str, links: Collection[str]) -> list[str]:
+def _ways_out(group: Family, key: str, links: Collection[str]) -> list[str]:
     """The links that, if new, show that the page is real. Pages of a trap link to new URLs all the time."""
-    if kin.trap is CALENDAR:
+    if group.trap is CALENDAR:
         return []
-    if kin.trap is SESSIONS:
+    if group.trap is SESSIONS:
         own, carried = _ids(key), _carried_ids(key, links)
         # Any other id may be made up anew for each link, unless it names a file.
         links = [
@@ -123,13 +131,13 @@ def ways_out(kin: Family, key: str, links: Collection[str]) -> list[str]:
             for link in links
             if carried.isdisjoint(ids := _ids(link))
             and (ids <= own or is_named_as_file(link))
-            and not has_query_id(link)
+            and not _has_query_id(link)
         ]
     others = ((link, family(link)) for link in links if not _HOLDS_URL.search(link))
-    return [link for link, other in others if not other or (other.name != kin.name and other.trap is not FACETS)]
+    return [link for link, other in others if not other or (other.name != group.name and other.trap is not FACETS)]
 
 
-def has_query_id(url: str) -> bool:
+def _has_query_id(url: str) -> bool:
     return bool(MADE_UP_ID.search(url.partition("?")[2]))
 
 
@@ -143,25 +151,42 @@ def _carried_ids(key: str, links: Iterable[str]) -> set[str]:
     return set.intersection(*each) if each else set()
 
 
-def sayings(
-    key: str, text: str, links: Collection[str], assets: Mapping[str, str], inline: Collection[str]
-) -> list[list[int]]:
-    """Hashes of what the page says. It says something new if each of the lists has a new one.
-
-    `assets` maps URLs to what identifies their content, where that is known. `inline` stands for pictures with no URL.
-    """
-    if not (kin := family(key)):
+def ambiguous_pictures(capture: Capture) -> list[AssetRef]:
+    """Pictures with an id in their query, on a page whose own address has one. Only their bytes tell them apart."""
+    if not (group := family(capture.key)) or group.trap is not SESSIONS:
         return []
+    return [each for each in capture.main.parsed.needs.values() if each.role is Role.IMAGE and _has_query_id(each.key)]
+
+
+def content_hashes(page: Page) -> list[list[int]]:
+    """Hashes of what the page shows. It shows something new if each of the lists has a new one."""
+    key, text, links = page.capture.key, page.capture.main.parsed.text, page.links
+    if text is None or not (group := family(key)):
+        return []
+    assets, inline = _assets_of(page.capture), _inline_pictures(page.capture)
     pictures = [*assets, *inline]
-    if kin.trap is SESSIONS:
+    if group.trap is SESSIONS:
         text, fresh = MADE_UP_ID.sub("", text), _carried_ids(key, links) - _ids(key)
         pictures = [*(_without_session(url, content, fresh) for url, content in assets.items()), *inline]
-    whole = [_hash(" ".join((kin.name, text, *pictures)))]
-    if kin.trap is CALENDAR:
+    whole = [_hash(" ".join((group.name, text, *pictures)))]
+    if group.trap is CALENDAR:
         return [whole, _hashes([*pictures, *_undated(key, text, links)])]
-    if kin.trap is FACETS:
+    if group.trap is FACETS:
         return [whole, _hashes([*_choices(key), *pictures, *_words(text)])]
     return [whole]
+
+
+def _assets_of(capture: Capture) -> dict[str, str]:
+    """The page's assets, each with what identifies its content, where that is known."""
+    digests = {each.resource.key: each.resource.body.digest for each in capture.assets}
+    named = capture.main.parsed.needs
+    return {key: key if asset.role is Role.MEDIA else digests.get(key, "") for key, asset in named.items()}
+
+
+def _inline_pictures(capture: Capture) -> list[str]:
+    """A hash for each drawing and data: picture in the page itself."""
+    html = capture.main.resource.body.read()
+    return [str(crc32(_NAMES.sub(b"", picture))) for pattern in _INLINE for picture in pattern.findall(html)]
 
 
 def _without_session(url: str, content: str, session: set[str]) -> str:
@@ -182,7 +207,10 @@ def _undated(key: str, text: str, links: Iterable[str]) -> list[str]:
 
 
 def _figures(text: str, dated: set[str]) -> str:
-    """The small numbers that are not dates, as one saying: each alone is soon used up. None beside a row of days."""
+    """The small numbers that are not dates, joined, since each alone is soon no longer new.
+
+    Nothing for a page that counts upwards, as a month's grid of days does.
+    """
     small = re.findall(r"\b\d\d?\b", text)
     steps = "".join("+" if int(second) == int(first) + 1 else " " for first, second in pairwise(small))
     if "+" * 4 in steps:
@@ -211,8 +239,13 @@ def _hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
-def shapes(key: str, text: str, links: Iterable[str], assets: Iterable[str]) -> list[str]:
-    """What a catch-all page keeps in every folder, for each of `_ECHOES`. Nothing if it leads to no deeper one."""
+def shapes(page: Page) -> list[str]:
+    """For a server that answers every folder with one page: hashes of that page, with its path and without.
+
+    Nothing if the page links to no deeper folder.
+    """
+    key, parsed, links = page.capture.key, page.capture.main.parsed, page.links
+    text, assets = parsed.text or "", parsed.needs
     folder = key.partition("?")[0].rpartition("/")[0] + "/"
     below = [link[len(folder) :].partition("?")[0] for link in links if link.startswith(folder)]
     if not (deeper := " ".join(each for each in below if "/" in each)):
@@ -226,36 +259,82 @@ def shapes(key: str, text: str, links: Iterable[str], assets: Iterable[str]) -> 
     return [str(_hash(" ".join((deeper, names, *each)))) for each in (words, (w for w in words if w not in own))]
 
 
-def echo_marks(key: str, shapes: list[str]) -> list[list[int]]:
-    """For each shape, marks for the facts that `key` has it, that the page above has it too, and so on upwards."""
+def _shape_marks(key: str, shapes: list[str]) -> list[list[int]]:
+    """For each shape, hashes that stand for "`key` has it", "so has the page above", and so on upwards."""
     return [
-        [_hash(f"{key} {most} {shape} {n}") for n in range(most)] for shape, most in zip(shapes, _ECHOES, strict=False)
+        [_hash(f"{key} {most} {shape} {n}") for n in range(most)]
+        for shape, most in zip(shapes, _MOST_SAME_SHAPES, strict=False)
     ]
 
 
-class Novelty:
-    def __init__(self, database: Database, state: CrawlState) -> None:
-        self._database = database
-        if state.traps_of_crawl != state.crawl:
-            with database.transaction():
-                database.run("DELETE FROM said")
-                database.run("DELETE FROM families")
-                state.traps_of_crawl = state.crawl
+class TrapDetector:
+    """Remembers what the pages of this crawl have shown, and how long each family has shown nothing new."""
 
-    def note(self, hashes: list[int]) -> bool:
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+        if store.state.traps_of_crawl != store.crawl:
+            with store.database.transaction():
+                store.database.run("DELETE FROM said")
+                store.database.run("DELETE FROM families")
+                store.state.traps_of_crawl = store.crawl
+
+    def assess(
+        self,
+        page: Entry,
+        hashes: list[list[int]],
+        shapes: list[str],
+        links: list[str],
+        has_new: Callable[[list[str]], bool],
+    ) -> Callable[[str], str | None]:
+        """Take note of a page, and return what tells the trap, if any, that one of its links leads into.
+
+        `has_new` tells whether any of some links would add to the crawl.
+        """
+        is_new, lengthens = self._shows_something_new(page, hashes, links, has_new), self._lengthens(page, shapes)
+
+        def trap_of(link: str) -> str | None:
+            if page.depth >= DEEPEST_LINK:
+                return TOO_DEEP
+            if lengthens and _is_deeper(link, page.key):
+                return LENGTHENS
+            if _repeats_further(link, page.key):
+                return REPEATS
+            if not is_new and (group := family(link)) and self._extend_streak(group) > group.trap.patience:
+                return group.trap.reason
+            return None
+
+        return trap_of
+
+    def _shows_something_new(
+        self, page: Entry, hashes: list[list[int]], links: list[str], has_new: Callable[[list[str]], bool]
+    ) -> bool:
+        if not hashes or not (group := family(page.key)):
+            return True
+        novel = [self._note(each) for each in hashes]
+        # A list of pictures or downloads may have the same words on every page, and still lead to something new.
+        if is_new := all(novel) or has_new(_ways_out(group, page.key, links)):
+            self._database.run("DELETE FROM families WHERE name = ?", group.name)
+        else:
+            self._database.run("INSERT OR IGNORE INTO families VALUES (?, 0)", group.name)
+        return is_new
+
+    def _extend_streak(self, group: Family) -> int:
+        """Count one more URL, and return how many there have been since the family's pages began to repeat."""
+        sql = "UPDATE families SET barren = barren + 1 WHERE name = ? RETURNING barren"
+        return self._database.value(sql, group.name) or 0
+
+    def _lengthens(self, page: Entry, shapes: list[str]) -> bool:
+        """Whether links to deeper folders have led to the same page too often in a row."""
+        is_below, lengthens = _is_deeper(page.key, page.referrer), False
+        for own, above in zip(*(_shape_marks(key, shapes) for key in (page.key, page.referrer)), strict=True):
+            repeats = len(list(takewhile(self._has, above))) if is_below else 0
+            self._note(own[: repeats + 1])
+            lengthens = lengthens or repeats == len(own)
+        return lengthens
+
+    def _note(self, hashes: list[int]) -> bool:
         """True if any of them is new."""
         return self._database.run("INSERT OR IGNORE INTO said SELECT value FROM json_each(?)", json.dumps(hashes)) > 0
 
-    def has(self, mark: int) -> bool:
-        return self._database.row("SELECT 1 FROM said WHERE hash = ?", mark) is not None
-
-    def revive(self, family: str) -> None:
-        self._database.run("DELETE FROM families WHERE name = ?", family)
-
-    def wither(self, family: str) -> None:
-        self._database.run("INSERT OR IGNORE INTO families VALUES (?, 0)", family)
-
-    def count_barren(self, family: str) -> int:
-        """Count one more URL if the family has withered, and return how many there were since."""
-        sql = "UPDATE families SET barren = barren + 1 WHERE name = ? RETURNING barren"
-        return self._database.value(sql, family) or 0
+    def _has(self, hash: int) -> bool:
+        return self._database.row("SELECT 1 FROM said WHERE hash = ?", hash) is not None

@@ -5,15 +5,19 @@ that have no tokens. They count only with a login, since without one `/sql/delet
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from kage_py import urls
 from kage_py.credentials import UUID, is_opaque, may_name_forgery_token, names_forgery_token, names_signature
+from kage_py.errors import Skipped
 from kage_py.mimes import PAGE_SUFFIX, is_named_as_file
+from kage_py.policy.filters import UrlPatterns
 from kage_py.reasons import Action
+from kage_py.records import Request
+from kage_py.records.visit import ParsedPage
 from kage_py.redaction.redactor import REDACTED
 from kage_py.store.database import Database
 
@@ -51,6 +55,66 @@ _SELECTS = re.compile(
     r"|v|ver|rev|ref|after|before|since|q|query|search|file|path|slug|tag|state|code|chash|txhash|utm_.*"
 )
 _SIZES = re.compile(r".*page.*|limit|offset|start|size|count|w|h|width|height|v|ver|version|year|month|day")
+
+
+class UnsafeLinks:
+    """Every request of every command is put to this."""
+
+    def __init__(
+        self,
+        is_member: Callable[[str], bool],
+        unmask_url: Callable[[str], str],
+        database: Database,
+        allowed: Sequence[str],
+    ) -> None:
+        """`is_member` tells whether a URL gets the user's login. `allowed` are the patterns of --allow-action."""
+        self.is_allowed = UrlPatterns(allowed).match
+        self._is_member = is_member
+        self._unmask_url = unmask_url
+        self._database = database
+        self._has_marked = False
+        # The links that a page's markup has shown to be actions, for as long as this run lasts.
+        database.run("CREATE TEMP TABLE IF NOT EXISTS actions (key TEXT PRIMARY KEY, action TEXT) WITHOUT ROWID")
+
+    def action(self, url: str, *, is_embedded: bool = False, tokens: Mapping[str, bool] | None = None) -> Action | None:
+        """What its address says that requesting `url` would do."""
+        if not url.startswith("http") or self.is_allowed(url):
+            return None
+        return action(url, is_member=self._is_member(url), is_embedded=is_embedded, tokens=tokens)
+
+    def note_page(self, page: ParsedPage) -> dict[str, Action]:
+        """The links that only this page shows to be actions, by key. No redirect or probe will ask for them."""
+        actions = {key: each for key, each in page.actions.items() if not self.is_allowed(page.links.get(key, key))}
+        for key, link in page.links.items() if page.tokens else ():
+            url = self._unmask_url(link)
+            if any(map(unquote(url).__contains__, page.tokens)) and not self.action(url):
+                actions |= {key: found} if (found := self.action(url, tokens=page.tokens)) else {}
+        if actions:
+            self._has_marked = True
+            sql = "INSERT INTO actions VALUES (?, ?) ON CONFLICT DO UPDATE SET action = ?2 WHERE action = ?3"
+            self._database.run_many(sql, ((*each, Action.METHOD) for each in actions.items()))
+        return actions
+
+    def refuse(self, url: str, *, is_embedded: bool = False, is_link: bool = False) -> None:
+        """Raise if it acts. A `data-method` is about its link alone, so a redirect to the same URL only reads."""
+        marked = self._marked(url)
+        found = marked if is_link or marked is not Action.METHOD else None
+        if found := found or self.action(url, is_embedded=is_embedded):
+            raise Skipped(found, url)
+
+    def write_of(self, request: Request) -> Action | None:
+        """What a member's script would change by this request. A POST may be a query, even one named like new-items."""
+        if not self._is_member(request.url):
+            return None
+        method, verb = (request.headers.get("x-http-method-override") or request.method).upper(), verb_in(request.url)
+        if method in ("PUT", "PATCH", "DELETE"):
+            return verb or Action.WRITE
+        return verb if method == "GET" or verb is not Action.CREATE else None
+
+    def _marked(self, url: str) -> Action | None:
+        sql = "SELECT action FROM actions WHERE key = ?"
+        found = self._database.value(sql, urls.crawl_key(url)) if self._has_marked else None
+        return Action(found) if found else None
 
 
 class _Address(NamedTuple):
@@ -213,20 +277,3 @@ def _command(name: str, value: str) -> str | None:
     if _is_id(value) and re.match(r"(?:delete|del|remove|add)(?:-|id$|$)", phrase):  # ?del=5, ?add-to-cart=5
         return phrase.removesuffix("id")
     return value if is_route and lower != "q" and _LOGOUT.fullmatch(_phrase(value)) else None
-
-
-class KnownActions:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._is_empty = True
-        database.run("CREATE TEMP TABLE IF NOT EXISTS actions (key TEXT PRIMARY KEY, action TEXT) WITHOUT ROWID")
-
-    def add(self, actions: Mapping[str, Action]) -> None:
-        if actions:
-            self._is_empty = False
-            sql = "INSERT INTO actions VALUES (?, ?) ON CONFLICT DO UPDATE SET action = ?2 WHERE action = ?3"
-            self._database.run_many(sql, ((*each, Action.METHOD) for each in actions.items()))
-
-    def get(self, key: str) -> Action | None:
-        found = None if self._is_empty else self._database.value("SELECT action FROM actions WHERE key = ?", key)
-        return Action(found) if found else None

@@ -29,7 +29,6 @@ from kage_py.options.layout import LayoutOptions
 from kage_py.records import Problem, Rebuilt, State
 from kage_py.store.outcomes import ManifestComparison
 from kage_py.store.store import Store, cannot_write, mirror_with_state, open_state, state_folder
-from kage_py.update.repair import check_library
 
 _BATCH = 48
 _LEAST_SPACE = 2**17
@@ -177,7 +176,7 @@ def rebuild(folder: Path, changed_layout: Mapping[str, Any]) -> Rebuilt:
         with open_state(state_folder(mirror)) as store, closing(ProcessPool()) as pool:
             if not store.crawl or store.resources.is_empty():
                 raise StoreError(f"the state of {mirror} holds no pages; run kage clone to fill it")
-            check_library(store)  # the user relies on the state here, so report damage even if the mirror is whole
+            store.resources.check_bodies()  # even where the mirror is right: the user relies on the state
             claim_mirror(mirror, store)
             layout = replace(LayoutOptions(**store.state.layout), **changed_layout)
             known = set(store.problems(State.UNAVAILABLE))

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from functools import partial
 
 from selectolax.lexbor import LexborNode
 
@@ -11,6 +11,7 @@ from kage_py import urls
 from kage_py.credentials import is_opaque, names_forgery_token
 from kage_py.reasons import Action
 from kage_py.records import AssetRef, Role
+from kage_py.records.visit import ParsedPage
 from kage_py.rewrite.css import find_traits, walk_css
 from kage_py.rewrite.html import Attributes, Document, is_nofollow
 from kage_py.rewrite.limits import check_css, check_xml
@@ -29,56 +30,11 @@ _FIELDS = 'textarea,input[type="password" i],meta[name="robots" i],meta[name="ka
 _FIELDS_AND_NOT_TEXT = f":is({_FIELDS},{_TOKEN_FIELDS},{','.join(NOT_TEXT)})"  # one query is faster than two
 
 
-@dataclass
-class ParsedPage:
-    """What one parse found. For a stylesheet or an SVG file, only the first few fields are filled."""
-
-    referrer: str
-    encoding: str = "utf-8"
-    links: dict[str, str] = field(default_factory=dict)  # crawl key to URL as first linked, in document order
-    needs: dict[str, AssetRef] = field(default_factory=dict)  # the assets that it loads, by key
-    traits: set[str] = field(default_factory=set)  # see `find_traits`
-    redirect: str | None = None  # where a refresh leads
-    redirect_delay: float = 0
-    nofollow: set[str] = field(default_factory=set)  # keys that are linked only with rel=nofollow
-    actions: dict[str, Action] = field(default_factory=dict)  # keys whose links, by their markup, change the site
-    tokens: dict[str, bool] = field(default_factory=dict)  # as `_form_tokens` returns them
-    robots: list[str] = field(default_factory=list)  # what its robots meta tags say
-    has_password_field: bool = False
-    has_logout_button: bool = False
-    takes_message: bool = False  # it has a <textarea>, as a contact form does
-    showed_secret: bool = False  # its text held a secret, which has been redacted
-    text: str | None = None  # costly, so only set where the page could be a block page or part of a trap
-
-    def note(self, reference: Reference) -> None:
-        """The visitor that collects links and assets."""
-        if reference.role is Role.LINK:
-            url = reference.url if urls.route(reference.url) else urls.without_fragment(reference.url)
-            if urls.is_web(url):
-                self._add_link(urls.crawl_key(url), url, reference.element)
-        elif reference.role is not Role.ADDRESS and (key := reference.asset_key) not in self.needs:
-            written = reference.written if reference.role is Role.VARIABLE else ""
-            url = urls.without_fragment(reference.url)
-            self.needs[key] = AssetRef(key, url, reference.role, self.referrer, self.encoding, written)
-
-    def _add_link(self, key: str, url: str, element: LexborNode | None) -> None:
-        if element is None or not is_nofollow(element.attrs.get("rel")):
-            self.nofollow.discard(key)
-        elif key not in self.links:
-            self.nofollow.add(key)
-        if element is None or not _sends_form(element):
-            self.actions.pop(key, None)  # GET /posts/4 shows what DELETE /posts/4 deletes
-        elif key not in self.links:
-            self.actions[key] = Action.METHOD
-        if key not in self.links or (url == key and len(url) < len(self.links[key])):  # the earlier link had a token
-            self.links[key] = url
-
-
 def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
     document = Document(html, base, encoding)
     page = ParsedPage(base, encoding, traits=set(find_traits(html)))
     for scope in document.scopes:
-        deque(document.walk(scope, page.note), 0)
+        deque(document.walk(scope, partial(_collect, page)), 0)
     page.actions |= dict.fromkeys(map(urls.crawl_key, _confirmed_links(document, html)), Action.CONFIRMED)
     page.has_logout_button = _has_logout_button(document, html)
     fields = []
@@ -107,15 +63,40 @@ def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
 def discover_css(text: str, base: str, encoding: str) -> ParsedPage:
     check_css(text)
     page = ParsedPage(base, encoding, traits=set(find_traits(text)))
-    walk_css(text, UrlWalker(base, page.note))
+    walk_css(text, UrlWalker(base, partial(_collect, page)))
     return page
 
 
 def discover_xml(data: bytes, base: str) -> ParsedPage:
     check_xml(data)
     page = ParsedPage(base)
-    walk_xml(parse_xml(data), UrlWalker(base, page.note))
+    walk_xml(parse_xml(data), UrlWalker(base, partial(_collect, page)))
     return page
+
+
+def _collect(page: ParsedPage, reference: Reference) -> None:
+    """The visitor that collects links and assets."""
+    if reference.role is Role.LINK:
+        url = reference.url if urls.route(reference.url) else urls.without_fragment(reference.url)
+        if urls.is_web(url):
+            _add_link(page, urls.crawl_key(url), url, reference.element)
+    elif reference.role is not Role.ADDRESS and (key := reference.asset_key) not in page.needs:
+        written = reference.written if reference.role is Role.VARIABLE else ""
+        url = urls.without_fragment(reference.url)
+        page.needs[key] = AssetRef(key, url, reference.role, page.referrer, page.encoding, written)
+
+
+def _add_link(page: ParsedPage, key: str, url: str, element: LexborNode | None) -> None:
+    if element is None or not is_nofollow(element.attrs.get("rel")):
+        page.nofollow.discard(key)
+    elif key not in page.links:
+        page.nofollow.add(key)
+    if element is None or not _sends_form(element):
+        page.actions.pop(key, None)  # GET /posts/4 shows what DELETE /posts/4 deletes
+    elif key not in page.links:
+        page.actions[key] = Action.METHOD
+    if key not in page.links or (url == key and len(url) < len(page.links[key])):  # the earlier link had a token
+        page.links[key] = url
 
 
 # What markup says about actions and logins.

@@ -8,6 +8,7 @@ from kage_py.records import AssetRef, Entry, Problem, Role, State
 from kage_py.store.database import Database
 
 _UNLIMITED = 2**31
+_POSTPONED = 2**32  # added to a depth, which puts the entry behind all others and beyond every limit
 UNREAD_SITEMAP = f"cause & {Cause.SITEMAP} AND NOT cause & {Cause.GONE}"  # of a warning
 _SKIPPED = """SELECT key AS url, reason, cause FROM frontier WHERE state = 'skipped'
     UNION SELECT url, reason, cause FROM wanted WHERE state = 'skipped'"""
@@ -68,15 +69,23 @@ class Frontier:
         return Entry(*row) if row else None
 
     def first_open(self) -> tuple[Entry, str | None] | None:
-        """The entry whose turn it is, with its findings if its visit has ended."""
+        """The entry whose turn it is, with its outlinks if its visit has ended."""
         row = self._database.row(
             f"""SELECT {_ENTRY}, iif(state IN ('queued', 'active'), NULL, findings) FROM frontier
             WHERE state = 'queued' OR state = 'active' OR findings NOT NULL ORDER BY depth, rank LIMIT 1"""
         )
         return (Entry(*row[:-1]), row[-1]) if row else None
 
-    def set_findings(self, key: str, findings: str | None) -> None:
-        self._database.run("UPDATE frontier SET findings = ? WHERE key = ?", findings, key)
+    def set_outlinks(self, key: str, outlinks: str | None) -> None:
+        self._database.run("UPDATE frontier SET findings = ? WHERE key = ?", outlinks, key)
+
+    def postpone(self, key: str) -> None:
+        self._database.run("UPDATE frontier SET depth = depth + ? WHERE key = ?", _POSTPONED, key)
+
+    def release_postponed(self) -> bool:
+        """False if there was none."""
+        sql = "UPDATE frontier SET depth = depth - ?1 WHERE state = 'queued' AND depth >= ?1"
+        return bool(self._database.run(sql, _POSTPONED))
 
     def highest_rank(self) -> int:
         return self._database.value("SELECT max(rank) FROM frontier") or 0
@@ -159,8 +168,8 @@ class AssetQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, needs: Iterable[AssetRef], depth: int) -> None:
-        rows = ((n.key, n.url, n.role, n.referrer, n.encoding, n.written, depth) for n in needs)
+    def add(self, assets: Iterable[AssetRef], depth: int) -> None:
+        rows = ((n.key, n.url, n.role, n.referrer, n.encoding, n.written, depth) for n in assets)
         # The least referrer is kept, since which page names an asset first is a race.
         self._database.run_many(
             """INSERT INTO wanted VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', '', '', 0)
@@ -206,22 +215,6 @@ class AssetQueue:
     def count(self, state: State = State.SAVED) -> int:
         number: int = self._database.value("SELECT count(*) FROM wanted WHERE state = ?", state)
         return number
-
-
-_BEYOND_REACH = 2**32
-
-
-class Deferred:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def hold(self, key: str) -> None:
-        self._database.run("UPDATE frontier SET depth = depth + ? WHERE key = ?", _BEYOND_REACH, key)
-
-    def release(self) -> bool:
-        """False if none was held."""
-        sql = "UPDATE frontier SET depth = depth - ?1 WHERE state = 'queued' AND depth >= ?1"
-        return bool(self._database.run(sql, _BEYOND_REACH))
 
 
 WRONG_GUESS = "a wrong guess (--script-links)"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from kage_py import urls
 from kage_py.records import HTML_TYPES, Kind, Resource
@@ -11,10 +12,16 @@ from kage_py.store.database import Database
 from kage_py.store.state import THIS_CRAWL
 
 LONGEST_ALIAS_CHAIN = 40
+_MOST_OWNERS = 200  # a widget's picture may be in a frame of every page
 HAS_COPY = """(EXISTS (SELECT 1 FROM resources WHERE is_asset = 0 AND key = aliases.key)
     OR EXISTS (SELECT 1 FROM inherited WHERE is_asset = 0 AND key = aliases.key))"""
 _EVERYTHING = """SELECT kind, key FROM resources UNION ALL SELECT json_extract(entry, '$.kind'), key FROM inherited
     WHERE NOT EXISTS (SELECT 1 FROM resources WHERE is_asset = inherited.is_asset AND key = inherited.key)"""
+
+
+class Condition(NamedTuple):
+    kind: str
+    flaws: list[str]
 
 
 class Resources:
@@ -63,7 +70,7 @@ class Resources:
         body = self._bodies.get(digest, size)
         return Resource(Kind(kind), key, base, mime, body, encoding, offered_name, tuple(json.loads(flaws)))
 
-    def condition(self, key: str, *, is_asset: bool) -> tuple[str, list[str]] | None:
+    def condition(self, key: str, *, is_asset: bool) -> Condition | None:
         """The kind and flaws of the copy that we have, if only in the mirror."""
         row = self._database.row(
             """SELECT kind, flaws FROM resources WHERE is_asset = ?1 AND key = ?2
@@ -73,7 +80,7 @@ class Resources:
             is_asset,
             key,
         )
-        return (row[0], json.loads(row[1])) if row else None
+        return Condition(row[0], json.loads(row[1])) if row else None
 
     def is_empty(self) -> bool:
         return self._database.row("SELECT 1 FROM resources UNION ALL SELECT 1 FROM inherited LIMIT 1") is None
@@ -173,47 +180,27 @@ class Resources:
     def _keys(self, sql: str, *values: object) -> Iterator[str]:
         return (key for (key,) in self._database.rows(sql, *values))
 
+    def embeddings(self, asset: str) -> Iterator[tuple[str, ...]]:
+        """For each way from a page to the asset, the origins of the page and of the frames on it."""
+        seen = {asset}
 
-_MOST_OWNERS = 200  # a widget's picture may be in a frame of every page
+        def above(key: str) -> Iterator[tuple[str, ...]]:
+            owners = self._database.rows(
+                """SELECT is_asset, owner, mime, base FROM needs JOIN resources USING (is_asset)
+                WHERE asset = ? AND key = owner""",
+                key,
+            )
+            for is_asset, owner, mime, base in owners:
+                if not is_asset:
+                    yield origins_of(urls.without_fragment(owner))
+                elif owner not in seen and len(seen) < _MOST_OWNERS:
+                    seen.add(owner)
+                    own = origins_of(base)[-1:] if mime in HTML_TYPES else ()
+                    yield from ((*frames, *own) for frames in above(owner))
 
+        return above(asset)
 
-def embeddings(database: Database, asset: str) -> Iterator[tuple[str, ...]]:
-    """For each way from a page to the asset, the origins of the page and of the frames on it."""
-    seen = {asset}
-
-    def above(key: str) -> Iterator[tuple[str, ...]]:
-        owners = database.rows(
-            """SELECT is_asset, owner, mime, base FROM needs JOIN resources USING (is_asset)
-            WHERE asset = ? AND key = owner""",
-            key,
-        )
-        for is_asset, owner, mime, base in owners:
-            if not is_asset:
-                yield origins_of(urls.without_fragment(owner))
-            elif owner not in seen and len(seen) < _MOST_OWNERS:
-                seen.add(owner)
-                own = origins_of(base)[-1:] if mime in HTML_TYPES else ()
-                yield from ((*frames, *own) for frames in above(owner))
-
-    return above(asset)
-
-
-class StrangersAssets:
-    """The assets of this run that only strangers' frames had named when they were fetched."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        database.run("CREATE TEMP TABLE IF NOT EXISTS strangers_assets (key TEXT PRIMARY KEY)")
-
-    def add(self, key: str) -> None:
-        self._database.run("INSERT OR IGNORE INTO strangers_assets VALUES (?)", key)
-
-    def take_named_by(self, resource: Resource) -> list[str]:
-        rows = self._database.rows(
-            """DELETE FROM strangers_assets
-            WHERE EXISTS (SELECT 1 FROM needs WHERE is_asset = ? AND owner = ? AND asset = key)
-            RETURNING key""",
-            resource.kind is Kind.ASSET,
-            resource.key,
-        )
-        return [key for (key,) in rows]
+    def check_bodies(self) -> None:
+        """Raise unless every page, file and asset is intact."""
+        for digest, size in self._database.rows("SELECT DISTINCT body, size FROM resources"):
+            self._bodies.get(digest, size).checked_path()

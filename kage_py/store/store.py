@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
@@ -20,8 +20,6 @@ from kage_py.store.files import DeletedFiles, MirrorFiles
 from kage_py.store.frontier import UNREAD_SITEMAP, AssetQueue, Frontier, GuessedLinks
 from kage_py.store.resources import Resources
 from kage_py.store.state import CrawlState
-from kage_py.update.page_status import PageStatuses, Pruning
-from kage_py.update.rollback import Rollback
 
 STATE_FOLDER = ".kage"
 IN_PLACE = "_here"  # in place of the name of a mirror, for one that holds its own state
@@ -42,11 +40,8 @@ class Store:
         self.bodies = Bodies(folder / "bodies", self.spool)
         self.exchanges = Exchanges(database, self.bodies)
         self.frontier = Frontier(database)
-        self.wanted = AssetQueue(database)
+        self.asset_queue = AssetQueue(database)
         self.resources = Resources(database, self.bodies)
-        self.updates = Rollback(database, self.resources)
-        self.fates = PageStatuses(database, self.updates)
-        self.pruning = Pruning(database)
         self.files = MirrorFiles(database)
         self.guesses = GuessedLinks(database)
         self.deleted = DeletedFiles(database)
@@ -67,7 +62,6 @@ class Store:
 
     def start_crawl(self) -> None:
         """Empty the queues. What earlier crawls saved stays until it is replaced."""
-        self.updates.settle()  # in case the last run was killed
         for table in ("frontier", "wanted", "warnings", "fates", "guests", "landings", "guesses"):
             self.database.run(f"DELETE FROM {table}")
         self.crawl += 1
@@ -84,15 +78,6 @@ class Store:
             )
         if self.database.run(f"DELETE FROM warnings WHERE {UNREAD_SITEMAP}"):
             self.state.has_read_sitemaps = False
-        self.frontier.recount()
-
-    def requeue(self, keys: Iterable[str]) -> None:
-        """Undo the saving of these pages, and have them visited again."""
-        with self.database.transaction():
-            for key in keys:
-                if self.database.run("UPDATE frontier SET state = 'queued' WHERE key = ? AND state = 'saved'", key):
-                    self.updates.take_back(key, was_saved=True)
-                    self.database.run("DELETE FROM warnings WHERE url = ?", key)
         self.frontier.recount()
 
     def has_cause(self, cause: Cause) -> bool:
@@ -127,11 +112,6 @@ class Store:
 
     def _public(self, *fields: str) -> Problem:
         return Problem.public(*map(self.state.publisher.redactor.hide, fields))
-
-    def drop_old_exchanges(self) -> None:
-        if self.crawl > 1:
-            self.exchanges.drop_superseded()
-            self.pruning.drop_old_exchanges()
 
     def drop_unused_bodies(self) -> None:
         """Not while there is a draft, which may use them."""

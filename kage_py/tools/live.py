@@ -6,10 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from kage_py import urls
-from kage_py.capture.request_handler import RequestHandler
+from kage_py.capture.request_handler import Attempts
 from kage_py.concurrency import ProcessPool
 from kage_py.crawl.context import CrawlContext, open_context
-from kage_py.download.redirects import RedirectChain
 from kage_py.errors import Failed, StoreError, UrlError, UsageError
 from kage_py.mirror.manifest import MANIFEST, Manifest
 from kage_py.options import DECLARATIONS, Options, parse_options
@@ -21,10 +20,10 @@ from kage_py.store.store import DATABASE, open_store, read_store, state_folder
 _QUIET_SECONDS = 1.0
 
 
-def live_options(listing: Manifest, given: Mapping[str, object]) -> Options:
+def live_options(manifest: Manifest, given: Mapping[str, object]) -> Options:
     """The recorded options under those given. A manifest may be anyone's, so it cannot name a file or a program."""
     recorded = {
-        name: listing.crawl.get(name)
+        name: manifest.crawl.get(name)
         for name, declared in DECLARATIONS.items()
         if declared.shapes_crawl and declared.metavar not in ("FILE", "DIR")
     }
@@ -34,7 +33,7 @@ def live_options(listing: Manifest, given: Mapping[str, object]) -> Options:
     except UsageError as error:
         raise StoreError(f"{MANIFEST} is damaged ({error})") from None
     chosen = {name: value for name, value in given.items() if value not in (None, ())}
-    if listing.crawl.get("page_script") and "page_script" not in chosen:
+    if manifest.crawl.get("page_script") and "page_script" not in chosen:
         raise UsageError("this mirror was made with --page-script, which its manifest does not hold; give it again")
     settle = parse_options({"settle": chosen.get("settle", settle), "render_timeout": "24h"}).settle
     patience = {"settle": settle, "render_timeout": min(Options().render_timeout + 3 * settle, 86_400)}
@@ -42,51 +41,48 @@ def live_options(listing: Manifest, given: Mapping[str, object]) -> Options:
 
 
 class Live:
-    def __init__(self, site: CrawlContext) -> None:
-        self._site = site
+    def __init__(self, context: CrawlContext) -> None:
+        self._context = context
 
     async def see(self, url: str) -> tuple[Observation, list[str]]:
         """The page, and what the reader of a report should know about this visit. Raises UrlError."""
-        hide = self._site.hide
+        hide = self._context.secrets.hide
         try:
-            sight, notes = await self._see(url)
+            observation, notes = await self._see(url)
         except UrlError as error:
             raise Failed(hide(error.reason), hide(urls.scrubbed(error.detail))) from None
-        return sight, list(map(hide, notes))
+        return observation, list(map(hide, notes))
 
     async def _see(self, url: str) -> tuple[Observation, list[str]]:
-        site = self._site
+        context = self._context
+        self._admit(url)
+        # As a seed it is exempt from the rules, which chose the pages when they were saved.
+        chain = context.new_chain(Entry(urls.crawl_key(url), url, 0, 0, seed=True))
+        if not (response := await chain.follow(url)).is_html:
+            raise Failed("no longer a page")
+        attempts = Attempts(partial(context.new_handler, response, chain, chain.url))
+        observe = partial(observe_redacted, context.secrets.redactor_for_live)
+        seen = await context.browser().visit(chain.url, attempts.start, observe)
+        if (load := attempts.last.finish(bool(seen.cut_short))).failure:
+            raise load.failure
+        notes = ["The live page had not settled when time ran out."] if seen.cut_short else []
+        if urls.crawl_key(load.url) != urls.crawl_key(url):
+            notes.append(f"The live page now leads to {urls.without_secrets(load.url)}")
+        return seen.result, notes
+
+    def _admit(self, url: str) -> None:
+        context = self._context
         if urls.absolute(url, url) != url or not urls.is_web(url):
             raise Failed("not a web address")
-        for seed in site.seeds:
-            site.adopt_twin(seed, url)
-        site.scope.add_host(urls.host(url))
-        if url not in site.seeds:
-            site.gate.refuse_actions(url)
-        # As a seed it passes the gate, whose rules chose the pages when they were saved.
-        trail = RedirectChain(Entry(urls.crawl_key(url), url, 0, 0, seed=True), site)
-        response = await trail.follow(url)
-        if not response.is_html:
-            raise Failed("no longer a page")
-        attempts: list[RequestHandler] = []
-
-        def start_attempt() -> RequestHandler:
-            attempts.append(RequestHandler(site, trail, response, trail.urls[-1]))
-            return attempts[-1]
-
-        look = partial(observe_redacted, site.redactor_for)
-        seen = await site.renderer.visit(trail.urls[-1], start_attempt, look)
-        misses = attempts[-1].finish(is_cut_short=bool(seen.cut_short), awaits_content=lambda: False)
-        if loss := next(filter(None, (miss.loss for miss in misses)), None):
-            raise loss
-        notes = ["The live page had not settled when time ran out."] if seen.cut_short else []
-        if urls.crawl_key(shown := attempts[-1].shown) != urls.crawl_key(url):
-            notes.append(f"The live page now leads to {urls.without_secrets(shown)}")
-        return seen.result, notes
+        for seed in context.seeds:
+            context.extensions.adopt_twin(seed, url)
+        context.scope.add_host(urls.host(url))
+        if url not in context.seeds:
+            context.unsafe_links.refuse(url)
 
 
 def _known_tokens(mirror: Path) -> list[str]:
-    """Those that the crawl found: a live page may show one that only another page names."""
+    """The tokens that the crawl found: a live page may show one that only another page names."""
     if (state_folder(mirror) / DATABASE).is_file():
         with suppress(StoreError), closing((store := read_store(state_folder(mirror))).database):
             return store.state.tokens()
@@ -96,6 +92,6 @@ def _known_tokens(mirror: Path) -> list[str]:
 @asynccontextmanager
 async def open_live(seeds: list[Seed], options: Options, mirror: Path, scratch: Path) -> AsyncIterator[Live]:
     with open_store(scratch, "live") as store, closing(ProcessPool()) as pool:
-        async with open_context(seeds, store, options, pool) as site:
-            site.learn(_known_tokens(mirror))
-            yield Live(site)
+        async with open_context(seeds, store, options, pool) as context:
+            context.secrets.learn(_known_tokens(mirror))
+            yield Live(context)

@@ -6,13 +6,21 @@ from enum import StrEnum
 from kage_py import urls
 from kage_py.reasons import Cause
 from kage_py.records import Kind, State
-from kage_py.store.database import Database
 from kage_py.store.frontier import UNREAD_SITEMAP
 from kage_py.store.state import THIS_CRAWL
+from kage_py.store.store import Store
 from kage_py.update.rollback import Rollback
 
 _BATCH = 500
 _HOMES = "SELECT home FROM fates GROUP BY home HAVING count(*)"
+_REMOVED = "(SELECT key FROM fates WHERE is_removed)"
+_OLD_PAGES = f"SELECT * FROM resources WHERE is_asset = 0 AND crawl < {THIS_CRAWL}"
+# Assets that are still named and that the site no longer has, unless an earlier copy of a page needs them.
+_GONE_ASSETS = f"""
+WITH RECURSIVE held (key) AS (
+    SELECT asset FROM needs WHERE is_asset = 0 AND owner IN (SELECT key FROM ({_OLD_PAGES}))
+    UNION SELECT asset FROM needs JOIN held ON is_asset = 1 AND owner = key)
+SELECT key FROM wanted JOIN resources USING (key) WHERE cause & {Cause.GONE} AND is_asset = 1 AND key NOT IN held"""
 
 
 class PageStatus(StrEnum):
@@ -32,20 +40,20 @@ class PageStatus(StrEnum):
     OUTSIDE = "outside this run's scope"
     UNVISITED = "not reached within the limits"
     LINKED = "linked from a page that is kept"
-    REPLACED = "now reads the same as other pages"  # the one fate of a page that was saved anew
+    REPLACED = "now reads the same as other pages"  # the one status of a page that was saved anew
 
 
 _BY_CAUSE = {Cause.DENIED: PageStatus.DENIED, Cause.GONE: PageStatus.GONE, Cause.WORSE: PageStatus.WORSE}
 
 
-def _among(fates: Iterable[PageStatus]) -> str:
-    return "fate IN ({})".format(",".join("'{}'".format(fate.replace("'", "''")) for fate in fates))
+def _among(statuses: Iterable[PageStatus]) -> str:
+    return "fate IN ({})".format(",".join("'{}'".format(status.replace("'", "''")) for status in statuses))
 
 
 class PageStatuses:
-    def __init__(self, database: Database, updates: Rollback) -> None:
-        self._database = database
-        self._updates = updates
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+        self._rollback = Rollback(store)
 
     def classify(self) -> None:
         """By what the crawl met at each URL. One that it never heard of starts as unlinked."""
@@ -60,7 +68,7 @@ class PageStatuses:
         )
         for key in self.keys(PageStatus.UNLINKED):
             if met := self._database.row("SELECT state, cause FROM frontier WHERE key = ?", key):
-                self.set(key, self._fate(key, *met))
+                self.set(key, self._status(key, *met))
         if self.count(PageStatus.UNLINKED):
             self._classify_by_other_names()
         self._find_merged()
@@ -74,13 +82,13 @@ class PageStatuses:
             PageStatus.UNLINKED,
         )
         for key, other, state, reason, cause in rows:
-            fate = PageStatus.RESPELLED if state == State.SAVED and not reason else self._fate(other, state, cause)
-            if fate is not PageStatus.GONE:  # that says nothing about this name
-                self.set(key, PageStatus.RESPELLED if fate is PageStatus.MOVED else fate)
+            status = PageStatus.RESPELLED if state == State.SAVED and not reason else self._status(other, state, cause)
+            if status is not PageStatus.GONE:  # that says nothing about this name
+                self.set(key, PageStatus.RESPELLED if status is PageStatus.MOVED else status)
 
-    def _fate(self, key: str, state: str, cause: int) -> PageStatus:
+    def _status(self, key: str, state: str, cause: int) -> PageStatus:
         if state == State.ALIAS:
-            return PageStatus.MOVED if self._updates.new_home(key) else PageStatus.REDIRECTS
+            return PageStatus.MOVED if self._rollback.new_home(key) else PageStatus.REDIRECTS
         if state == State.SKIPPED:
             return PageStatus.REDIRECTS if cause & Cause.REDIRECTED else PageStatus.OUTSIDE
         if state in (State.QUEUED, State.ACTIVE):
@@ -89,7 +97,7 @@ class PageStatuses:
 
     def _find_merged(self) -> None:
         for key in self.keys(PageStatus.MOVED):
-            if urls.spelling(home := self._updates.new_home(key) or key) != urls.spelling(key):
+            if urls.spelling(home := self._rollback.new_home(key) or key) != urls.spelling(key):
                 self.set_home(key, home)
         self._database.run(f"UPDATE fates SET fate = ? WHERE home IN ({_HOMES} > 1)", PageStatus.MERGED)
 
@@ -101,23 +109,23 @@ class PageStatuses:
         sql = f"UPDATE fates SET fate = ? WHERE fate = ? AND home IN ({_HOMES} = 1)"
         self._database.run(sql, PageStatus.RENAMED, PageStatus.UNLINKED)
 
-    def keys(self, *fates: PageStatus) -> Iterator[str]:
-        """A batch at a time, so that the caller may change fates meanwhile."""
-        sql, last = f"SELECT key FROM fates WHERE key > ? AND {_among(fates)} ORDER BY key LIMIT {_BATCH}", ""
+    def keys(self, *statuses: PageStatus) -> Iterator[str]:
+        """A batch at a time, so that the caller may change statuses meanwhile."""
+        sql, last = f"SELECT key FROM fates WHERE key > ? AND {_among(statuses)} ORDER BY key LIMIT {_BATCH}", ""
         while batch := [key for (key,) in self._database.rows(sql, last)]:
             yield from batch
             last = batch[-1]
 
     def get(self, key: str) -> PageStatus | None:
-        fate = self._database.value("SELECT fate FROM fates WHERE key = ?", key)
-        return PageStatus(fate) if fate else None
+        status = self._database.value("SELECT fate FROM fates WHERE key = ?", key)
+        return PageStatus(status) if status else None
 
-    def set(self, key: str, fate: PageStatus) -> None:
+    def set(self, key: str, status: PageStatus) -> None:
         sql = "INSERT INTO fates (key, kind, fate) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET fate = ?3"
-        self._database.run(sql, key, Kind.PAGE, fate)
+        self._database.run(sql, key, Kind.PAGE, status)
 
-    def count(self, *fates: PageStatus, only_pages: bool = False) -> int:
-        sql = f"SELECT count(*) FROM fates WHERE {_among(fates)} AND (kind = 'page' OR NOT ?)"
+    def count(self, *statuses: PageStatus, only_pages: bool = False) -> int:
+        sql = f"SELECT count(*) FROM fates WHERE {_among(statuses)} AND (kind = 'page' OR NOT ?)"
         return int(self._database.value(sql, only_pages))
 
     def kept(self) -> int:
@@ -133,33 +141,21 @@ class PageStatuses:
                 return True
         return False
 
-    def take_unread(self, *fates: PageStatus) -> str | None:
+    def take_unread(self, *statuses: PageStatus) -> str | None:
         """A page whose links have not been followed yet."""
         key: str | None = self._database.value(
             f"""UPDATE fates SET is_read = 1 WHERE key = (
-                SELECT key FROM fates WHERE is_read = 0 AND {_among(fates)} LIMIT 1) RETURNING key"""
+                SELECT key FROM fates WHERE is_read = 0 AND {_among(statuses)} LIMIT 1) RETURNING key"""
         )
         return key
 
-    def condemn(self, *fates: PageStatus) -> None:
-        self._database.run(f"UPDATE fates SET is_removed = 1 WHERE {_among(fates)}")
-
-
-_REMOVED = "(SELECT key FROM fates WHERE is_removed)"
-_OLD_PAGES = f"SELECT * FROM resources WHERE is_asset = 0 AND crawl < {THIS_CRAWL}"
-# Assets that are still named and that the site no longer has, unless an earlier copy of a page needs them.
-_GONE_ASSETS = f"""
-WITH RECURSIVE held (key) AS (
-    SELECT asset FROM needs WHERE is_asset = 0 AND owner IN (SELECT key FROM ({_OLD_PAGES}))
-    UNION SELECT asset FROM needs JOIN held ON is_asset = 1 AND owner = key)
-SELECT key FROM wanted JOIN resources USING (key) WHERE cause & {Cause.GONE} AND is_asset = 1 AND key NOT IN held"""
-
 
 class Pruning:
-    """All of it is part of the caller's transaction."""
+    """Takes out of the store what the mirror no longer holds. All of it is part of the caller's transaction."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+        self._store = store
 
     def obstacle(self) -> str:
         """Why the crawl may have missed links, so that it says nothing about the pages that it did not meet."""
@@ -173,8 +169,9 @@ class Pruning:
     def gone_assets(self) -> int:
         return int(self._database.value(f"SELECT count(*) FROM ({_GONE_ASSETS})"))
 
-    def remove_condemned(self) -> None:
+    def remove_pages(self, *statuses: PageStatus) -> None:
         run = self._database.run
+        run(f"UPDATE fates SET is_removed = 1 WHERE {_among(statuses)}")
         # Hash routes share the exchange of the address before their `#`.
         run(
             f"""DELETE FROM exchanges WHERE status < 300 AND url IN (
@@ -200,6 +197,9 @@ class Pruning:
 
     def drop_old_exchanges(self) -> None:
         """We do not know which scripts and data a kept page used, so all those of its crawl stay."""
+        if self._store.crawl <= 1:
+            return
+        self._store.exchanges.drop_superseded()
         self._database.run(
             f"""WITH crawls AS MATERIALIZED (SELECT DISTINCT crawl AS number FROM ({_OLD_PAGES}))
             DELETE FROM exchanges WHERE crawl < {THIS_CRAWL}

@@ -16,17 +16,12 @@ from kage_py.mirror.ownership import listed_files
 from kage_py.quantities import count
 from kage_py.records import Kind
 from kage_py.store.store import USED_BODIES, Store
+from kage_py.update.page_status import PageStatuses
 
 Identity = tuple[bool, str]  # whether it is an asset, and its key
 
 _LOST = "(SELECT value FROM json_each(?1))"
 _LOST_EXCHANGES = f"exchanges WHERE body IN {_LOST} OR request_body IN {_LOST}"
-
-
-def check_library(store: Store) -> None:
-    """Raise unless every page, file and asset is intact."""
-    for digest, size in store.database.rows("SELECT DISTINCT body, size FROM resources"):
-        store.bodies.get(digest, size).checked_path()
 
 
 class LostBodies:
@@ -136,7 +131,7 @@ class Repair:
                     continue
                 if store.resources.condition(key, is_asset=is_asset):
                     store.warn(key, _KEPT)
-                elif (is_asset, key) in lost or not (is_asset or store.fates.get(key)):  # unless it was pruned
+                elif (is_asset, key) in lost or not (is_asset or PageStatuses(store).get(key)):  # unless it was pruned
                     store.warn(key, _NOT_IN_MIRROR)
 
     def after_pruning(self, store: Store) -> None:

@@ -2,115 +2,131 @@
 
 import json
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from kage_py import urls
-from kage_py.crawl.context import CrawlContext
 from kage_py.errors import UsageError
+from kage_py.guards.unsafe_links import UnsafeLinks
 from kage_py.options import DECLARATIONS, Options, parse_options
 from kage_py.reasons import Cause
 from kage_py.records import Entry, State
 from kage_py.rewrite.discover import discover_html
 from kage_py.store.store import Store
+from kage_py.update.rollback import Rollback
 from kage_py.update.staging import Staging
-from kage_py.urls import spelling
 
-_EARLIER = "earlier_seeds"
+_EARLIER = "earlier_seeds"  # in the settings: where earlier runs into this mirror began
 
 
-def _limits(options: Options) -> list[float]:
-    depth = options.depth_limit
-    return [options.max_pages or math.inf, math.inf if depth is None else depth, options.max_file_size or math.inf]
+class _Limits(NamedTuple):
+    pages: float
+    depth: float
+    file_size: float
+
+    @classmethod
+    def of(cls, options: Options) -> "_Limits":
+        depth = math.inf if options.depth_limit is None else options.depth_limit
+        return cls(options.max_pages or math.inf, depth, options.max_file_size or math.inf)
+
+
+def begin(store: Store, seeds: Sequence[str], options: Options, staging: Staging | None) -> bool:
+    """Make the store ready for this run. True if it continues a crawl."""
+    state, settings = store.state, {"seeds": [urls.crawl_key(seed) for seed in seeds], **_shape(options)}
+    if staging and staging.is_resumed and not _continues(store, settings, options):
+        staging.start_afresh()
+    continues = _continues(store, settings, options)
+    with store.database.transaction():
+        if continues:
+            # Before an update was taken up again, the user may have logged in anew.
+            denied = Cause.NEEDS_LOGIN if staging and staging.is_resumed else Cause.OTHER
+            store.continue_crawl(denied | (Cause.TOO_LARGE if _allows_larger_files(store, options) else Cause.OTHER))
+        else:
+            _start(store, seeds, settings, options)
+        state.limits, state.keeps_secrets = list(_Limits.of(options)), options.keep_secrets
+        state.has_ended = state.was_refused = state.was_out_of_budget = False
+    if staging:
+        staging.has_begun = True
+    return continues
+
+
+def end(store: Store, limited: bool) -> None:
+    """The run ended by itself."""
+    with store.database.transaction():
+        store.state.was_limited, store.state.has_ended, store.state.is_forced = limited, True, False
+
+
+def is_limited(store: Store, options: Options) -> bool:
+    """Whether a higher limit would find more."""
+    has_read_sitemaps = options.no_sitemap or store.state.has_read_sitemaps
+    return bool(store.frontier.queued or store.state.was_out_of_budget) or not has_read_sitemaps
+
+
+def skip_unjudged_actions(store: Store, unsafe_links: UnsafeLinks) -> None:
+    """A crawl from before --allow-action existed has queued its links without looking at their markup."""
+    for key in [] if "allow_action" in store.state.settings else list(store.resources.fresh_pages()):
+        page = store.resources.get(key, is_asset=False)
+        for each in store.resources.with_frames(page) if page else ():
+            parsed = discover_html(each.body.read().decode(errors="replace"), each.base, each.encoding)
+            for link, action in unsafe_links.note_page(parsed).items():
+                if store.frontier.is_unvisited(link):
+                    store.frontier.mark(Entry(link, link, 0, 0), State.SKIPPED, action)
 
 
 def _shape(options: Options) -> dict[str, Any]:
+    """The options that must stay the same for a crawl to be continued, as JSON has them."""
     shape = {name: getattr(options, name) for name, declared in DECLARATIONS.items() if declared.shapes_crawl}
     shape["page_script"] = options.page_script and options.page_script.digest
     shape["filter"] = [*shape.pop("filter_file"), *options.filter]
     return dict(json.loads(json.dumps(shape)))
 
 
-def _settings(site: CrawlContext) -> dict[str, Any]:
-    return {"seeds": [urls.crawl_key(seed) for seed in site.seeds], **_shape(site.options)}
-
-
-def _raised_limits(site: CrawlContext) -> tuple[bool, ...]:
-    limits = _limits(site.options)
-    return tuple(new > old for new, old in zip(limits, site.store.state.limits or limits, strict=True))
-
-
-def _continues(site: CrawlContext, settings: dict[str, Any]) -> bool:
-    store, options, state = site.store, site.options, site.store.state
+def _continues(store: Store, settings: dict[str, Any], options: Options) -> bool:
+    state = store.state
     stored = {name: value for name, value in state.settings.items() if name != _EARLIER}
-    last = _shape(parse_options({})) | stored  # an option that is newer than the state had its default
+    is_same = settings == _shape(parse_options({})) | stored  # an option that is newer than the state had its default
     if options.retry_failed and state.was_refused:
         return False
-    if options.retry_failed and last != settings:
+    if options.retry_failed and not is_same:
         raise UsageError("--retry-failed needs the state of an earlier run with the same URLs and options")
-    pages, depth, size = _raised_limits(site)
-    has_more = ((pages or depth) and state.was_limited) or (size and store.has_cause(Cause.TOO_LARGE))
-    has_more = has_more or state.was_out_of_budget
-    is_unfinished = options.retry_failed or has_more or not state.has_ended
-    return bool(is_unfinished) and last == settings and not options.force and not options.refresh
+    now, then = _Limits.of(options), _last_limits(store, options)
+    is_unfinished = (
+        options.retry_failed
+        or not state.has_ended
+        or state.was_out_of_budget
+        or (state.was_limited and (now.pages > then.pages or now.depth > then.depth))
+        or (_allows_larger_files(store, options) and store.has_cause(Cause.TOO_LARGE))
+    )
+    return is_unfinished and is_same and not options.force and not options.refresh
 
 
-def begin(site: CrawlContext, draft: Staging | None = None) -> bool:
-    """Make the store ready for this run. True if it continues a crawl."""
-    store, state, settings = site.store, site.store.state, _settings(site)
-    if draft and draft.is_resumed and not _continues(site, settings):
-        draft.start_afresh()
-    continues = _continues(site, settings)
-    with store.database.transaction():
-        if continues:
-            again = Cause.NEEDS_LOGIN if draft and draft.is_resumed else Cause.OTHER  # after a new login
-            store.continue_crawl(again | (Cause.TOO_LARGE if _raised_limits(site)[2] else Cause.OTHER))
-        else:
-            _start(site, settings)
-        state.limits = _limits(site.options)
-        state.keeps_secrets = site.options.keep_secrets
-        state.has_ended = False
-        state.was_refused = False
-        state.was_out_of_budget = False
-    if draft:
-        draft.has_begun = True
-    for twin, seed in site.twins.items():
-        site.adopt_twin(f"{seed}/", f"{twin}/")
-    site.detours.restore()
-    if continues and "allow_action" not in state.settings:
-        _skip_queued_actions(site)
-    return continues
+def _last_limits(store: Store, options: Options) -> _Limits:
+    return _Limits(*(store.state.limits or _Limits.of(options)))
 
 
-def _skip_queued_actions(site: CrawlContext) -> None:
-    """A crawl from before that option queued its links without looking at their markup."""
-    store = site.store
-    for key in list(store.resources.fresh_pages()):
-        page = store.resources.get(key, is_asset=False)
-        for each in store.resources.with_frames(page) if page else ():
-            found = discover_html(each.body.read().decode(errors="replace"), each.base, each.encoding)
-            for link, action in site.gate.note_actions(found).items():
-                if store.frontier.is_unvisited(link):
-                    store.frontier.mark(Entry(link, link, 0, 0), State.SKIPPED, action)
+def _allows_larger_files(store: Store, options: Options) -> bool:
+    return _Limits.of(options).file_size > _last_limits(store, options).file_size
 
 
-def _start(site: CrawlContext, settings: dict[str, Any]) -> None:
-    store, state = site.store, site.store.state
-    now = set(map(spelling, _starts(settings)))
+def _start(store: Store, seeds: Sequence[str], settings: dict[str, Any], options: Options) -> None:
+    state = store.state
+    now = set(map(urls.spelling, _starts(settings)))
     earlier = {*_starts(state.settings), *_starts(state.inherited_settings)}
+    Rollback(store).settle()  # in case the last run was killed
     store.start_crawl()
     state.drop_old_tokens()
     # Another server's dates and tags say nothing about what this one has.
-    if (pins := [list(pin) for pin in site.options.resolve]) != state.pins or site.options.force:
+    if (pins := [list(pin) for pin in options.resolve]) != state.pins or options.force:
         state.comparable_since = store.crawl
     state.settings, state.inherited_settings, state.pins, state.twins = settings, None, pins, {}
     state.has_read_sitemaps = state.is_forced = False
-    keep_starts(store, [start for start in earlier if spelling(start) not in now])
-    for rank, seed in enumerate(site.seeds):
+    keep_starts(store, [start for start in earlier if urls.spelling(start) not in now])
+    for rank, seed in enumerate(seeds):
         store.frontier.add(Entry(urls.crawl_key(seed), seed, 0, rank, seed=True))
 
 
 def _starts(settings: object) -> list[str]:
-    """Where the crawls with these settings began. They may come from anyone's manifest."""
+    """Where the crawls with these settings began. The settings may come from anyone's manifest."""
 
     def texts(name: str) -> list[str]:
         values = settings.get(name) if isinstance(settings, dict) else None
@@ -132,15 +148,3 @@ def keep_starts(store: Store, starts: list[str]) -> None:
     settings = {name: value for name, value in store.state.settings.items() if name != _EARLIER}
     kept = sorted(set(map(urls.without_secrets, starts)))
     store.state.settings = settings | ({_EARLIER: kept} if kept else {})
-
-
-def is_limited(store: Store, options: Options) -> bool:
-    """Whether a higher limit would find more."""
-    has_read_sitemaps = options.no_sitemap or store.state.has_read_sitemaps
-    return bool(store.frontier.queued or store.state.was_out_of_budget) or not has_read_sitemaps
-
-
-def end(store: Store, limited: bool) -> None:
-    """The run ended by itself."""
-    with store.database.transaction():
-        store.state.was_limited, store.state.has_ended, store.state.is_forced = limited, True, False

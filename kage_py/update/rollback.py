@@ -1,9 +1,15 @@
-"""Decides, once the crawl stops, whether what it found may take the place of an earlier good copy."""
+"""Puts an earlier copy back when its replacement turns out to be worse.
+
+A page is stored before its stylesheets are fetched, and before later pages show it to be a block page. So the table
+`earlier` keeps each replaced page and stylesheet until the crawl is settled.
+"""
+
+from collections.abc import Iterable
 
 from kage_py.reasons import Cause
-from kage_py.store.database import Database
-from kage_py.store.resources import HAS_COPY, LONGEST_ALIAS_CHAIN, Resources
+from kage_py.store.resources import HAS_COPY, LONGEST_ALIAS_CHAIN
 from kage_py.store.state import THIS_CRAWL
+from kage_py.store.store import Store
 
 _UNSTYLED = "a new stylesheet of it is missing; the earlier copy is kept"
 _REDIRECTS = "now redirects; the earlier copy is kept, unless you give --prune"
@@ -21,12 +27,13 @@ SELECT is_asset, owner, asset FROM needs WHERE asset IN broken"""
 
 
 class Rollback:
-    def __init__(self, database: Database, resources: Resources) -> None:
-        self._database = database
-        self._resources = resources
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+        self._resources = store.resources
+        self._frontier = store.frontier
 
     def settle(self) -> None:
-        """Part of the caller's transaction, as is all else here."""
+        """Make the crawl's copies final. Part of the caller's transaction, as is all here but `requeue`."""
         self._settle_redirects(self.settle_sheets())
         run = self._database.run
         run("DELETE FROM earlier")
@@ -43,7 +50,7 @@ class Rollback:
         unstyled = list(self._database.rows(_WITHOUT_SHEET))
         for is_asset, key, need in unstyled:
             if self._go_back(is_asset, key, need):
-                # Either mark has a continued crawl fetch it again.
+                # Either mark makes a continued crawl fetch it again.
                 table, state = ("wanted", "failed") if is_asset else ("frontier", "saved")
                 self._database.run(
                     f"UPDATE {table} SET state = ?, reason = ?, cause = 0 WHERE key = ?", state, _UNSTYLED, key
@@ -51,11 +58,20 @@ class Rollback:
         return {key for is_asset, key, _ in unstyled if not is_asset}
 
     def take_back(self, key: str, was_saved: bool) -> None:
-        """What this crawl found at `key` has turned out to be a wall. Part of the caller's transaction."""
+        """What this crawl found at `key` has turned out not to be its page."""
         self._database.run("DELETE FROM aliases WHERE key = ?", key)
         is_fresh = f"SELECT 1 FROM resources WHERE is_asset = 0 AND key = ? AND crawl = {THIS_CRAWL}"
         if was_saved and self._database.row(is_fresh, key):  # or it is the earlier copy, which was never replaced
             self._restore(False, key)
+
+    def requeue(self, keys: Iterable[str]) -> None:
+        """Undo the saving of these pages, and have them visited again."""
+        with self._database.transaction():
+            for key in keys:
+                if self._database.run("UPDATE frontier SET state = 'queued' WHERE key = ? AND state = 'saved'", key):
+                    self.take_back(key, was_saved=True)
+                    self._database.run("DELETE FROM warnings WHERE url = ?", key)
+        self._frontier.recount()
 
     def _restore(self, is_asset: bool, key: str) -> None:
         run, this = self._database.run, "is_asset = ?1 AND earlier.key = ?2"

@@ -50,13 +50,13 @@ def open_staging(accepted: Store) -> Iterator[Staging | None]:
     if not accepted.state.manifests and not accepted.files.owns_any():
         yield None
         return
-    draft = Staging(accepted)
+    staging = Staging(accepted)
     try:
-        if not draft.is_resumed:
-            draft.start_afresh()
-        yield draft
+        if not staging.is_resumed:
+            staging.start_afresh()
+        yield staging
     finally:
-        draft.store.database.close()
-        if draft.is_over or not (draft.is_resumed or draft.has_begun):
+        staging.store.database.close()
+        if staging.is_over or not (staging.is_resumed or staging.has_begun):
             accepted.drop_draft()
             accepted.drop_unused_bodies()

@@ -203,8 +203,8 @@ def test_a_series_with_the_same_words_is_real_if_anything_else_differs(serve, cl
     ],
 )
 def test_ordinary_paths_repeat_too(page, link):
-    assert not traps.trap(f"http://x{link}")
-    assert not traps.repeats_further(f"http://x{link}", f"http://x{page}")
+    assert not traps.over_limit(f"http://x{link}")
+    assert not traps._repeats_further(f"http://x{link}", f"http://x{page}")
 
 
 @pytest.mark.slow

@@ -3,18 +3,20 @@
 from urllib.parse import unquote
 
 from kage_py import reasons, urls
-from kage_py.crawl.context import CrawlContext
 from kage_py.policy.link_status import WORKS, LinkStatus, LinkVerdict, error_of, judge
+from kage_py.policy.scope import Scope
 from kage_py.reasons import Cause
 from kage_py.records import Kind, State
+from kage_py.store.store import Store
 from kage_py.tools.check.link_graph import Crawled, Mentions
 from kage_py.tools.check.page import SCRIPTED
 
 
 class Endings:
-    def __init__(self, site: CrawlContext, crawled: Crawled, mentions: Mentions) -> None:
-        self._site = site
-        self._resources = site.store.resources
+    def __init__(self, store: Store, scope: Scope, crawled: Crawled, mentions: Mentions) -> None:
+        self._scope = scope
+        self._frontier = store.frontier
+        self._resources = store.resources
         self._crawled = crawled
         self._mentions = mentions
 
@@ -23,7 +25,7 @@ class Endings:
         if not (split := urls.split_heading(key)):
             return key, ""
         is_place = self._resources.follow(key)[0] == self._resources.follow(split[0])[0]
-        is_unread = self._site.store.frontier.state(key) in (None, State.QUEUED)
+        is_unread = self._frontier.state(key) in (None, State.QUEUED)
         was_found = is_unread and self._mentions.place(self._resources.follow(split[0])[0], split[1]) is not None
         return split if is_place or was_found else (key, "")
 
@@ -38,9 +40,9 @@ class Endings:
         if state == State.ALIAS:
             return LinkVerdict(LinkStatus.BROKEN, reasons.TOO_MANY_REDIRECTS)
         if state == State.QUEUED or cause & Cause.OUT_OF_SCOPE:
-            is_view = urls.route(final) and self._site.scope.has_host(final)
+            is_view = urls.route(final) and self._scope.has_host(final)
             return LinkVerdict(LinkStatus.SKIPPED, "hash routes that the crawl did not reach") if is_view else None
-        ruling = judge(error_of(state, reason, cause, detail), is_own=self._site.scope.has_host(final), external=False)
+        ruling = judge(error_of(state, reason, cause, detail), is_own=self._scope.has_host(final), external=False)
         return ruling if final == key or detail else ruling._replace(detail=f"redirects to {final}")
 
     def of_anchor(self, key: str, anchor: str) -> LinkVerdict:

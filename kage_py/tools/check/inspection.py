@@ -8,7 +8,6 @@ from functools import partial
 from kage_py import urls
 from kage_py.concurrency import for_each
 from kage_py.crawl.context import CrawlContext, temporary_context
-from kage_py.crawl.crawler import Crawler
 from kage_py.download.probe import Prober
 from kage_py.errors import StoreError
 from kage_py.options import Options
@@ -20,7 +19,6 @@ from kage_py.tools.check.link_graph import Crawled, Mentions
 from kage_py.tools.check.page import read_page
 from kage_py.tools.check.results import LinkReport, Subject
 from kage_py.tools.check.tally import IGNORED, Tally
-from kage_py.update import resume
 
 _LARGEST_FILE = 2**18  # the head of a larger one shows that it exists
 _AT_ONCE = 8
@@ -48,21 +46,19 @@ class _Inspection:
         self._site = site
         self._store = site.store
         self._external = external
-        self._tally = Tally(ignore, site.hide)
+        self._tally = Tally(ignore, site.secrets.hide)
         self._mentions = Mentions(site.store.database)
         self._crawled = Crawled(site.store.database)
-        self._endings = Endings(site, self._crawled, self._mentions)
+        self._endings = Endings(site.store, site.scope, self._crawled, self._mentions)
 
     async def go(self, report: Callable[[Progress], None]) -> LinkReport:
         site = self._site
-        site.on_refusal = self._note_refusal
-        if site.options.needs_browser:
-            await site.renderer.check_options()
-        resume.begin(site)
-        await Crawler(site, report).run()
+        await site.check_browser_options()
+        site.begin()
+        await site.crawler(report, on_error_status=self._note_refusal).run()
         await for_each(self._read, self._crawled.pages(), _AT_ONCE)
         self._add_seeds_and_sitemaps()
-        async with aclosing(Prober(site, self._external)) as prober:
+        async with aclosing(site.prober(self._external)) as prober:
             await for_each(partial(self._decide, prober), self._mentions.undecided(), _AT_ONCE)
         self._count_links()
         self._count_assets()
@@ -75,7 +71,7 @@ class _Inspection:
         is_ours = self._site.scope.is_first_party(url)
         is_fault = status in (404, 410) or (status == 500 and is_ours)
         if kind and is_fault and request.method == "GET" and (is_ours or kind is Subject.SCRIPT):
-            url = self._site.hide(url)
+            url = self._site.secrets.hide(url)
             self._mentions.add(urls.crawl_key(page), {(kind, url): url})
             self._mentions.rule(kind, url, LinkVerdict(LinkStatus.BROKEN, f"HTTP {status}"))
 

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from kage_py import mimes, urls
-from kage_py.download.cache import referer
 from kage_py.records import Body, Headers
+from kage_py.records.http import referer
 
 _ENDING = re.compile(r".\.(?!\d+\Z)[a-z\d]{1,8}\Z", re.IGNORECASE)
 

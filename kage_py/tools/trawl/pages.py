@@ -10,12 +10,10 @@ from selectolax.lexbor import LexborNode
 
 from kage_py import mimes, urls
 from kage_py.crawl.context import CrawlContext
-from kage_py.crawl.visit import Visit
-from kage_py.download.cache import MOST_REDIRECTS
-from kage_py.download.redirects import RedirectChain
-from kage_py.errors import Failed, Skipped, TooLarge, isolate_errors
+from kage_py.download.redirects import MOST_REDIRECTS
+from kage_py.errors import Failed, Skipped, TooLarge, UrlError
 from kage_py.guards.unsafe_links import is_login
-from kage_py.records import GENERATED, HTML_TYPES, Entry, Kind, Resource, Role
+from kage_py.records import GENERATED, HTML_TYPES, Entry, Resource, Role
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.references import UrlWalker
 from kage_py.store.bodies import Bodies
@@ -24,29 +22,26 @@ from kage_py.tools.trawl.anchor import Anchor, base_name
 
 async def read_page(site: CrawlContext, page: Anchor, moves: int = 0) -> tuple[list[Anchor], Failed | None]:
     """Its links in order, and what it had to do without. Raises UrlError if there is no page."""
-    trail = RedirectChain(Entry(urls.crawl_key(page.url), page.url, 0, 0, page.page, page.url in site.seeds), site)
-    try:
-        with isolate_errors():
-            outcome = await Visit(trail, site).run()
-    except (TooLarge, Skipped):
-        if trail.goal == page.url:
-            raise
-        return [Anchor(trail.goal, page.title, page.url)], None  # it leads straight on, perhaps to a file
-    except Failed:
-        if not trail.entry.seed or site.scope.has_host(trail.goal) or moves > MOST_REDIRECTS:
-            raise
-        if is_login(trail.goal):
-            raise Failed("redirects to a login", "`kage login` saves one") from None
-        site.scope.add_host(urls.host(trail.goal))  # as a short link does; the user's login stays behind
+    result = await site.visitor().visit(
+        Entry(urls.crawl_key(page.url), page.url, 0, 0, page.page, page.url in site.seeds)
+    )
+    outcome, goal = result.outcome, result.hops.goal
+    if isinstance(outcome, TooLarge | Skipped) and goal != page.url:
+        return [Anchor(goal, page.title, page.url)], None  # it leads straight on, perhaps to a file
+    if isinstance(outcome, Failed) and result.entry.seed and not site.scope.has_host(goal) and moves <= MOST_REDIRECTS:
+        if is_login(goal):
+            raise Failed("redirects to a login", "`kage login` saves one")
+        site.scope.add_host(urls.host(goal))  # as a short link does; the user's login stays behind
         return await read_page(site, page, moves + 1)
-    shown = outcome.contents[0]
-    if shown.resource.kind is Kind.FILE:
-        return [Anchor(outcome.url, page.title, page.url)], None
-    resources = {each.resource.key: each.resource for each in outcome.contents}
-    anchors = await site.pool.run(anchors_in, resources, outcome.url, site.store.bodies)
+    if isinstance(outcome, UrlError):
+        raise outcome
+    if (capture := outcome.capture).is_file:
+        return [Anchor(capture.url, page.title, page.url)], None
+    resources = {part.resource.key: part.resource for part in capture.parts}
+    anchors = await site.pool.run(anchors_in, resources, capture.url, site.store.bodies)
     # What the page starts to download by itself has no anchor.
-    started = [*outcome.links.values(), *([trail.goal] if trail.goal not in (page.url, outcome.url) else [])]
-    return [*anchors, *(Anchor(url, "", outcome.url) for url in started)], outcome.loss
+    started = [*outcome.links.values(), *([goal] if goal not in (page.url, capture.url) else [])]
+    return [*anchors, *(Anchor(url, "", capture.url) for url in started)], capture.failure
 
 
 def anchors_in(resources: Mapping[str, Resource], page: str, bodies: Bodies) -> list[Anchor]:

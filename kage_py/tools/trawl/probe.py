@@ -7,6 +7,7 @@ from functools import partial
 from kage_py import mimes, urls
 from kage_py.capture.extract import offered_name
 from kage_py.crawl.context import CrawlContext
+from kage_py.download.downloader import fetch_file
 from kage_py.download.filter import ROBOTS
 from kage_py.errors import NoTls, Skipped, TimedOut, Unavailable, UnknownHost, UrlError
 from kage_py.guards.unsafe_links import verb_in
@@ -15,7 +16,6 @@ from kage_py.reasons import Action
 from kage_py.records import HTML_TYPES, Headers, Request, Response
 from kage_py.tools.trawl.anchor import Anchor, base_name, has_file_ending, last_segment
 from kage_py.tools.trawl.orders import MB, Link
-from kage_py.tools.trawl.transfer import follow
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +35,13 @@ class ProbedLink:
 async def admit(site: CrawlContext, url: str) -> None:
     """A page's files are often on another host. There only robots.txt counts, as it does for a seed."""
     if url not in site.seeds and url.startswith("http"):
-        site.gate.refuse_actions(url, is_link=True)
-        verb = None if site.gate.allows_action(url) else verb_in(url)
+        site.unsafe_links.refuse(url, is_link=True)
+        verb = None if site.unsafe_links.is_allowed(url) else verb_in(url)
         if verb in (Action.LOGOUT, Action.DELETE, Action.EDIT):
             raise Skipped(verb)  # logged in or not, no file lies behind it
     try:
-        await site.gate.admit(url, is_seed=url in site.seeds or not site.scope.has_host(url))
+        await site.filter.admit_page(url, is_seed=url in site.seeds or not site.scope.has_host(url))
+        await site.site_files.wait_crawl_delay(url)
     except UrlError as error:
         raise (Skipped(ROBOTS, "--no-robots ignores it") if error.reason == ROBOTS else error) from None
 
@@ -64,7 +65,7 @@ async def probe(site: CrawlContext, anchor: Anchor) -> ProbedLink:
 
 async def _ask(site: CrawlContext, anchor: Anchor, request: Request) -> ProbedLink:
     persist = anchor.names_file or site.scope.is_first_party(anchor.url)  # other sites' pages get little patience
-    url, answer = await follow(site, request, admit=partial(admit, site), persist=persist)
+    url, answer = await fetch_file(site.fetcher, request, admit=partial(admit, site), persist=persist)
     with answer.body:
         is_page = shows_page(site, url, answer)
     headers, length = answer.headers, answer.headers.get("content-length")

@@ -91,8 +91,7 @@ class Survey:
 
     async def _start(self) -> list[Anchor]:
         seed = Anchor(self._site.seeds[0])
-        if self._site.options.needs_browser:
-            await self._site.renderer.check_options()
+        await self._site.check_browser_options()
         try:
             if not seed.names_page and await self._is_file(seed):
                 return [seed]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from kage_py.concurrency import in_parallel
 from kage_py.crawl.context import CrawlContext, temporary_context
+from kage_py.download.downloader import UNLIMITED, fetch_file, is_gzip_name
 from kage_py.errors import Failed, Skipped, StoreError, TooLarge, UrlError, UsageError
 from kage_py.net.client import Download
 from kage_py.quantities import count, format_size
@@ -19,7 +20,6 @@ from kage_py.tools.trawl.orders import MB, Haul, Link, Orders
 from kage_py.tools.trawl.probe import ProbedLink, admit, shows_page
 from kage_py.tools.trawl.survey import Survey
 from kage_py.tools.trawl.target import Target
-from kage_py.tools.trawl.transfer import UNLIMITED, follow, is_gzip_name
 
 
 @asynccontextmanager
@@ -119,7 +119,7 @@ class _Downloads:
                 await self._fetch(finding, file)
             if not self._site.fetcher.is_logged_in or not codec_of(file):
                 return await self._keep(file, finding, reserved)
-            await self._site.learn_from(file)
+            await self._site.secrets.learn_from(file)
             self._partials.push(stack.pop_all())
             return _Held(file, finding, reserved)
 
@@ -142,7 +142,7 @@ class _Downloads:
         anchor = finding.anchor
         # From the link again: where it redirected to may have been signed for a HEAD, or for a moment.
         request = Download(anchor.url, headers=anchor.headers, decode=not is_gzip_name(finding.name), file=file)
-        url, answer = await follow(self._site, request, self._limit, partial(admit, self._site))
+        url, answer = await fetch_file(self._site.fetcher, request, self._limit, partial(admit, self._site))
         with answer.body:
             if shows_page(self._site, url, answer) and answer.headers.get("content-type") != finding.type:
                 raise Failed("answers with a web page")

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from kage_py import urls
 from kage_py.crawl.context import CrawlContext, temporary_context
+from kage_py.download.downloader import fetch_file, is_gzip_name
 from kage_py.errors import UrlError, UsageError
 from kage_py.net.client import Download, PartialGet, RawResponse
 from kage_py.options import Options, parse_options
@@ -18,7 +19,6 @@ from kage_py.policy.scope import parse_seed
 from kage_py.records import Headers, Request
 from kage_py.tools.trawl.orders import NETWORK_OPTIONS
 from kage_py.tools.trawl.schemes import FetchError, Scheme
-from kage_py.tools.trawl.transfer import follow, is_gzip_name
 
 
 class _Session:
@@ -42,7 +42,7 @@ class _Session:
             self._opened.set_exception(error)
 
     def fetch(self, request: Request) -> RawResponse:
-        work = asyncio.run_coroutine_threadsafe(follow(self._site, request), self._loop)
+        work = asyncio.run_coroutine_threadsafe(fetch_file(self._site.fetcher, request), self._loop)
         try:
             while wait([work], 0.5).not_done:  # on Windows only a timed wait can be interrupted
                 pass
