@@ -8,9 +8,8 @@ from kage_py.export import Pack
 from kage_py.records import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
 from kage_py.tools.check.results import Finding, LinkReport, Subject
 from kage_py.tools.diff.results import Diff, Difference, Hunk, Status
-from kage_py.tools.trawl.orders import Haul, Link
-from kage_py.tools.trawl.resource import UrlResource
-from kage_py.tools.trawl.schemes import FetchError, Scheme, register_scheme
+from kage_py.tools.open_url import FetchError, Scheme, UrlResource, register_scheme
+from kage_py.tools.trawl.options import Haul, Link
 from kage_py.tools.verify.results import Check, Fault, Verdict, Verification
 
 __all__ = [

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from os import PathLike
 
 from kage_py.api.wrappers import configurable, run_sync
-from kage_py.tools.trawl.orders import TRAWL_OPTIONS, Haul, Link, parse_orders
-from kage_py.tools.trawl.resource import UrlResource
-from kage_py.tools.trawl.schemes import scheme_for
+from kage_py.tools.open_url import UrlResource, scheme_for
+from kage_py.tools.trawl.options import TRAWL_OPTIONS, Haul, Link, parse_trawl_options
 
 Endings = str | Iterable[str] | None
 
@@ -39,26 +38,26 @@ def trawl(
         "mb_per_file_limit": mb_per_file_limit,
         "processes": processes,
     }
-    orders = parse_orders(options | own)
-    from kage_py.tools.trawl.trawl import run_trawl
+    trawl_options = parse_trawl_options(options | own)
+    from kage_py.tools.trawl.run import run_trawl
 
-    return run_sync(run_trawl(url, orders, (lambda _: None) if quiet else print))
+    return run_sync(run_trawl(url, trawl_options, (lambda _: None) if quiet else print))
 
 
 def get_links(url: str, **options: object) -> list[Link]:
     """The links of the page at `url`, to pages and to files, except dead ones. No file is downloaded."""
-    orders = parse_orders(options)
-    from kage_py.tools.trawl.trawl import list_links
+    trawl_options = parse_trawl_options(options)
+    from kage_py.tools.trawl.run import list_links
 
-    return run_sync(list_links(url, orders))
+    return run_sync(list_links(url, trawl_options))
 
 
 def get_file_links(url: str, whitelist: Endings = (), blacklist: Endings = (), **options: object) -> list[Link]:
     """The links to files on the page at `url`. The lists hold endings, as "zip xls*" or ["zip", "xls*"]."""
-    orders = parse_orders(options | {"whitelist": whitelist, "blacklist": blacklist})
-    from kage_py.tools.trawl.trawl import list_files
+    trawl_options = parse_trawl_options(options | {"whitelist": whitelist, "blacklist": blacklist})
+    from kage_py.tools.trawl.run import list_files
 
-    return run_sync(list_files(url, orders))
+    return run_sync(list_files(url, trawl_options))
 
 
 def open_url(url: str, **options: object) -> UrlResource:

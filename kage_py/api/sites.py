@@ -95,7 +95,7 @@ def prepare_check(
     parsed = parse_options(options)
     if not (addresses := [*_as_list(url), *(parsed.url_list or ())]):
         raise UsageError("give at least one URL, or --url-list")
-    from kage_py.tools.check.inspection import check_site
+    from kage_py.tools.check.run import check_site
 
     return check_site(addresses, parsed, external, _as_list(ignore), progress or (lambda _: None))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from kage_py import mimes
+from kage_py.mirror.manifest import is_inside
 from kage_py.records import Kind, Resource
 from kage_py.rewrite.discover import discover_html
 from kage_py.store.store import Store
@@ -61,8 +62,7 @@ class SavedPages:
 
     def _on_disk(self, file: str) -> Path | None:
         """A checkout may come from anyone, and its links may lead anywhere."""
-        path = self._mirror / file
-        return path if path.is_file() and path.resolve().is_relative_to(self._mirror.resolve()) else None
+        return self._mirror / file if is_inside(self._mirror, file) else None
 
 
 def _links(document: Resource) -> Iterator[str]:

@@ -13,7 +13,7 @@ from kage_py.options import Options
 from kage_py.records import Progress, Result
 from kage_py.run import Run
 from kage_py.store.store import cannot_write
-from kage_py.tools.trawl.target import move_to_free_name
+from kage_py.tools.trawl.run import move_to_free_name
 
 
 class GetFiles:

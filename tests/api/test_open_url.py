@@ -11,8 +11,7 @@ import pytest
 from aiohttp import web
 
 from kage_py import UsageError, open_url
-from kage_py.tools.trawl import schemes
-from kage_py.tools.trawl.schemes import FetchError, Scheme, register_scheme
+from kage_py.tools.open_url import _REGISTRY, FetchError, Scheme, register_scheme
 from tests.support.ftp import FILES, serving_ftp, without
 from tests.support.server import redirect, reply
 
@@ -24,7 +23,7 @@ PARTS = [(10, 0), (1000, 50_000), (50, 99_990), (-1, 99_000), (5, 100_000), (5, 
 def leaves_nothing(tmp_path, monkeypatch):
     (folder := tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    monkeypatch.setattr(schemes, "_REGISTRY", dict(schemes._REGISTRY))
+    monkeypatch.setattr("kage_py.tools.open_url._REGISTRY", dict(_REGISTRY))
     yield
     assert not list(folder.iterdir())
     assert "kage-url" not in [thread.name for thread in threading.enumerate()]

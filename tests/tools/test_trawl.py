@@ -11,8 +11,8 @@ import pytest
 from aiohttp import web
 
 from kage_py import SeedError, UsageError, get_file_links, get_links, trawl
-from kage_py.tools.trawl import schemes
-from kage_py.tools.trawl.orders import Link
+from kage_py.tools.open_url import _REGISTRY
+from kage_py.tools.trawl.options import Link
 from tests.support.crawling import Hang, reasons, signalled
 from tests.support.ftp import FILES, serving_ftp, without
 from tests.support.mirror import kage, tree
@@ -137,7 +137,7 @@ def test_the_manuals_examples_run(serve, tmp_path, monkeypatch, capsys):
     manual = (Path(__file__).parents[2] / "docs/trawl.md").read_text("utf-8")
     site = serve({"/data": links("table.zip", "a.exe"), "*": b"PK345678"})
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(schemes, "_REGISTRY", dict(schemes._REGISTRY))
+    monkeypatch.setattr("kage_py.tools.open_url._REGISTRY", dict(_REGISTRY))
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(example.replace("https://example.com", site.url), {})
     printed = ["table.zip 8e-06", "['table.zip']", "b'PK' b'567'", f"8 {md5(b'PK345678').hexdigest()}", "b'ell'"]

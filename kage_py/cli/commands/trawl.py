@@ -8,7 +8,7 @@ import click
 from kage_py.cli.options import declared_options
 from kage_py.cli.terminal import INTERRUPTED, run_until_signal, say
 from kage_py.options.declare import flag
-from kage_py.tools.trawl.orders import TRAWL_OPTIONS, parse_orders
+from kage_py.tools.trawl.options import TRAWL_OPTIONS, parse_trawl_options
 
 
 def _trawl_option(name: str, help: str, **settings: Any) -> click.Option:
@@ -43,10 +43,10 @@ def trawl(url: str, quiet: bool, **options: object) -> int:
       3    a file or a linked page failed
       130  interrupted
     """
-    orders = parse_orders(options)
-    from kage_py.tools.trawl.trawl import run_trawl
+    trawl_options = parse_trawl_options(options)
+    from kage_py.tools.trawl.run import run_trawl
 
     logging.getLogger("kage_py").setLevel(logging.WARNING if quiet else logging.INFO)
-    is_silent = quiet and orders.mb_per_file_limit != 0
-    haul = run_until_signal(run_trawl(url, orders, (lambda _: None) if is_silent else say))
+    is_silent = quiet and trawl_options.mb_per_file_limit != 0
+    haul = run_until_signal(run_trawl(url, trawl_options, (lambda _: None) if is_silent else say))
     return haul.exit_code if haul else INTERRUPTED

@@ -1,10 +1,99 @@
-"""Which page mentions which URL and anchor, and what came of each. `check` keeps these beside a throwaway crawl."""
+"""Which page links to which URL and anchor, and what came of each. It is kept beside a crawl that is thrown away."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import unquote
 
+from kage_py import urls
 from kage_py.policy.link_status import LinkVerdict
 from kage_py.reasons import Cause
+from kage_py.records import Resource, Role
+from kage_py.rewrite.html import Document, is_shadow_root
+from kage_py.rewrite.references import UrlWalker
 from kage_py.store.database import Database, Row
+from kage_py.tools.check.results import Subject
+
+_RUNS = ("", "module", "text/javascript", "application/javascript")
+_IN_THE_HEAD = (
+    ":is(link:is([rel~=canonical i],[rel~=alternate i],[rel~=manifest i],[rel~=preload i],[rel~=next i],[rel~=prev i]),"
+    "meta:is([property='og:image'],[name='twitter:image']))"
+)
+SCRIPTED = ""  # no link can name it, so among the names it marks a page whose scripts were not run
+
+
+@dataclass
+class PageLinks:
+    targets: dict[tuple[str, str], str] = field(default_factory=dict)  # by kind and crawl key, the URL to request
+    anchors: set[tuple[str, str]] = field(default_factory=set)  # crawl key and fragment
+    names: dict[str, bool] = field(default_factory=dict)  # and whether a browser looks there
+
+
+def read_page(page: Resource, frames: Sequence[Resource]) -> PageLinks:
+    links = PageLinks()
+    for resource in (page, *frames):
+        document = Document(resource.body.read().decode(errors="replace"), resource.base, resource.encoding)
+        for url, fragment in _links(document, resource.encoding, page.key if resource is page else None):
+            key = urls.crawl_key(url) if urls.is_web(url) and urls.absolute(url, url) else url
+            links.targets.setdefault((Subject.LINK, key), url)
+            if (name := _name(fragment)) is not None:
+                links.anchors.add((key, name))
+        _note_head(document, links)
+        _note_scripts(document, links)
+        if resource is page:
+            links.names |= _names(document)
+    return links
+
+
+def _links(document: Document, encoding: str, own_key: str | None) -> Iterator[tuple[str, str]]:
+    """Each address, or what was written if that is none, with the fragment that names a place there."""
+    walk = UrlWalker(document.base, lambda reference: reference.url, encoding)
+    has_base = document.tree.css_first("base[href]") is not None
+    for written in dict.fromkeys(each.attrs.sget("href").strip() for each in document.select(":is(a,area)[href]")):
+        address, _, fragment = written.partition("#")
+        if not address and not urls.route(written):
+            if _name(fragment) and (target := urls.without_fragment(document.base) if has_base else own_key):
+                yield target, fragment
+        elif urls.route(written) and (url := walk(written, Role.LINK)) and urls.is_web(url):
+            yield url, urls.anchor(url)
+        elif (url := walk.link(address)) and urls.is_web(url):
+            yield url, fragment
+        elif not url and urls.absolute(written, document.base) is None:
+            yield urls.without_credentials(written), ""
+
+
+def _name(fragment: str) -> str | None:
+    """None where a browser needs no element: for the top of the page, and for a text fragment."""
+    name = fragment.partition(":~:")[0]
+    return None if unquote(name).lower() in ("", "top") else name
+
+
+def _note_head(document: Document, links: PageLinks) -> None:
+    """What browsers, feed readers and search engines follow, though no reader sees it."""
+    for element in document.select(_IN_THE_HEAD):
+        written = (element.attrs.sget("href") or element.attrs.sget("content")).strip()
+        if written and (url := urls.absolute(written, document.base)) and urls.is_web(url):
+            links.targets.setdefault((Subject.LINK, urls.crawl_key(url)), url)
+
+
+def _note_scripts(document: Document, links: PageLinks) -> None:
+    """Only a page that was not rendered still has them."""
+    for script in document.select("script"):
+        if script.attrs.sget("type").strip().lower() in _RUNS:
+            links.names[SCRIPTED] = False
+            source = script.attrs.sget("src").strip()
+            if source and (url := urls.absolute(source, document.base)) and urls.is_web(url):
+                links.targets[Subject.SCRIPT, urls.without_fragment(url)] = url
+
+
+def _names(document: Document) -> dict[str, bool]:
+    names: dict[str, bool] = {}
+    for scope in document.scopes:
+        is_reached = scope is document.root or not (scope.parent and is_shadow_root(scope.parent))
+        for element in scope.css(":is([id],a[name])"):
+            for name in filter(None, map(element.attrs.get, ("id", "name") if element.tag == "a" else ("id",))):
+                names[name] = is_reached or names.get(name, False)
+    return names
+
 
 _SCHEMA = (
     """CREATE TABLE targets (kind TEXT, key TEXT, url TEXT, host TEXT, standing TEXT, reason TEXT, detail TEXT,
@@ -15,7 +104,7 @@ _SCHEMA = (
 )
 
 
-class Mentions:
+class LinkGraph:
     def __init__(self, database: Database) -> None:
         self._database = database
         for statement in _SCHEMA:
@@ -36,9 +125,9 @@ class Mentions:
         self._database.run_many("INSERT OR IGNORE INTO mentions VALUES ('anchor', ?, ?, ?)", rows)
         self._database.run_many("INSERT INTO places VALUES (?, ?, ?)", ((page, *name) for name in names.items()))
 
-    def rule(self, kind: str, key: str, ruling: LinkVerdict) -> None:
+    def set_verdict(self, kind: str, key: str, verdict: LinkVerdict) -> None:
         sql = "UPDATE targets SET standing = ?, reason = ?, detail = ?, cause = ? WHERE kind = ? AND key = ?"
-        self._database.run(sql, *ruling, kind, key)
+        self._database.run(sql, *verdict, kind, key)
 
     def undecided(self) -> Iterator[Row]:
         """Kind, key and URL. The hosts take turns, so that a slow one holds up no other."""
@@ -62,12 +151,12 @@ class Mentions:
         found = self._database.value("SELECT is_reached FROM places WHERE page = ? AND name = ?", page, name)
         return None if found is None else bool(found)
 
-    def holders(self, kind: str, key: str, anchor: str = "") -> list[str]:
+    def pages_with(self, kind: str, key: str, anchor: str = "") -> list[str]:
         sql = "SELECT page FROM mentions WHERE kind = ? AND key = ? AND anchor = ? AND page != ''"
         return [page for (page,) in self._database.rows(sql, kind, key, anchor)]
 
 
-class Crawled:
+class CrawlQueries:
     """What `check` asks about the crawl."""
 
     def __init__(self, database: Database) -> None:
@@ -75,16 +164,6 @@ class Crawled:
 
     def pages(self) -> Iterator[str]:
         return (key for (key,) in self._database.rows("SELECT key FROM resources WHERE is_asset = 0 AND kind = 'page'"))
-
-    def frames(self, page: str) -> list[str]:
-        rows = self._database.rows(
-            """WITH RECURSIVE shown (is_asset, key) AS (VALUES (0, ?) UNION SELECT 1, asset FROM shown
-                JOIN needs ON needs.is_asset = shown.is_asset AND owner = shown.key
-                JOIN resources ON resources.is_asset = 1 AND resources.key = asset WHERE mime = 'text/html')
-            SELECT key FROM shown WHERE is_asset""",
-            page,
-        )
-        return [key for (key,) in rows]
 
     def ending(self, key: str) -> Row | None:
         return self._database.row("SELECT state, reason, cause, detail FROM frontier WHERE key = ?", key)

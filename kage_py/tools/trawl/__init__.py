@@ -1,1 +1,1 @@
-"""Files without a mirror: `trawl` takes those that a page links to, and `open_url` one by its address."""
+"""Downloads the files that a page links to, without a mirror."""

@@ -10,8 +10,8 @@ from kage_py.mirror.manifest import Manifest
 from kage_py.policy.scope import parse_seed
 from kage_py.quantities import count
 from kage_py.render.observation import Observation, Viewer
-from kage_py.tools.live import Live, live_options, open_live
 from kage_py.tools.verify.disk import DiskVerifier
+from kage_py.tools.verify.live import LiveSite, live_options, open_live
 from kage_py.tools.verify.pixels import ScreenshotPair, Thumbnails, cells_near
 from kage_py.tools.verify.results import MOST_EXAMPLES, Check, Comparison, Fault
 from kage_py.tools.verify.words import PageWords, WordEdit, is_volatile, split_words
@@ -68,7 +68,7 @@ class _PageDiff:
 
 
 class PageVerifier:
-    def __init__(self, disk: DiskVerifier, viewer: Viewer, live: Live, workers: int) -> None:
+    def __init__(self, disk: DiskVerifier, viewer: Viewer, live: LiveSite, workers: int) -> None:
         self.workers = workers
         self._disk = disk
         self._viewer = viewer

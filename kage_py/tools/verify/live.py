@@ -40,7 +40,7 @@ def live_options(manifest: Manifest, given: Mapping[str, object]) -> Options:
     return parse_options(recorded | patience | chosen)
 
 
-class Live:
+class LiveSite:
     def __init__(self, context: CrawlContext) -> None:
         self._context = context
 
@@ -90,8 +90,8 @@ def _known_tokens(mirror: Path) -> list[str]:
 
 
 @asynccontextmanager
-async def open_live(seeds: list[Seed], options: Options, mirror: Path, scratch: Path) -> AsyncIterator[Live]:
+async def open_live(seeds: list[Seed], options: Options, mirror: Path, scratch: Path) -> AsyncIterator[LiveSite]:
     with open_store(scratch, "live") as store, closing(ProcessPool()) as pool:
         async with open_context(seeds, store, options, pool) as context:
             context.secrets.learn(_known_tokens(mirror))
-            yield Live(context)
+            yield LiveSite(context)

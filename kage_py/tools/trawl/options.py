@@ -44,10 +44,10 @@ class Haul:
 
 
 @dataclass(frozen=True)
-class Orders:
+class TrawlOptions:
     """The fields keep web-trawler's names."""
 
-    options: Options
+    crawl: Options
     target: Path = Path("download")
     include_links_from_linked_pages: bool = False
     whitelist: tuple[str, ...] = ()
@@ -93,7 +93,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def parse_orders(given: Mapping[str, object]) -> Orders:
+def parse_trawl_options(given: Mapping[str, object]) -> TrawlOptions:
     """Check and convert arguments as a user wrote them. None stands for the default."""
     own = {}
     for name, parse in _PARSERS.items():
@@ -106,4 +106,4 @@ def parse_orders(given: Mapping[str, object]) -> Orders:
     if unknown := sorted(shared.keys() - TRAWL_OPTIONS):
         raise UsageError(f"trawl has no option {unknown[0]!r}")
     # A visit is for the links. It must not download a video that the page plays, or a file that it leads on to.
-    return Orders(parse_options(shared | {"max_file_size": MB}), **own)
+    return TrawlOptions(parse_options(shared | {"max_file_size": MB}), **own)

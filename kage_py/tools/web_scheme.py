@@ -17,8 +17,8 @@ from kage_py.net.client import Download, PartialGet, RawResponse
 from kage_py.options import Options, parse_options
 from kage_py.policy.scope import parse_seed
 from kage_py.records import Headers, Request
-from kage_py.tools.trawl.orders import NETWORK_OPTIONS
-from kage_py.tools.trawl.schemes import FetchError, Scheme
+from kage_py.tools.open_url import FetchError, Scheme
+from kage_py.tools.trawl.options import NETWORK_OPTIONS
 
 
 class _Session:
@@ -29,12 +29,12 @@ class _Session:
         self._closing = asyncio.Event()
         self._thread = Thread(target=asyncio.run, args=[self._hold(address, options)], name="kage-url", daemon=True)
         self._thread.start()
-        self._site, self._loop = self._opened.result()
+        self._context, self._loop = self._opened.result()
 
     async def _hold(self, address: str, options: Options) -> None:
         try:
-            async with temporary_context([address], options) as site:
-                self._opened.set_result((site, asyncio.get_running_loop()))
+            async with temporary_context([address], options) as context:
+                self._opened.set_result((context, asyncio.get_running_loop()))
                 await self._closing.wait()
         except Exception as error:
             if self._opened.done():
@@ -42,7 +42,7 @@ class _Session:
             self._opened.set_exception(error)
 
     def fetch(self, request: Request) -> RawResponse:
-        work = asyncio.run_coroutine_threadsafe(fetch_file(self._site.fetcher, request), self._loop)
+        work = asyncio.run_coroutine_threadsafe(fetch_file(self._context.fetcher, request), self._loop)
         try:
             while wait([work], 0.5).not_done:  # on Windows only a timed wait can be interrupted
                 pass
@@ -81,14 +81,14 @@ class Web(Scheme):
     def read(self, size: int | None, offset: int) -> bytes | None:
         wanted = Headers([("Range", f"bytes={offset}-{offset + size - 1 if size else ''}")])
         # A server that ignores the range starts at the beginning, which is of use only if that is what we want.
-        answer = self._fetch(PartialGet(self.url, headers=wanted, decode=False, length=1 if offset else size or 1))
-        with answer.body as body:
+        response = self._fetch(PartialGet(self.url, headers=wanted, decode=False, length=1 if offset else size or 1))
+        with response.body as body:
             body.seek(0)
-            if answer.headers.get("content-encoding").lower() not in ("", "identity"):
+            if response.headers.get("content-encoding").lower() not in ("", "identity"):
                 return None
-            if answer.status == 416:
+            if response.status == 416:
                 return b""
-            is_usable = _is_range(answer, size, offset) if answer.status == 206 else size and not offset
+            is_usable = _is_range(response, size, offset) if response.status == 206 else size and not offset
             return body.read() if is_usable else None
 
     def close(self) -> None:
@@ -96,9 +96,11 @@ class Web(Scheme):
             self._session.close()
 
 
-def _is_range(answer: RawResponse, size: int | None, offset: int) -> bool:
+def _is_range(response: RawResponse, size: int | None, offset: int) -> bool:
     """Whether it is the range that was asked for. Some servers send less, or round the start."""
-    match = re.fullmatch(r"bytes (\d{1,19})-\d+/(\d{1,19}|\*)", answer.headers.get("content-range"))
+    match = re.fullmatch(r"bytes (\d{1,19})-\d+/(\d{1,19}|\*)", response.headers.get("content-range"))
     if not match or int(match[1]) != offset:
         return False
-    return answer.size == size or (match[2] == str(offset + answer.size) and answer.size < (size or answer.size + 1))
+    return response.size == size or (
+        match[2] == str(offset + response.size) and response.size < (size or response.size + 1)
+    )

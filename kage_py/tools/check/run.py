@@ -1,0 +1,260 @@
+"""One run of `check`: crawl, read the pages' links, probe what the crawl did not settle, and sum up."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+from urllib.parse import unquote
+
+from kage_py import reasons, urls
+from kage_py.concurrency import for_each
+from kage_py.crawl.context import CrawlContext, temporary_context
+from kage_py.download.probe import Prober
+from kage_py.errors import StoreError
+from kage_py.guards.unsafe_links import without_tokens
+from kage_py.options import Options
+from kage_py.policy.filters import UrlPatterns
+from kage_py.policy.link_status import WORKS, LinkStatus, LinkVerdict, error_of, judge
+from kage_py.policy.scope import Scope
+from kage_py.reasons import Cause
+from kage_py.records import Kind, Progress, Request, ResourceType, State
+from kage_py.store.database import Row
+from kage_py.store.store import Store
+from kage_py.tools.check.link_graph import SCRIPTED, CrawlQueries, LinkGraph, read_page
+from kage_py.tools.check.results import Finding, LinkReport, Subject
+
+
+class CrawlFindings:
+    """What the crawl has already learned about a link or an anchor."""
+
+    def __init__(self, store: Store, scope: Scope, crawled: CrawlQueries, graph: LinkGraph) -> None:
+        self._scope = scope
+        self._frontier = store.frontier
+        self._resources = store.resources
+        self._crawled = crawled
+        self._graph = graph
+
+    def resolved(self, key: str) -> tuple[str, str]:
+        """`#/guide?id=install` as a page and an anchor, unless the crawl found it to be a page of its own."""
+        if not (split := urls.split_heading(key)):
+            return key, ""
+        is_place = self._resources.follow(key)[0] == self._resources.follow(split[0])[0]
+        is_unread = self._frontier.state(key) in (None, State.QUEUED)
+        was_found = is_unread and self._graph.place(self._resources.follow(split[0])[0], split[1]) is not None
+        return split if is_place or was_found else (key, "")
+
+    def of_link(self, key: str) -> LinkVerdict | None:
+        """None if it takes a request to tell."""
+        if not urls.is_web(key) or not urls.absolute(key, key):
+            return LinkVerdict(LinkStatus.BROKEN, "not a valid URL")
+        final = self._resources.follow(self.resolved(key)[0])[0]
+        state, reason, cause, detail = self._crawled.ending(final) or (State.QUEUED, "", 0, "")
+        if state == State.SAVED:
+            return WORKS
+        if state == State.ALIAS:
+            return LinkVerdict(LinkStatus.BROKEN, reasons.TOO_MANY_REDIRECTS)
+        if state == State.QUEUED or cause & Cause.OUT_OF_SCOPE:
+            is_view = urls.route(final) and self._scope.has_host(final)
+            return LinkVerdict(LinkStatus.SKIPPED, "hash routes that the crawl did not reach") if is_view else None
+        verdict = judge(error_of(state, reason, cause, detail), is_own=self._scope.has_host(final), external=False)
+        return verdict if final == key or detail else verdict._replace(detail=f"redirects to {final}")
+
+    def of_anchor(self, key: str, anchor: str) -> LinkVerdict:
+        final, imposed = self._resources.follow(self.resolved(key)[0])
+        saved = self._resources.get(final, is_asset=False)
+        if imposed and final != key and not urls.split_heading(key):
+            return WORKS  # a redirect's own fragment takes the place of the link's
+        if not saved or saved.kind is not Kind.PAGE:
+            return LinkVerdict(LinkStatus.SKIPPED, "anchors in files, and in pages that were not read")
+        places = [self._graph.place(final, name) for name in (anchor, unquote(anchor))]
+        if any(places):
+            return WORKS
+        if False in places:
+            return LinkVerdict(LinkStatus.UNVERIFIED, "only in a shadow root, where a browser does not look")
+        if "=" in anchor:
+            return LinkVerdict(LinkStatus.UNVERIFIED, "no such anchor, but it may be meant for a script")
+        if self._graph.place(final, SCRIPTED) is not None or (self._crawled.ending(final) or ("", ""))[1]:
+            return LinkVerdict(LinkStatus.UNVERIFIED, "no such anchor, but the page's scripts did not run")
+        return LinkVerdict(
+            LinkStatus.BROKEN, "no such anchor", "" if final == key or urls.route(key) else f"in {final}"
+        )
+
+
+_EXAMPLES = 3
+IGNORED = LinkVerdict(LinkStatus.SKIPPED, "matches --ignore")
+
+
+class ReportBuilder:
+    """Only what needs attention is held in memory."""
+
+    def __init__(self, ignore: Sequence[str], hide: Callable[[str], str]) -> None:
+        self._hide = hide
+        self.ignores = UrlPatterns(ignore).match
+        self._working = 0
+        self._actions: list[Finding] = []
+        self._skipped: Counter[str] = Counter()
+        self._found: dict[LinkStatus, dict[tuple[Subject, str], Finding]] = {status: {} for status in LinkStatus}
+
+    def add(self, kind: Subject, url: str, verdict: LinkVerdict, pages_with: Callable[[], Iterable[str]]) -> None:
+        status, reason, detail, cause = (
+            IGNORED if verdict.status != LinkStatus.WORKING and self.ignores(url) else verdict
+        )
+        if status == LinkStatus.WORKING:
+            self._working += 1
+        elif status == LinkStatus.SKIPPED:
+            self._skipped[reason] += 1
+            if cause & Cause.ACTION and self._skipped[reason] <= _EXAMPLES:
+                self._actions.append(Finding(kind, without_tokens(self._shown(url)), reason))
+        else:
+            found, url = self._found[LinkStatus(status)], self._shown(url)
+            earlier = found[kind, url].pages if (kind, url) in found else ()  # under another token
+            pages = tuple(sorted({*earlier, *map(self._shown, pages_with())}))
+            found[kind, url] = Finding(kind, url, reason, self._hide(urls.scrubbed(detail)), pages)
+
+    def _shown(self, url: str) -> str:
+        return self._hide(urls.without_secrets(url))
+
+    def report(self, pages: int, unread: int) -> LinkReport:
+        broken, failed, unverified = (
+            tuple(sorted(self._found[status].values(), key=lambda each: (list(Subject).index(each.kind), each.url)))
+            for status in (LinkStatus.BROKEN, LinkStatus.FAILED, LinkStatus.UNVERIFIED)
+        )
+        return LinkReport(
+            pages,
+            self._working,
+            broken,
+            failed,
+            unverified,
+            dict(sorted(self._skipped.items())),
+            unread,
+            tuple(self._actions),
+        )
+
+
+_LARGEST_FILE = 2**18  # the head of a larger one shows that it exists
+_AT_ONCE = 8
+_ASKED_BY_SCRIPTS = {ResourceType.SCRIPT: Subject.SCRIPT, ResourceType.DATA: Subject.DATA}
+
+
+async def check_site(
+    addresses: Sequence[str],
+    options: Options,
+    external: bool,
+    ignore: Sequence[str],
+    report: Callable[[Progress], None],
+) -> LinkReport:
+    # A consent notice has links and anchors too.
+    options = replace(options, max_file_size=_LARGEST_FILE, keep_overlays=True)
+    try:
+        async with temporary_context(addresses, options) as context:
+            return await _LinkCheck(context, external, ignore).go(report)
+    except OSError as error:
+        raise StoreError(f"cannot write {error.filename or 'a temporary file'}: {error.strerror or error}") from error
+
+
+class _LinkCheck:
+    def __init__(self, context: CrawlContext, external: bool, ignore: Sequence[str]) -> None:
+        self._context = context
+        self._store = context.store
+        self._external = external
+        self._report = ReportBuilder(ignore, context.secrets.hide)
+        self._graph = LinkGraph(context.store.database)
+        self._crawled = CrawlQueries(context.store.database)
+        self._findings = CrawlFindings(context.store, context.scope, self._crawled, self._graph)
+
+    async def go(self, report: Callable[[Progress], None]) -> LinkReport:
+        context = self._context
+        await context.check_browser_options()
+        context.begin()
+        await context.crawler(report, on_error_status=self._note_error_status).run()
+        await for_each(self._read, self._crawled.pages(), _AT_ONCE)
+        self._add_seeds_and_sitemaps()
+        async with aclosing(context.prober(self._external)) as prober:
+            await for_each(partial(self._decide, prober), self._graph.undecided(), _AT_ONCE)
+        self._count_links()
+        self._count_assets()
+        self._count_gaps()
+        return self._report.report(self._store.frontier.count(Kind.PAGE), self._store.frontier.unvisited())
+
+    def _note_error_status(self, page: str, request: Request, use: ResourceType, status: int) -> None:
+        """A 401 from an API is how a site learns that nobody is logged in, and a POST may be telemetry."""
+        kind, url = _ASKED_BY_SCRIPTS.get(use), urls.without_fragment(request.url)
+        is_ours = self._context.scope.is_first_party(url)
+        is_fault = status in (404, 410) or (status == 500 and is_ours)
+        if kind and is_fault and request.method == "GET" and (is_ours or kind is Subject.SCRIPT):
+            url = self._context.secrets.hide(url)
+            self._graph.add(urls.crawl_key(page), {(kind, url): url})
+            self._graph.set_verdict(kind, url, LinkVerdict(LinkStatus.BROKEN, f"HTTP {status}"))
+
+    async def _read(self, key: str) -> None:
+        resources, scope = self._store.resources, self._context.scope
+        page = resources.get(key, is_asset=False)
+        assert page
+        frames = resources.with_frames(page)[1:]
+        own_frames = [frame for frame in frames if urls.is_web(frame.base) and scope.has_host(frame.base)]
+        links = await self._context.pool.run(read_page, page, own_frames)
+        with self._store.database.transaction():
+            self._graph.add(key, links.targets)
+            self._graph.add_anchors(key, links.anchors, links.names)
+
+    def _add_seeds_and_sitemaps(self) -> None:
+        """These may name what no page links to."""
+        for key, referrer, is_seed in self._crawled.troubles():
+            is_unlinked = not self._store.resources.get(self._store.resources.follow(referrer)[0], is_asset=False)
+            if is_seed or (referrer and is_unlinked):
+                self._graph.add(referrer, {(Subject.LINK, key): key})
+
+    async def _decide(self, prober: Prober, target: Row) -> None:
+        kind, key, url = target
+        known = self._findings.of_link(key) if kind == Subject.LINK else None
+        self._graph.set_verdict(
+            kind, key, known or (IGNORED if self._report.ignores(key) else await self._ask(prober, url))
+        )
+
+    async def _ask(self, prober: Prober, url: str) -> LinkVerdict:
+        error, last = await prober.probe(url)
+        if not error:
+            return WORKS
+        verdict = judge(error, is_own=self._context.scope.has_host(last), external=self._external)
+        return verdict if last == urls.without_fragment(url) else verdict._replace(detail=f"redirects to {last}")
+
+    def _count_links(self) -> None:
+        add, pages_with = self._report.add, self._pages_with
+        for kind, key, *verdict in self._graph.decided():
+            heading = (
+                self._findings.resolved(key)[1] if kind == Subject.LINK and verdict[0] == LinkStatus.WORKING else ""
+            )
+            if heading:
+                add(Subject.ANCHOR, key, self._findings.of_anchor(key, heading), partial(pages_with, kind, key))
+            else:
+                add(Subject(kind), key, LinkVerdict(*verdict), partial(pages_with, kind, key))
+        for key, anchor, status in self._graph.anchors():
+            if status == LinkStatus.WORKING:
+                pages = partial(pages_with, Subject.ANCHOR, key, anchor)
+                add(Subject.ANCHOR, f"{key}#{anchor}", self._findings.of_anchor(key, anchor), pages)
+
+    def _pages_with(self, kind: str, key: str, anchor: str = "") -> list[str]:
+        """A script's request is noted during the visit, before the page may turn out to be another."""
+        return [self._store.resources.follow(page)[0] for page in self._graph.pages_with(kind, key, anchor)]
+
+    def _count_assets(self) -> None:
+        is_ours = self._context.scope.is_first_party
+        for key, url, referrer, state, reason, cause, detail in self._crawled.assets():
+            error = error_of(state, reason, cause, detail)
+            verdict = WORKS if state == State.SAVED else judge(error, is_own=is_ours(url), external=self._external)
+            if (
+                verdict.status is LinkStatus.BROKEN
+                and urls.is_web(referrer)
+                and not (is_ours(url) or is_ours(referrer))
+            ):
+                verdict = LinkVerdict(LinkStatus.UNVERIFIED, reason, f"named by another site, in {referrer}")
+            elif verdict.status is LinkStatus.BROKEN and self._store.resources.get(referrer, is_asset=True):
+                verdict = verdict._replace(detail=detail or f"named in {referrer}")
+            self._report.add(Subject.ASSET, url, verdict, partial(self._crawled.pages_needing, key))
+
+    def _count_gaps(self) -> None:
+        for key, reason, detail in self._crawled.partial_pages():
+            self._report.add(Subject.LINK, key, LinkVerdict(LinkStatus.FAILED, reason, detail), list)
+        for url, reason, detail in self._crawled.sitemap_troubles():
+            self._report.add(Subject.LINK, url, LinkVerdict(LinkStatus.UNVERIFIED, reason, detail), list)
