@@ -1,8 +1,7 @@
 """Clone a website, as a browser renders it, into a script-free folder that works offline."""
 
-from kage_py.api.files import get_file_links, get_links, open_url, trawl
 from kage_py.api.mirrors import diff, explain, pack, rebuild, verify
-from kage_py.api.sites import check, clone, clone_async, login
+from kage_py.api.sites import check, clone, clone_async, get_file_links, get_links, login, open_url, trawl
 from kage_py.errors import BrowserError, KageError, SeedError, StoreError, UsageError
 from kage_py.export import Pack
 from kage_py.records import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord

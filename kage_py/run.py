@@ -16,7 +16,7 @@ from kage_py.mirror.build import BuildResult, build_mirror
 from kage_py.mirror.names import host_folder
 from kage_py.mirror.ownership import claim_mirror
 from kage_py.options import Options
-from kage_py.options.last_run import LAST_RUN_FILE, describe_run
+from kage_py.options.config import LAST_RUN_FILE, describe_run
 from kage_py.policy.scope import Seed, parse_seed
 from kage_py.records import Changes, Kind, Problem, Progress, Result, State
 from kage_py.report import Reporter, absent_texts, unmet

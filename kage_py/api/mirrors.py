@@ -11,7 +11,7 @@ from kage_py.errors import UsageError
 from kage_py.export import Pack
 from kage_py.options import parse_options
 from kage_py.options.declare import local_path
-from kage_py.options.layout import LayoutOptions
+from kage_py.options.output import LayoutOptions
 from kage_py.options.packing import parse_pack_options
 from kage_py.records import Explanation, Rebuilt
 from kage_py.tools.diff.results import Diff

@@ -1,7 +1,8 @@
-"""The functions that start from a live site: `clone`, `check` and `login`."""
+"""The functions that start from a live site: `clone`, `check`, `login`, `trawl` and `open_url`."""
 
 import os
 from collections.abc import Callable, Coroutine, Iterable, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from kage_py.errors import UsageError
 from kage_py.options import DECLARATIONS, GROUPS, Options, parse_options
 from kage_py.records import Progress, Result
 from kage_py.tools.check.results import LinkReport
+from kage_py.tools.open_url import UrlResource, scheme_for
+from kage_py.tools.trawl.options import TRAWL_OPTIONS, Haul, Link, parse_trawl_options
 
 if TYPE_CHECKING:
     from kage_py.run import Run
@@ -42,7 +45,7 @@ def prepare_clone(
 
 def _last_run(given: dict[str, object], parsed: Options) -> tuple[list[str], dict[str, object]]:
     """For --again: the URLs and options of the last run, overridden by those given now."""
-    from kage_py.options.last_run import read_last_run
+    from kage_py.options.config import read_last_run
     from kage_py.store.store import mirror_with_state, state_folder
 
     state = state_folder(mirror := mirror_with_state(parsed.out))
@@ -132,3 +135,65 @@ def login(url: str, *, save: str | os.PathLike[str] | None = None, **options: ob
 
 def _as_list(value: str | Iterable[str]) -> list[str]:
     return [value] if isinstance(value, str) else list(value)
+
+
+Endings = str | Iterable[str] | None
+
+
+@configurable("trawl", TRAWL_OPTIONS)
+def trawl(
+    url: str,
+    target: str | PathLike[str] = "download",
+    *,
+    include_links_from_linked_pages: bool = False,
+    whitelist: Endings = (),
+    blacklist: Endings = (),
+    no_of_files_limit: int | None = None,
+    mb_per_file_limit: float | None = None,
+    processes: int | None = None,
+    quiet: bool = False,
+    **options: object,
+) -> Haul:
+    """Download the files that the page at `url` links to. Like `kage trawl`, it prints each unless `quiet`.
+
+    `options` are the command's other flags, with underscores.
+    Raises a KageError if the page cannot be read. Files that failed are in the result.
+    """
+    own = {
+        "target": target,
+        "include_links_from_linked_pages": include_links_from_linked_pages,
+        "whitelist": whitelist,
+        "blacklist": blacklist,
+        "no_of_files_limit": no_of_files_limit,
+        "mb_per_file_limit": mb_per_file_limit,
+        "processes": processes,
+    }
+    trawl_options = parse_trawl_options(options | own)
+    from kage_py.tools.trawl.run import run_trawl
+
+    return run_sync(run_trawl(url, trawl_options, (lambda _: None) if quiet else print))
+
+
+def get_links(url: str, **options: object) -> list[Link]:
+    """The links of the page at `url`, to pages and to files, except dead ones. No file is downloaded."""
+    trawl_options = parse_trawl_options(options)
+    from kage_py.tools.trawl.run import list_links
+
+    return run_sync(list_links(url, trawl_options))
+
+
+def get_file_links(url: str, whitelist: Endings = (), blacklist: Endings = (), **options: object) -> list[Link]:
+    """The links to files on the page at `url`. The lists hold endings, as "zip xls*" or ["zip", "xls*"]."""
+    trawl_options = parse_trawl_options(options | {"whitelist": whitelist, "blacklist": blacklist})
+    from kage_py.tools.trawl.run import list_files
+
+    return run_sync(list_files(url, trawl_options))
+
+
+def open_url(url: str, **options: object) -> UrlResource:
+    """A context manager for the resource at `url`, which is not fetched until it is needed.
+
+    `options` are the network and login options of `kage clone`, with underscores.
+    Raises UsageError at once if the URL is invalid or its scheme unknown.
+    """
+    return UrlResource(scheme_for(url, options))

@@ -7,7 +7,7 @@ import click
 from click.shell_completion import BashComplete, add_completion_class, get_completion_class
 
 from kage_py import machine
-from kage_py.cli.commands import mirrors, sites, trawl
+from kage_py.cli import mirrors, sites
 from kage_py.cli.options import with_common_options
 from kage_py.cli.terminal import INTERRUPTED, StderrHandler, say
 from kage_py.errors import KageError
@@ -50,7 +50,7 @@ _COMMANDS = (
     mirrors.explain,
     mirrors.serve,
     mirrors.open_zim,
-    trawl.trawl,
+    sites.trawl,
     completion,
 )
 _NAMES = sorted(str(command.name) for command in _COMMANDS)

@@ -1,8 +1,9 @@
-"""--format and --report, for commands whose result is a document."""
+"""What a command prints when it is done: the summary of a run, or a report in the format that was asked for."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -12,6 +13,9 @@ from kage_py.cli.terminal import say
 from kage_py.errors import StoreError
 from kage_py.options.declare import local_path
 from kage_py.options.output import check_report
+from kage_py.quantities import count
+from kage_py.records import Problem, Rebuilt, Result
+from kage_py.records.results import login_advice
 
 T = TypeVar("T")
 _BY_SUFFIX = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html", ".xml": "junit"}
@@ -57,3 +61,92 @@ class ReportOutput(Generic[T]):
                 file.writelines(f"{line}\n" for line in self._render(result))
         except OSError as error:
             raise StoreError(f"cannot write {self._path}: {error.strerror}") from error
+
+
+_EXAMPLES = 5
+
+
+def _by_reason(problems: Sequence[Problem], examples: int = _EXAMPLES) -> Iterator[str]:
+    for reason, group in groupby(problems, lambda problem: problem.reason):
+        alike = list(group)
+        yield f"  {len(alike):>5}  {reason}"
+        for problem in alike[:examples]:
+            notes = ", ".join(filter(None, (problem.detail, problem.referrer and f"from {problem.referrer}")))
+            yield f"           {problem.url[:300]}" + (f" ({notes[:400]})" if notes else "")
+        if len(alike) > examples:
+            yield f"           and {len(alike) - examples:,} more"
+
+
+def _skipped(result: Result) -> Iterator[str]:
+    for reason, number in result.skipped.items():
+        yield f"  {number:>5}  {reason}"
+        yield from (f"           {each.url[:300]}" for each in result.actions if each.reason == reason)
+    if result.actions:
+        yield "  A request for such a link could change the site. If one only reads, give --allow-action PATTERN"
+
+
+def _print_section(title: str, lines: Iterator[str], colour: str | None = None, err: bool = False) -> None:
+    for number, line in enumerate(lines):
+        if not number:
+            say(title, colour=colour, err=err)
+        say(line, err=err)
+
+
+def _totals(result: Result | Rebuilt) -> str:
+    pages, files, assets = count(result.pages, "page"), count(result.files, "file"), count(result.assets, "asset")
+    return f"{pages}, {files} and {assets} in {result.seconds:.1f} s"
+
+
+def print_summary(result: Result, quiet: bool, restarts: Sequence[str]) -> None:
+    """`restarts` names the options of this run that would keep the next from continuing it."""
+    if not quiet:
+        verb, colour = ("Saved", "green") if result.index else ("Fetched", None)
+        say(f"{verb} {_totals(result)}" + ", continuing an earlier crawl" * result.continued, colour=colour)
+        _print_changes(result)
+        _print_section("Skipped", _skipped(result))
+        _print_section("Altered", _by_reason(result.altered, examples=1))
+        _print_section("Warnings", _by_reason(result.warnings), "yellow")
+    _print_section("Failed", _by_reason(result.failures), "red", err=quiet)
+    for unmet in result.unmet:
+        say(unmet, colour="red", err=quiet)
+    login = login_advice(result.failures)
+    if result.refusal:
+        say(f"Refused the update: {result.refusal}", colour="red", err=quiet)
+        advice = login or "if the site really is like this now, run again with --prune"
+        say(f"The mirror is unchanged; {advice}", err=quiet)
+    elif not quiet:
+        _print_ending(result, "".join(f" without --{name}" for name in restarts), login)
+
+
+def _print_changes(result: Result) -> None:
+    changes = result.changes
+    if not result.index or (changes.added == result.pages + result.files and not changes.removed and not result.kept):
+        return  # a first crawl
+    pages = f"{count(changes.added, 'page')} added, {changes.changed:,} changed, {changes.removed:,} removed"
+    say(f"Updated {count(changes.mirror_files, 'file')}: {pages}" if changes else "Nothing has changed")
+    if result.kept:
+        unpruned = f"; nothing is pruned ({result.unpruned})" if result.unpruned else ""
+        say(f"Kept {count(result.kept, 'page')} from earlier crawls{unpruned}")
+
+
+def _print_ending(result: Result, without: str, login: str) -> None:
+    left = count(result.remaining, "URL")
+    if result.interrupted:
+        say(f"Interrupted with {left} to go; run the same command{without} to continue", colour="yellow")
+        if not result.index:
+            say("Nothing was written")
+    elif result.remaining:
+        say(f"Stopped at your limit with {left} to go; raise it and run again{without} to continue")
+    if result.failures:
+        say(f"The mirror is incomplete; {login or '--retry-failed tries again'}", colour="red")
+    if result.index:
+        say(f"Open {result.index.as_uri()}")
+
+
+def print_rebuilt(result: Rebuilt, quiet: bool) -> None:
+    if not quiet:
+        say(f"Rebuilt {_totals(result)}", colour="green")
+        _print_section("Warnings", _by_reason(result.warnings), "yellow")
+    _print_section("Failed", _by_reason(result.failures), "red", err=quiet)
+    if not quiet:
+        say(f"Open {result.index.as_uri()}")

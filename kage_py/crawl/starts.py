@@ -92,7 +92,7 @@ class Starts:
         self._store.state.has_read_sitemaps = True
 
     async def _first_sitemaps(self) -> tuple[deque[_Sitemap], set[str]]:
-        """Those that robots.txt names, then each /sitemap.xml. Also the URLs of all that were named."""
+        """The sitemaps that robots.txt names, then each /sitemap.xml. Also the URLs of all that were named."""
         guesses, named = [f"{origin}/sitemap.xml" for origin in self._origins()], list[str]()
         for guess in guesses:
             with suppress(UrlError):

@@ -23,7 +23,7 @@ from kage_py.records import AssetRef, Entry, Kind, Request, Response, Role
 from kage_py.records.http import DOCUMENT_LIMIT, referer
 from kage_py.records.visit import Capture, Extracted, Page, VisitResult
 from kage_py.redaction.redactor import REPLACED
-from kage_py.rewrite.script_links import links_in_page, links_in_script
+from kage_py.rewrite.discover import links_in_page, links_in_script
 
 _MOST_FRAMES = 100  # that the browser did not show us, in one page
 _MOST_PICTURES, _MOST_SCRIPTS = 30, 20  # that are fetched for the sake of one page

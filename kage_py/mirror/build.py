@@ -25,7 +25,7 @@ from kage_py.mirror.ownership import back_up_if_edited, claim_mirror, listed_fil
 from kage_py.mirror.pending import PendingFiles, file_body, pending_files, reserving_space
 from kage_py.mirror.plan import MirrorPlan, plan_mirror
 from kage_py.mirror.writer import FileChange, WriteSettings, write_batch
-from kage_py.options.layout import LayoutOptions
+from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Rebuilt, State
 from kage_py.store.outcomes import ManifestComparison
 from kage_py.store.store import Store, cannot_write, mirror_with_state, open_state, state_folder

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 from kage_py import urls
 from kage_py.mirror.generated import EXTERNAL_PAGE, error_key
 from kage_py.mirror.names import relative_url
-from kage_py.options.layout import LayoutOptions
+from kage_py.options.output import LayoutOptions
 from kage_py.records import Resource, State
 from kage_py.rewrite.text import outline
 from kage_py.store.files import SUPPORT_KEY

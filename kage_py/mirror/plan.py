@@ -13,7 +13,7 @@ from kage_py.mirror.manifest import DOT_FILES, MANIFEST
 from kage_py.mirror.names import OWN_FOLDER, folded, host_folder, page_name, short_hash, url_parts, variants
 from kage_py.mirror.search.build import build_search
 from kage_py.mirror.structure import candidates
-from kage_py.options.layout import LayoutOptions
+from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Resource
 from kage_py.store.files import SUPPORT_KEY
 from kage_py.store.store import Store

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from kage_py.mimes import PAGE_SUFFIX
 from kage_py.mirror import names
 from kage_py.mirror.names import OWN_FOLDER
-from kage_py.options.layout import FIELD, LayoutOptions, is_lower_case, templates
+from kage_py.options.output import FIELD, LayoutOptions, is_lower_case, templates
 from kage_py.records import GENERATED, Resource
 from kage_py.redaction.redactor import Publisher
 

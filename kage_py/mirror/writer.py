@@ -14,7 +14,7 @@ from kage_py.mirror.generated import html_page, with_footer, with_search_link, w
 from kage_py.mirror.links import LinkResolver, RelativeLinks
 from kage_py.mirror.manifest import SUPPORT, ManifestEntry, is_inside
 from kage_py.mirror.pending import PendingFiles, file_body
-from kage_py.options.layout import LayoutOptions
+from kage_py.options.output import LayoutOptions
 from kage_py.records import HTML_TYPES, Body, Kind, Problem, Resource
 from kage_py.redaction.redactor import REPLACED, alters_text
 from kage_py.rewrite.localise import localise

@@ -19,7 +19,7 @@ from cryptography.x509.oid import AuthorityInformationAccessOID
 from cryptography.x509.verification import PolicyBuilder, Store, VerificationError
 from curl_cffi import CurlError
 
-from kage_py import sites, urls
+from kage_py import urls
 from kage_py.errors import UrlError
 from kage_py.net.addresses import Resolver
 from kage_py.net.client import HttpClient
@@ -79,7 +79,7 @@ class ChainVerifier:
         if not (queue := _issuer_urls(leaf)):
             return False
         policy = PolicyBuilder().store(Store(_parse(Path(self._connector.authorities).read_bytes())))
-        subject = x509.IPAddress(ip_address(name)) if sites.is_address(name) else x509.DNSName(name.rstrip("."))
+        subject = x509.IPAddress(ip_address(name)) if urls.is_address(name) else x509.DNSName(name.rstrip("."))
         verifier = policy.build_server_verifier(subject)
         intermediates: list[x509.Certificate] = []
         for url in queue:  # grows as we go

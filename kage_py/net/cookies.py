@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from kage_py import sites, urls
+from kage_py import urls
 from kage_py.options.logins import SavedCookie
 from kage_py.records import Headers, Request
 from kage_py.records.http import SameSite
@@ -64,7 +64,7 @@ class CookieJar:
             return "they are for other hosts" if cookies else "the file holds none"
         if not fresh:
             return "they have expired"
-        return "" if any(map(sites.is_secure, seeds)) or not all(each.secure for each in fresh) else "they need https"
+        return "" if any(map(urls.is_secure, seeds)) or not all(each.secure for each in fresh) else "they need https"
 
     def remember(self, request: Request, headers: Headers, is_own_site: bool) -> None:
         """Store the cookies that a response sets. Those of the site itself may be secrets."""
@@ -115,7 +115,7 @@ class CookieJar:
         """The cookies for `url`, the longest path first."""
         if not self.domains:
             return []
-        address, now, is_secure = urlsplit(url), time.time(), sites.is_secure(url)
+        address, now, is_secure = urlsplit(url), time.time(), urls.is_secure(url)
         labels = (host := address.hostname or "").split(".")
         domains = (*("." + ".".join(labels[start:]) for start in range(len(labels))), host)
         found = (cookie for domain in domains for cookie in self.domains.get(domain, {}).values())
@@ -135,7 +135,7 @@ def _is_for(domain: str, names: Iterable[str], subdomains: bool) -> bool:
 def _from_saved(saved: SavedCookie) -> Cookie:
     """cookies.txt has no SameSite, so None is assumed. That is safe: `Logins` keeps the login from third parties."""
     name = saved.domain.lstrip(".").strip("[]")
-    is_wide = saved.domain.startswith(".") and "." in name and not sites.is_address(name)
+    is_wide = saved.domain.startswith(".") and "." in name and not urls.is_address(name)
     expires = saved.expires if saved.expires > 0 else math.inf
     flags = saved.secure, saved.http_only, _SAME_SITE.get(saved.same_site, SameSite.NONE)
     return Cookie(saved.name, saved.value, "." * is_wide + name, saved.path, expires, *flags)
@@ -172,7 +172,7 @@ def parse_cookie(line: str, url: str) -> Cookie | None:
     is_refused = (
         not (cookie.domain and 0 < len(name + value) <= _LONGEST)
         or re.search(r"[\0-\x08\n-\x1f\x7f]", line)
-        or (not sites.is_secure(url) if cookie.secure else needs_secure)
+        or (not urls.is_secure(url) if cookie.secure else needs_secure)
         or (prefix.startswith("__host-") and (path != "/" or cookie.domain.startswith(".")))
     )
     return None if is_refused else cookie
@@ -181,9 +181,9 @@ def parse_cookie(line: str, url: str) -> Cookie | None:
 def _domain(given: str, host: str) -> str:
     """The cookie's domain, from its Domain attribute. Empty if `host` may not set a cookie for that."""
     name = given.lower().removeprefix(".")
-    if not name or (name == host and ("." not in name or sites.is_address(name))):
+    if not name or (name == host and ("." not in name or urls.is_address(name))):
         return host
-    is_allowed = name == host or (sites.is_below(host, name) and sites.is_below(name, sites.registered_domain(host)))
+    is_allowed = name == host or (urls.is_below(host, name) and urls.is_below(name, urls.registered_domain(host)))
     return f".{name}" if is_allowed else ""
 
 

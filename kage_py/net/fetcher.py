@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, retry_if_result, wait_random_exponential
 
-from kage_py import sites, urls
+from kage_py import urls
 from kage_py.errors import NoTls, TimedOut, TooSlow, Transient, UnknownHost, UrlError
 from kage_py.net.addresses import Resolver
 from kage_py.net.client import HttpClient, RawResponse
@@ -238,7 +238,7 @@ def _fetch_metadata(url: str, context: RequestContext, hints: _Fields) -> _Field
     fields = [("Upgrade-Insecure-Requests", "1")] if context.mode == "navigate" else []
     if context.mode == "websocket":
         return fields
-    if sites.is_secure(url):
+    if urls.is_secure(url):
         fields += hints if context.has_hints else []
         fields += [("Sec-Fetch-Site", _fetch_site(url, context)), ("Sec-Fetch-Mode", context.mode)]
         fields += [("Sec-Fetch-User", "?1")] if context.by_user else []
@@ -255,4 +255,4 @@ def _fetch_site(url: str, context: RequestContext) -> str:
     others = {*context.hops, urls.origin(url)} - {context.initiator}
     if not others:
         return "same-origin"
-    return "same-site" if all(sites.is_same_site(context.initiator, each) for each in others) else "cross-site"
+    return "same-site" if all(urls.is_same_site(context.initiator, each) for each in others) else "cross-site"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from itertools import chain, islice
 
-from kage_py import sites, urls
+from kage_py import urls
 from kage_py.credentials import is_credential_name
 from kage_py.net.cookies import CookieJar
 from kage_py.options import Options
@@ -92,7 +92,7 @@ class Logins:
     def cookie_domains(self) -> tuple[str, ...]:
         """The domains for which the browser's choice of cookies matters: the login's, then others with cookies."""
         hosts = map(urls.hostname, self._seeds if self.is_logged_in else ())
-        wide = (host if sites.is_address(host) or "." not in host else f".{host}" for host in hosts)
+        wide = (host if urls.is_address(host) or "." not in host else f".{host}" for host in hosts)
         return tuple(islice(chain(wide, self._login_jar.domains, self._guest_jar.domains), _MOST_DOMAINS))
 
     def is_strangers(self, request: Request) -> bool:
@@ -100,7 +100,7 @@ class Logins:
         context, origin = request.context, urls.origin(request.url)
         suspects = [each for each in (*context.frames, request.headers.get("origin")) if each and not self.trusts(each)]
         if context.cookies is SameSite.STRICT:  # the browser has found no other site involved
-            return any(sites.is_same_site(each, origin) for each in suspects)
+            return any(urls.is_same_site(each, origin) for each in suspects)
         return bool(suspects)
 
     def withheld(self, request: Request) -> tuple[str, ...]:

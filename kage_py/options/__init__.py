@@ -7,9 +7,8 @@ from typing import Any
 
 from kage_py.errors import UsageError
 from kage_py.options.declare import Declaration, flag
-from kage_py.options.layout import LayoutOptions
 from kage_py.options.network import FlowOptions, NetworkOptions
-from kage_py.options.output import OutputOptions
+from kage_py.options.output import LayoutOptions, OutputOptions
 from kage_py.options.rendering import RenderingOptions
 from kage_py.options.scope import LimitOptions, ScopeOptions, TravelOptions
 

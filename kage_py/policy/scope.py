@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import ada_url
 
-from kage_py import mimes, sites, urls
+from kage_py import mimes, urls
 from kage_py.errors import UsageError
 from kage_py.options import Options
 from kage_py.options.logins import Password
@@ -152,7 +152,7 @@ def is_twin(url: str, other: str) -> bool:
 
 def _is_subdomain(host: str, site: str) -> bool:
     name = urls.without_www(site)
-    if name != site and sites.suffix_list()(name).suffix == name.partition(":")[0]:
+    if name != site and urls.suffix_list()(name).suffix == name.partition(":")[0]:
         name = site  # without its www, www.gov.uk would cover every site under a public suffix
     return host == name or host.endswith(f".{name}")
 
@@ -161,7 +161,7 @@ def _is_subdomain(host: str, site: str) -> bool:
 def _domain(host: str) -> str:
     """The registered domain with the port. Unlike in `sites`, a host under no known suffix is its own domain."""
     name, colon, port = host.partition(":")
-    domain = sites.suffix_list()(name).top_domain_under_public_suffix
+    domain = urls.suffix_list()(name).top_domain_under_public_suffix
     return domain + colon + port if domain else host
 
 

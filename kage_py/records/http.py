@@ -11,7 +11,7 @@ from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from kage_py import mimes, sites, urls
+from kage_py import mimes, urls
 from kage_py.errors import DamagedState
 
 OPAQUE = "null"  # the origin of a sandboxed frame or a data: URL
@@ -41,7 +41,7 @@ class RequestContext:
 
     def is_cross_site(self, url: str) -> bool:
         origin = urls.origin(url)
-        return not all(sites.is_same_site(each, origin) for each in self.frames)
+        return not all(urls.is_same_site(each, origin) for each in self.frames)
 
     def same_site(self, url: str) -> SameSite:
         """Which cookies go to `url`."""

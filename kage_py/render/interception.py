@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from playwright.async_api import BrowserContext, CDPSession, Error
 
-from kage_py import sites, urls
+from kage_py import urls
 from kage_py.records import Headers, Request
 from kage_py.records.http import OPAQUE, RequestContext, SameSite, media_destination
 
@@ -148,7 +148,7 @@ class MarkerCookies:
         allowed = max((_MARKER_COOKIES[pair] for pair in pairs if pair in _MARKER_COOKIES), default=None)
         if allowed is None and self._domains:
             host = urls.hostname(url)
-            if any(sites.is_below(host, each[1:]) if each[0] == "." else host == each for each in self._domains):
+            if any(urls.is_below(host, each[1:]) if each[0] == "." else host == each for each in self._domains):
                 allowed = SameSite.OMIT
         return allowed, "; ".join(pair for pair in pairs if pair not in _MARKER_COOKIES)
 

@@ -44,7 +44,7 @@ class Database:
         """Without `migrates`, an older format stays as it is, and the column `cause` may be missing."""
         self._path = path
         with self._translated():
-            # The tree is written on another thread, but never while the crawl runs.
+            # The mirror is written on another thread, but never while the crawl runs.
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
             self._prepare(migrates)

@@ -238,7 +238,7 @@ class GuessedLinks:
         return self._database.row("SELECT 1 FROM guesses WHERE key = ?", key) is not None
 
     def withdraw_wrong(self) -> None:
-        """Not those that an earlier crawl saved, whose loss is news."""
+        """Mark guesses that got an HTTP error as skipped, unless an earlier crawl saved them: that loss is news."""
         self._database.run(
             """UPDATE frontier SET state = 'skipped', reason = ?, cause = 0 WHERE key IN (SELECT key FROM guesses)
             AND cause & ? AND key NOT IN (SELECT key FROM resources WHERE is_asset = 0)""",

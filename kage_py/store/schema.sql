@@ -10,16 +10,16 @@ CREATE TABLE frontier (
 ) WITHOUT ROWID;
 CREATE INDEX frontier_queue ON frontier (depth, rank) WHERE state = 'queued';
 CREATE INDEX frontier_open ON frontier (depth, rank) WHERE state = 'queued' OR state = 'active' OR findings NOT NULL;
--- For the trap rules: hashes of what pages have said, and how long each family of URLs has said nothing new.
+-- TrapDetector: hashes of what pages have shown, and for how many URLs each family has shown nothing new.
 CREATE TABLE said (hash INTEGER PRIMARY KEY);
 CREATE TABLE families (name TEXT PRIMARY KEY, barren INTEGER NOT NULL) WITHOUT ROWID;
--- Links out of the scope that may be followed, and how many more from there.
+-- ScopeExtensions: links out of the scope that may be followed, and how many more from there.
 CREATE TABLE guests (key TEXT PRIMARY KEY, hops INTEGER NOT NULL) WITHOUT ROWID;
 -- Where seeds redirected to, for --travel.
 CREATE TABLE landings (url TEXT, replaced TEXT, UNIQUE (url, replaced));
 -- URLs that only --script-links has found.
 CREATE TABLE guesses (key TEXT PRIMARY KEY) WITHOUT ROWID;
--- The queue of assets.
+-- AssetQueue.
 CREATE TABLE wanted (
     key TEXT NOT NULL UNIQUE, url TEXT NOT NULL, role TEXT NOT NULL, referrer TEXT NOT NULL,
     encoding TEXT NOT NULL, written TEXT NOT NULL, depth INTEGER NOT NULL, state TEXT NOT NULL,
@@ -48,6 +48,7 @@ CREATE TABLE resources (
     body TEXT NOT NULL, size INTEGER NOT NULL, encoding TEXT NOT NULL, traits TEXT NOT NULL, whole INTEGER NOT NULL,
     offered_name TEXT NOT NULL, flaws TEXT NOT NULL, crawl INTEGER NOT NULL, PRIMARY KEY (is_asset, key)
 ) WITHOUT ROWID;
+-- Which assets each resource names.
 CREATE TABLE needs (is_asset INTEGER, owner TEXT, asset TEXT, PRIMARY KEY (is_asset, owner, asset)) WITHOUT ROWID;
 CREATE INDEX needs_asset ON needs (asset);
 CREATE TABLE aliases (
@@ -55,14 +56,14 @@ CREATE TABLE aliases (
 ) WITHOUT ROWID;
 -- Assets that the site says it does not have.
 CREATE TABLE missing (key TEXT PRIMARY KEY) WITHOUT ROWID;
--- Earlier pages and files that the last crawl did not save anew. `home` is where one has moved to.
+-- PageStatuses: earlier pages and files that the last crawl did not save anew. `home` is where one has moved to.
 CREATE TABLE fates (
     key TEXT PRIMARY KEY, kind TEXT NOT NULL, fate TEXT NOT NULL, spelling TEXT, home TEXT,
     is_read INTEGER NOT NULL DEFAULT 0, is_removed INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 CREATE INDEX fates_spelling ON fates (spelling);
 CREATE INDEX fates_unread ON fates (is_read, fate);
--- Pages and stylesheets that were replaced since the tree was last written, with a JSON list of their needs.
+-- Rollback: pages and stylesheets replaced since the mirror was last written, with a JSON list of their assets.
 CREATE TABLE earlier AS SELECT *, '' AS assets FROM resources;
 CREATE UNIQUE INDEX earlier_key ON earlier (is_asset, key);
 
@@ -73,7 +74,7 @@ CREATE INDEX inherited_key ON inherited (is_asset, key);
 -- What the user has deleted from the mirror, and does not want back.
 CREATE TABLE deleted (is_asset INTEGER, key TEXT, PRIMARY KEY (is_asset, key)) WITHOUT ROWID;
 
--- Made anew for each writing of the tree: the names that are taken, and the file of each resource.
+-- Made anew for each writing of the mirror: the names that are taken, and the file of each resource.
 CREATE TABLE names (folded TEXT PRIMARY KEY, name TEXT, is_folder INTEGER) WITHOUT ROWID;
 CREATE TABLE plan (
     is_asset INTEGER, key TEXT, file TEXT UNIQUE, is_kept INTEGER, PRIMARY KEY (is_asset, key)

@@ -92,7 +92,7 @@ class CrawlState:
         vars(self).pop("publisher", None)
 
     def tokens(self) -> list[str]:
-        """Those that the site has handed a member."""
+        """The tokens that the site has handed a member."""
         rows = self._database.rows(f"SELECT name FROM facts WHERE {_TOKENS}")
         return [name.removeprefix(_TOKEN) for (name,) in rows]
 
@@ -107,5 +107,5 @@ class CrawlState:
                 database.run("UPDATE inherited SET key = without_secrets(key) WHERE instr(key, ?)", token)
 
     def drop_old_tokens(self) -> None:
-        """Those that were last met before the oldest copy was made."""
+        """Forget the tokens that were last met before the oldest copy was made."""
         self._database.run(f"DELETE FROM facts WHERE {_TOKENS} AND value + 0 < (SELECT min(crawl) FROM resources)")

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kage_py.errors import StoreError, UsageError
-from kage_py.options.last_run import LAST_RUN_FILE
+from kage_py.options.config import LAST_RUN_FILE
 from kage_py.reasons import Cause, cause_of
 from kage_py.records import Problem, State
 from kage_py.store.bodies import Bodies
@@ -114,7 +114,7 @@ class Store:
         return Problem.public(*map(self.state.publisher.redactor.hide, fields))
 
     def drop_unused_bodies(self) -> None:
-        """Not while there is a draft, which may use them."""
+        """Do not call while an update is staged, since it may use them."""
         self.database.run("CREATE TEMP TABLE used (body TEXT PRIMARY KEY) WITHOUT ROWID")
         self.database.run(f"INSERT INTO used {USED_BODIES}")
         self.bodies.drop_unless(lambda digest: bool(self.database.row("SELECT 1 FROM used WHERE body = ?", digest)))

@@ -44,7 +44,7 @@ class LostBodies:
         return {(bool(is_asset), key) for is_asset, key in rows}
 
     def users(self, copies: Collection[Identity]) -> set[Identity]:
-        """All that need these, also through stylesheets and frames."""
+        """The resources that use these, also through stylesheets and frames."""
         rows = self._database.rows(
             """WITH RECURSIVE users (is_asset, key) AS (
                 SELECT is_asset, owner FROM needs WHERE asset IN (SELECT value FROM json_each(?))
@@ -100,7 +100,7 @@ class Repair:
         self._forgotten: set[Identity] = set()
 
     async def before_crawl(self, store: Store, accepted: Store | None) -> None:
-        """`accepted` is the store that `store` is a draft of. Afterwards the crawl can reach no damaged body."""
+        """`accepted` is the store of which `store` is the staged copy. Afterwards the crawl can reach no damaged body."""
         for prefix in store.bodies.prefixes():
             await asyncio.to_thread(store.bodies.drop_damaged, prefix)
         if not (lost := LostBodies(store).digests | (LostBodies(accepted).digests if accepted else set())):

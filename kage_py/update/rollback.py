@@ -14,8 +14,8 @@ from kage_py.store.store import Store
 _UNSTYLED = "a new stylesheet of it is missing; the earlier copy is kept"
 _REDIRECTS = "now redirects; the earlier copy is kept, unless you give --prune"
 _COLUMNS = "is_asset, key, kind, base, mime, body, size, encoding, traits, whole, offered_name, flaws, crawl"
-# Whatever needs a stylesheet that failed or is still awaited, with the need through which it does.
-# So does a stylesheet or frame that could not be had, if only the mirror has its earlier copy.
+# Each resource that uses a stylesheet which failed or is still awaited, with the asset through which it does.
+# A stylesheet or frame that was unavailable counts too, if only the mirror has its earlier copy.
 _WITHOUT_SHEET = f"""
 WITH RECURSIVE broken (key) AS (
     SELECT key FROM wanted WHERE ((role = 'style' AND state IN ('queued', 'active', 'failed'))
@@ -48,8 +48,8 @@ class Rollback:
     def settle_sheets(self) -> set[str]:
         """Returns the pages that lack a stylesheet."""
         unstyled = list(self._database.rows(_WITHOUT_SHEET))
-        for is_asset, key, need in unstyled:
-            if self._go_back(is_asset, key, need):
+        for is_asset, key, asset in unstyled:
+            if self._go_back(is_asset, key, asset):
                 # Either mark makes a continued crawl fetch it again.
                 table, state = ("wanted", "failed") if is_asset else ("frontier", "saved")
                 self._database.run(
@@ -79,14 +79,14 @@ class Rollback:
         run(f"INSERT INTO resources SELECT {_COLUMNS} FROM earlier WHERE {this}", is_asset, key)
         run(f"INSERT INTO needs SELECT ?1, ?2, value FROM earlier, json_each(assets) WHERE {this}", is_asset, key)
 
-    def _go_back(self, is_asset: bool, key: str, need: str) -> bool:
-        """Put the earlier copy back, if there is one and it did without this need."""
+    def _go_back(self, is_asset: bool, key: str, asset: str) -> bool:
+        """Put the earlier copy back, if there is one and it did without this asset."""
         row, this = self._database.row, "is_asset = ?1 AND key = ?2"
         if row(
             f"SELECT 1 FROM earlier WHERE {this} AND whole AND ?3 NOT IN (SELECT value FROM json_each(assets))",
             is_asset,
             key,
-            need,
+            asset,
         ):
             self._restore(is_asset, key)
             return True

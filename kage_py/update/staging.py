@@ -19,7 +19,7 @@ class Staging:
 
     @property
     def is_update(self) -> bool:
-        """False while it only takes further a crawl that was interrupted, and written as far as it had got."""
+        """False if it only continues a first crawl that was interrupted, whose partial mirror needs no protection."""
         return self.store.crawl != self.accepted.crawl or self.accepted.state.has_ended
 
     def start_afresh(self) -> None:
@@ -27,12 +27,12 @@ class Staging:
         self.is_resumed = False
 
     def reject(self) -> None:
-        """The mirror stays as it is, and to try again what failed is now to do the whole update."""
+        """The mirror stays as it is, and --retry-failed will do the whole update again."""
         self.accepted.state.was_refused = True
         self.is_over = True
 
     def accept(self) -> Store:
-        """One transaction of the store. A rebuild may have written the folder since the draft began."""
+        """One transaction of the store. A rebuild may have written the folder since the update began."""
         ours, theirs = self.store.database, self.accepted.database
         with ours.transaction():
             ours.run("DELETE FROM owned")

@@ -120,7 +120,7 @@ class LinkGraph:
         self._database.run_many("INSERT OR IGNORE INTO mentions VALUES (?, ?, '', ?)", rows)
 
     def add_anchors(self, page: str, anchors: Iterable[tuple[str, str]], names: Mapping[str, bool]) -> None:
-        """Those that the page links to, and the names that it offers."""
+        """The anchors that the page links to, and the names that it offers."""
         rows = ((*anchor, page) for anchor in anchors)
         self._database.run_many("INSERT OR IGNORE INTO mentions VALUES ('anchor', ?, ?, ?)", rows)
         self._database.run_many("INSERT INTO places VALUES (?, ?, ?)", ((page, *name) for name in names.items()))

@@ -151,7 +151,7 @@ class Survey:
         )
 
     async def links(self) -> list[Link]:
-        """All but those that turn out to be dead."""
+        """All links but those that turn out to be dead."""
 
         async def describe(anchor: Anchor) -> Link | None:
             try:
@@ -166,7 +166,7 @@ class Survey:
         return [self.shown(link) for link in links if link]
 
     async def files(self) -> list[ProbedLink]:
-        """Those that the lists allow: the page's own first, then those of the pages that it links to."""
+        """The files that the lists allow: the page's own first, then those of the pages that it links to."""
         goes_on = self._options.include_links_from_linked_pages
         all_probed = await self._examine(await self._start(), seeks_pages=goes_on)
         if goes_on:

@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from kage_py import urls
-from kage_py.tools.verify.pixels import Thumbnails
+from kage_py.tools.verify.compare import Thumbnails
 from kage_py.tools.verify.results import Check, Comparison, Verdict, Verification, WordChange
 
 _MOST_CARDS = 40

@@ -13,7 +13,7 @@ from kage_py import diff, explain, pack, rebuild, urls, verify
 from kage_py.mirror.manifest import find_mirror
 from kage_py.mirror.names import folded, is_active
 from kage_py.mirror.structure import candidates
-from kage_py.options.layout import LayoutOptions
+from kage_py.options.output import LayoutOptions
 from kage_py.records import Body, Kind, Resource
 from kage_py.redaction.redactor import OwnHosts, Publisher, Redactor
 from tests.cli.httrack.support import httrack

@@ -11,8 +11,7 @@ import click
 
 from kage_py.api import mirrors as api
 from kage_py.cli.options import declared_options, set_by_user
-from kage_py.cli.reports import ReportOutput, report_options
-from kage_py.cli.summary import print_rebuilt
+from kage_py.cli.reports import ReportOutput, print_rebuilt, report_options
 from kage_py.cli.terminal import say
 from kage_py.options.packing import EXTENSIONS
 from kage_py.quantities import count, format_size
