@@ -100,7 +100,7 @@ class Repair:
         self._forgotten: set[Identity] = set()
 
     async def before_crawl(self, store: Store, accepted: Store | None) -> None:
-        """`accepted` is the store of which `store` is the staged copy. Afterwards the crawl can reach no damaged body."""
+        """`accepted` is the original of a staged `store`. Afterwards the crawl can reach no damaged body."""
         for prefix in store.bodies.prefixes():
             await asyncio.to_thread(store.bodies.drop_damaged, prefix)
         if not (lost := LostBodies(store).digests | (LostBodies(accepted).digests if accepted else set())):
