@@ -25,8 +25,8 @@ from kage_py.update import resume
 from kage_py.update.page_status import PageStatuses, Pruning
 from kage_py.update.plan import UpdateDecision
 from kage_py.update.repair import Repair
+from kage_py.update.resume import Staging, open_staging
 from kage_py.update.rollback import Rollback
-from kage_py.update.staging import Staging, open_staging
 
 _EXAMPLES = 3
 

@@ -159,7 +159,7 @@ class RequestHandler:
     # What the page loads.
 
     async def _admit(self, request: Request, type: ResourceType) -> None:
-        """A script's own requests are those of any visit, token and all. But it may also fetch the page's links."""
+        """A script's request is sent even with a token, unless it is a member's write or fetches a link that acts."""
         url = request.url
         if type is not ResourceType.DATA:
             return self._filter.admit_resource(url, is_frame=type is ResourceType.FRAME)

@@ -74,7 +74,7 @@ class Committer:
                     self._scheduler.add_links(entry, Outlinks.from_json(outlinks))
             elif entry.key in self.waiting:
                 result = replace(self.waiting.pop(entry.key), entry=entry)  # it may have been brought forward
-                self._write(self._ceded(result))
+                self._write(self._alias_if_visited(result))
             else:
                 return
 
@@ -94,7 +94,7 @@ class Committer:
         self._rollback.requeue(keys)
         self.pages = self._frontier.count(Kind.PAGE)
 
-    def _ceded(self, result: VisitResult) -> VisitResult:
+    def _alias_if_visited(self, result: VisitResult) -> VisitResult:
         """A chain of redirects ends at the first URL that has a visit of its own."""
         own, outcome = result.entry.key, result.outcome
         if isinstance(outcome, Blocked):

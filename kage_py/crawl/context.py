@@ -43,7 +43,7 @@ from kage_py.update import resume
 from kage_py.update.outage import OutageCheck
 from kage_py.update.plan import UpdatePlanner
 from kage_py.update.regressions import RegressionCheck
-from kage_py.update.staging import Staging
+from kage_py.update.resume import Staging
 
 if TYPE_CHECKING:
     from kage_py.render.pool import BrowserPool

@@ -87,10 +87,12 @@ class CachingClient:
         self, request: Request, limit: int, *, priority: Priority = Priority.AWAITED, share: bool = False
     ) -> Response:
         """Asks the server. If it says that an earlier response still holds, that is returned."""
-        is_guests = self.audience(request) != _OWN
+        is_for_other_audience = self.audience(request) != _OWN
         request = replace(request, url=urls.without_fragment(request.url))
-        response = await self._get(request, limit, priority, share and not is_guests)
-        return replace(response, cookie_domains=self._fetcher.logins.cookie_domains, is_guests=is_guests)
+        response = await self._get(request, limit, priority, share and not is_for_other_audience)
+        return replace(
+            response, cookie_domains=self._fetcher.logins.cookie_domains, is_for_other_audience=is_for_other_audience
+        )
 
     async def get_static(self, request: Request, limit: int, *, priority: Priority = Priority.AWAITED) -> Response:
         """Asks the server once a crawl. The download goes on if the caller stops waiting."""

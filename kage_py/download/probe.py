@@ -17,6 +17,7 @@ from kage_py.options import Options
 from kage_py.policy.scope import OUTSIDE, Scope
 from kage_py.reasons import Cause
 from kage_py.records import Headers, Request
+from kage_py.records.http import redirect_location
 from kage_py.redaction.redactor import REDACTED
 from kage_py.store.store import Store
 
@@ -77,7 +78,7 @@ class Prober:
         """Many servers refuse HEAD, or answer it wrongly, so only GET can show that a link is broken."""
         try:
             response = await self._send(head)
-            is_redirect = 300 < response.status < 400 and response.headers.get("location")
+            is_redirect = redirect_location(response.status, response.headers)
             if 200 <= response.status < 300 or is_redirect or response.status == 429:
                 return response
         except Transient as error:

@@ -1,25 +1,16 @@
 """Following HTTP redirects, and telling whether the last response has content."""
 
 from collections.abc import Awaitable, Callable
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from kage_py import reasons, urls
 from kage_py.errors import Failed, Unavailable
-from kage_py.records import Headers, Request
+from kage_py.net.client import RawResponse
+from kage_py.records import Request, Response
+from kage_py.records.http import redirect_location
 
 MOST_REDIRECTS = 20
-_REDIRECTS = (301, 302, 303, 307, 308)
-
-
-class Head(Protocol):
-    @property
-    def status(self) -> int: ...
-
-    @property
-    def headers(self) -> Headers: ...
-
-
-R = TypeVar("R", bound=Head)
+R = TypeVar("R", Response, RawResponse)
 
 
 class NoContent(Unavailable):
@@ -30,7 +21,7 @@ async def follow_redirects(request: Request, send: Callable[[Request], Awaitable
     """The first response that is no redirect. `send` makes one hop, and raises for one that may not be made."""
     for _ in range(MOST_REDIRECTS + 1):
         response = await send(request)
-        if response.status not in _REDIRECTS or not (location := response.headers.get("location")):
+        if not (location := redirect_location(response.status, response.headers)):
             return response
         if not (target := urls.absolute(location, request.url)) or not urls.is_web(target):
             raise Unavailable(reasons.NOT_WEB)

@@ -12,7 +12,7 @@ from kage_py import urls
 from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.export.view import MirrorView
 from kage_py.mirror.manifest import ManifestEntry, documents_of
-from kage_py.store.scratch import looking_up, write_lookup
+from kage_py.store.database import looking_up, write_lookup
 
 # JSON allows these unescaped, but many programs would split a line at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

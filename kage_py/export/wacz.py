@@ -28,7 +28,7 @@ from kage_py.export.zip import add_member
 from kage_py.mirror.manifest import digest_of, documents_of
 from kage_py.mirror.names import short_hash
 from kage_py.rewrite.text import read_page
-from kage_py.store.scratch import sorting
+from kage_py.store.database import sorting
 
 _WARC, _PAGES = "archive/data.warc.gz", "pages/pages.jsonl"
 _INDEX, _BLOCKS = "indexes/index.cdx.gz", "indexes/index.idx"

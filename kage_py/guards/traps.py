@@ -260,7 +260,7 @@ def shapes(page: Page) -> list[str]:
 
 
 def _shape_marks(key: str, shapes: list[str]) -> list[list[int]]:
-    """For each shape, hashes that stand for "`key` has it", "so has the page above", and so on upwards."""
+    """For each shape, a list in which hash n means that this page and the n pages above it have that shape."""
     return [
         [_hash(f"{key} {most} {shape} {n}") for n in range(most)]
         for shape, most in zip(shapes, _MOST_SAME_SHAPES, strict=False)

@@ -159,7 +159,7 @@ def is_login(url: str) -> bool:
 
 def without_tokens(url: str) -> str:
     """For showing an action, whose token may have any name."""
-    return re.sub(r"(?<=[/?&;=])[^/?&;=#]{8,}", lambda part: "…" if _is_made_up(unquote(part[0])) else part[0], url)
+    return re.sub(r"(?<=[/?&;=])[^/?&;=#]{8,}", lambda part: "…" if _looks_random(unquote(part[0])) else part[0], url)
 
 
 def _has_token(
@@ -176,7 +176,7 @@ def _has_token(
     is_signed = any(map(names_signature, names)) or any(map(_DOWNLOAD.fullmatch, (address.step, *address.commands)))
     if is_file or (not commands and (is_signed or is_embedded)):
         return False
-    # Otherwise any two of three decide: it seems a token, something else says what to act on, and we could do harm.
+    # Refuse if two of these hold: the value seems a token, the URL has a command or an id, and we are logged in.
     has_object = commands or any(map(str.isdecimal, address.segments))
     has_object |= any(value.isdecimal() and not _SIZES.fullmatch(name.lower()) for name, value in address.pairs)
     return any(seems + has_object + is_member >= 2 for seems in _suspects(address, tokens))
@@ -187,14 +187,14 @@ def _has_certain_token(address: _Address, tokens: Mapping[str, bool]) -> bool:
     return (
         any(map(tokens.get, values))
         or any(len(value) > 5 and names_forgery_token(name) for name, value in address.pairs)
-        or any(names_forgery_token(name) and _is_made_up(value) for name, value in pairwise(address.segments))
+        or any(names_forgery_token(name) and _looks_random(value) for name, value in pairwise(address.segments))
     )
 
 
 def _has_members_token(address: _Address, has_command: bool) -> bool:
     """Magento's `/key/…/`, and the session id that phpBB adds to a command although there is a cookie."""
-    in_path = any(name == "key" and _is_made_up(value) for name, value in pairwise(address.segments))
-    return in_path or (has_command and any(name == "sid" and _is_made_up(value) for name, value in address.pairs))
+    in_path = any(name == "key" and _looks_random(value) for name, value in pairwise(address.segments))
+    return in_path or (has_command and any(name == "sid" and _looks_random(value) for name, value in address.pairs))
 
 
 def _suspects(address: _Address, tokens: Mapping[str, bool]) -> list[bool]:
@@ -206,12 +206,12 @@ def _suspects(address: _Address, tokens: Mapping[str, bool]) -> list[bool]:
             found.append(True)
         elif _SELECTS.fullmatch(name.lower()) and name.lower() != "securityid":
             continue
-        elif _is_made_up(value) and (is_named or value in tokens or not re.fullmatch(UUID, value.lower())):
+        elif _looks_random(value) and (is_named or value in tokens or not re.fullmatch(UUID, value.lower())):
             found.append(is_named or value in tokens)
     return found
 
 
-def _is_made_up(value: str) -> bool:
+def _looks_random(value: str) -> bool:
     return value == REDACTED or (is_opaque(value) and not re.match(r"https?:|/[a-z]{2,}[/.?]", value))
 
 

@@ -172,6 +172,11 @@ class Request:
         return replace(self, url=url, headers=headers.plus(referer(referrer, url)), context=context)
 
 
+def redirect_location(status: int, headers: Headers) -> str:
+    """Where a response redirects to, as the server wrote it."""
+    return headers.get("location") if status in (301, 302, 303, 307, 308) else ""
+
+
 def referer(referrer: str, url: str) -> Headers:
     """The header that a browser would send by default."""
     if not urls.is_web(referrer) or (referrer.startswith("https:") and url.startswith("http:")):
@@ -188,7 +193,7 @@ class Response:
     body: Body
     phrase: str = ""  # that follows the status
     cookie_domains: tuple[str, ...] = ()  # all for which kage held cookies or a login when this came
-    is_guests: bool = False  # it was asked for without something that the site's own pages send
+    is_for_other_audience: bool = False  # it was asked for without something that the site's own pages send
 
     @property
     def ok(self) -> bool:
@@ -196,8 +201,7 @@ class Response:
 
     @property
     def location(self) -> str:
-        """Where this redirects to, as the server wrote it."""
-        return self.headers.get("location") if self.status in (301, 302, 303, 307, 308) else ""
+        return redirect_location(self.status, self.headers)
 
     @property
     def is_html(self) -> bool:

@@ -177,7 +177,7 @@ def _headers_for_browser(response: Response, resource_type: ResourceType) -> Hea
     dropped = _DROPPED_HEADERS if resource_type is ResourceType.DATA else _DROPPED_HEADERS + _TRANSFER_HEADERS
     headers = response.headers.without(*dropped)
     # An answer that was fetched without the site's credentials must not reach the next page through the tab's cache.
-    return headers.plus([("Cache-Control", "no-store")]) if response.is_guests else headers
+    return headers.plus([("Cache-Control", "no-store")]) if response.is_for_other_audience else headers
 
 
 async def _deliver_range(paused: PausedRequest, response: Response, headers: Headers) -> None:

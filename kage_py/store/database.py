@@ -1,13 +1,14 @@
-"""The SQLite file, its format version and its migrations."""
+"""SQLite files: the store's, with its format and migrations, and temporary ones for more than fits in memory."""
 
 import re
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from kage_py import reasons
 from kage_py.errors import StoreError
@@ -138,3 +139,45 @@ class Database:
             if not damaged and shutil.disk_usage(self._path.parent).free < _NEARLY_FULL:
                 advice = "; the disk is full: make room and run again to continue"
         return StoreError(f"cannot use {self._path}: {error}{advice}")
+
+
+def write_lookup(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
+    try:
+        with closing(sqlite3.connect(path)) as connection, connection:
+            connection.execute("CREATE TABLE pairs (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID")
+            connection.executemany("INSERT OR IGNORE INTO pairs VALUES (?, ?)", pairs)
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot write in {path.parent}: {error}") from error
+
+
+@contextmanager
+def looking_up(path: Path) -> Iterator[Callable[[str], str]]:
+    """Yields a function from a key to its value, or to an empty string."""
+    with closing(sqlite3.connect(path)) as connection:
+        yield lambda key: "".join(connection.execute("SELECT value FROM pairs WHERE key = ?", (key,)).fetchone() or ())
+
+
+class Sorter:
+    """Sorts (key, value) pairs by key. Pairs with equal keys keep their order."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def add(self, pairs: Iterable[tuple[str | bytes, str]]) -> None:
+        self._connection.executemany("INSERT INTO pairs VALUES (?, ?)", pairs)
+
+    def __iter__(self) -> Iterator[tuple[bytes, str]]:
+        return self._connection.execute("SELECT CAST(key AS BLOB), value FROM pairs ORDER BY key, rowid")
+
+
+@contextmanager
+def sorting(folder: Path) -> Iterator[Sorter]:
+    path = folder / uuid4().hex
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript("PRAGMA journal_mode = OFF; CREATE TABLE pairs (key, value)")
+            yield Sorter(connection)
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot sort in {folder}: {error}") from error
+    finally:
+        path.unlink(missing_ok=True)

@@ -57,8 +57,8 @@ class UpdatePlanner:
         options = self._options
         outages = None if options.prune or self._store.state.is_forced else outages
         alike = await outages.lookalikes() if outages else {}
-        spoiled = [key for key, is_certain in alike.items() if is_certain]
-        self._classify(spoiled)
+        certainly_alike = [key for key, is_certain in alike.items() if is_certain]
+        self._classify(certainly_alike)
         obstacle = self._obstacle()
         to_remove = () if obstacle else (*_OBSOLETE, *([PageStatus.REDIRECTS] if options.prune else []))
         await self._spare(to_remove)
@@ -67,15 +67,15 @@ class UpdatePlanner:
         if outages and (refusal := await self._refusal(outages, to_remove)):
             return UpdateDecision(refusal)
         with self._store.database.transaction():
-            for key in spoiled:
+            for key in certainly_alike:
                 self._statuses.set(key, PageStatus.WORSE)
             self._prune(to_remove)
         return UpdateDecision(unpruned=obstacle if self._statuses.count(*_OBSOLETE) else "")
 
-    def _classify(self, spoiled: list[str]) -> None:
+    def _classify(self, certainly_alike: list[str]) -> None:
         """Put back the earlier copies that are better, and give each earlier page its status."""
         with self._store.database.transaction():
-            for key in spoiled:
+            for key in certainly_alike:
                 self._rollback.take_back(key, was_saved=True)
                 self._store.frontier.mark(Entry(key, key, 0, 0), State.SAVED, reasons.WORSE, PageStatus.REPLACED)
             self._rollback.settle_sheets()

@@ -92,7 +92,7 @@ class RegressionCheck:
         return self._accept(capture, in_source, harmless, harmless if is_same else ())
 
     def _objection(self, new: Sequence[FailedRequest], in_source: set[Flaw], was_whole: bool) -> Failed | None:
-        """What to say if the page has lost something. --prune accepts all but an outage and an expired login."""
+        """The error to report if the new copy shows less. --prune accepts all but an outage and an expired login."""
         own = [failed for failed in new if failed.is_own]
         if outage := next((each for each in own if each.is_outage or each.reason == reasons.NO_ANSWER), None):
             return Failed(f"{reasons.DATA_FAILED}; the earlier copy is kept", outage.detail)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import kage_py
-from kage_py.guards.login_pages import only_asks_to_log_in
+from kage_py.guards.fingerprints import only_asks_to_log_in
 from tests.support.mirror import kage, tree
 from tests.support.server import html, links, redirect, reply
 

@@ -19,8 +19,8 @@ from kage_py.mirror.search.terms import RULES
 from kage_py.quantities import count
 from kage_py.records import HTML_TYPES, Body, Kind
 from kage_py.rewrite.sanitize import POLICY
+from kage_py.store.database import sorting
 from kage_py.store.files import PlannedFile
-from kage_py.store.scratch import sorting
 from kage_py.store.store import Store
 
 _PIECES = f"{OWN_FOLDER}/_search"
