@@ -1,13 +1,13 @@
-"""Writes the tables of docs/httrack.md from kage_py/cli/httrack/table.toml."""
+"""Writes the tables of docs/httrack.md from kage_py/cli/httrack.toml."""
 
 import shlex
 from itertools import groupby
 from pathlib import Path
 
-from kage_py.cli.httrack.arguments import DEFAULTS, OPTIONS, HttrackOption
+from kage_py.cli.httrack import DEFAULTS, OPTIONS, HttrackOption
 
 PAGE = Path(__file__).parent.parent / "docs/httrack.md"
-MARK = "<!-- From here on, made by `make docs` from kage_py/cli/httrack/table.toml. -->"
+MARK = "<!-- From here on, made by `make docs` from kage_py/cli/httrack.toml. -->"
 COMMANDS = {"--check": "kage check", "--filter-test": "kage filter-test", "--version": "kage --version"}
 
 

@@ -9,14 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kage_py.api import mirrors as api
+from kage_py import api
 from kage_py.cli.options import declared_options, set_by_user
 from kage_py.cli.reports import ReportOutput, print_rebuilt, report_options
 from kage_py.cli.terminal import say
-from kage_py.options.packing import EXTENSIONS
+from kage_py.export import EXTENSIONS
 from kage_py.quantities import count, format_size
 from kage_py.records import Explanation, UrlRecord
-from kage_py.tools.verify.results import Check, Verdict, Verification
+from kage_py.tools.diff.report import FORMATS
+from kage_py.tools.verify.report import Check, Verdict, Verification
+
+if TYPE_CHECKING:
+    from http.server import HTTPServer
 
 _EXAMPLES = 10
 _COLOURS = {Verdict.SHORT: "red", Verdict.UNCOMPARED: "yellow", Verdict.PASSED: "green"}
@@ -86,14 +90,7 @@ def _spinner(quiet: bool) -> AbstractContextManager[object]:
 @click.option("--offline", is_flag=True, help="Check only the copy: hashes, links and outside requests.")
 @click.option("--report", metavar="FILE", help="Where to write the report. Default: MIRROR-verify.html")
 @click.option("--quiet", "-q", is_flag=True, help="Print only what does not pass.")
-def verify(
-    mirror: Path,
-    sample: int | None,
-    offline: bool,
-    report: str | None,
-    quiet: bool,
-    **options: object,
-) -> int:
+def verify(offline: bool, quiet: bool, **arguments: Any) -> int:
     """Check a mirror against its manifest and the live site, and write an HTML report.
 
     MIRROR is the mirror, or the folder that holds it. It is never changed. Live pages are rendered under the options
@@ -108,7 +105,7 @@ def verify(
       4    a page or file falls short
     """
     progress = None if quiet or offline else _show_progress
-    result = api.verify(mirror, sample=sample, offline=offline, report=report, progress=progress, **options)
+    result = api.verify(offline=offline, progress=progress, **arguments)
     _print_verification(result, quiet)
     return result.exit_code
 
@@ -155,8 +152,6 @@ def diff(old: Path, new: Path, form: str | None, report: str | None, text_only: 
       2    bad usage
       4    something changed
     """
-    from kage_py.tools.diff.formats import FORMATS
-
     output = ReportOutput(FORMATS, form, report)
     result = api.diff(old, new, text_only=text_only)
     output.write(result)
@@ -181,10 +176,8 @@ def explain(mirror: Path, url: str) -> int:
 
 def _explanation_rows(found: Explanation) -> Iterator[tuple[str, object]]:
     for record in found.records:
-        yield (
-            "Outcome",
-            _OUTCOME_WORDS.get(record.outcome, record.outcome) + " (as an asset)" * (record.kind == "asset"),
-        )
+        outcome = _OUTCOME_WORDS.get(record.outcome, record.outcome)
+        yield "Outcome", f"{outcome} (as an asset)" if record.kind == "asset" else outcome
         details = {"Rule": record.rule, "Reason": record.reason, "Detail": record.detail, "Status": record.status}
         details |= {"Leads to": record.target, "File": record.file, "Found": _how_found(record, found.is_seed)}
         yield from ((label, value) for label, value in details.items() if value)
@@ -199,9 +192,6 @@ def _how_found(record: UrlRecord, is_seed: bool) -> str | None:
         return f"in {record.referrer}" + (f", at depth {record.depth}" if record.depth else "")
     return "as a seed" if is_seed else "as a starting point" if record.depth == 0 else None
 
-
-if TYPE_CHECKING:
-    from http.server import HTTPServer
 
 _address_option = click.option(
     "--addr", "-a", default="127.0.0.1:8800", metavar="HOST:PORT", help="Where to listen. Default: 127.0.0.1:8800"

@@ -20,6 +20,7 @@ from kage_py.records.results import login_advice
 T = TypeVar("T")
 _BY_SUFFIX = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html", ".xml": "junit"}
 _COLOURS = {"    - ": "red", "    + ": "green", "    @@": "cyan", "Broken": "red", "Could ": "yellow"}
+_EXAMPLES = 5
 
 
 def report_options(*formats: str) -> list[click.Parameter]:
@@ -61,9 +62,6 @@ class ReportOutput(Generic[T]):
                 file.writelines(f"{line}\n" for line in self._render(result))
         except OSError as error:
             raise StoreError(f"cannot write {self._path}: {error.strerror}") from error
-
-
-_EXAMPLES = 5
 
 
 def _by_reason(problems: Sequence[Problem], examples: int = _EXAMPLES) -> Iterator[str]:

@@ -3,26 +3,22 @@
 import logging
 import re
 import shlex
-from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from kage_py.api import sites as api
-from kage_py.api.sites import CHECK_OPTIONS, prepare_check
+from kage_py import api
 from kage_py.cli.options import declared_options, set_by_user
 from kage_py.cli.reports import ReportOutput, print_summary, report_options
 from kage_py.cli.terminal import INTERRUPTED, logging_to, progress_display, run_until_signal, say
-from kage_py.errors import BrowserError, SeedError, UsageError
-from kage_py.options.declare import flag
+from kage_py.errors import BrowserError, SeedError
+from kage_py.options.declare import flag, parse_flag
 from kage_py.options.rules import rule_file, rule_list
 from kage_py.quantities import parse_size
-from kage_py.tools.check.results import Finding, LinkReport, Subject
+from kage_py.tools.check.report import FORMATS, Finding, LinkReport, Subject
 from kage_py.tools.trawl.options import TRAWL_OPTIONS, parse_trawl_options
 from kage_py.urls import without_secrets
-
-T = TypeVar("T")
 
 
 @click.command(params=declared_options())
@@ -64,7 +60,7 @@ def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, cl
 
 @click.command(
     short_help="List a site's broken links, assets and anchors.",
-    params=[*report_options("text", "json", "junit"), *declared_options(CHECK_OPTIONS)],
+    params=[*report_options("text", "json", "junit"), *declared_options(api.CHECK_OPTIONS)],
 )
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @click.option("--external", is_flag=True, help="Also ask other sites whether the links to them work.")
@@ -94,13 +90,11 @@ def check(
       4    something is broken
       130  interrupted
     """
-    from kage_py.tools.check.formats import FORMATS
-
     logging.getLogger("kage_py").setLevel(logging.WARNING if quiet else logging.INFO)
     output = ReportOutput(FORMATS, form, report)
     try:
         with progress_display(quiet, "read") as progress:
-            result = run_until_signal(prepare_check(urls, external, ignore, progress, options))
+            result = run_until_signal(api.prepare_check(urls, external, ignore, progress, options))
     except (SeedError, BrowserError) as error:
         # Write a report all the same, or CI would show the last run's, or none.
         output.save(LinkReport(failed=(Finding(Subject.LINK, "the site", str(error)),)))
@@ -150,9 +144,9 @@ def filter_test(
     from kage_py.policy.filters import Filters
     from kage_py.policy.scope import parse_seed
 
-    lists = [_parse_flag("--filter-file", rule_file, file) for file in files]
-    filters = Filters(lists + [_parse_flag("--filter", rule_list, rule) for rule in rules])
-    length = None if size is None else _parse_flag("--size", parse_size, size)
+    lists = [parse_flag("filter_file", rule_file, file) for file in files]
+    filters = Filters(lists + [parse_flag("filter", rule_list, rule) for rule in rules])
+    length = None if size is None else parse_flag("size", parse_size, size)
     for url in [parse_seed(address).url for address in addresses]:
         ruling = filters.ruling(url)
         decision = ruling.by_url if length is None else ruling.by_size(length)
@@ -164,13 +158,6 @@ def filter_test(
             say(f"  its size can change that: {' '.join(ruling.size_rules)} (try --size)")
         if not mime and decision.admits and filters.mime_rules:
             say(f"  its type can change that: {' '.join(filters.mime_rules)} (try --mime)")
-
-
-def _parse_flag(flag: str, parse: Callable[[str], T], value: str) -> T:
-    try:
-        return parse(value)
-    except (ValueError, OverflowError) as error:
-        raise UsageError(f"{flag}: {error}") from None
 
 
 @click.command(
@@ -189,7 +176,7 @@ def httrack(context: click.Context, arguments: tuple[str, ...]) -> object:
       kage httrack https://example.com/docs/ -O mirror -r3 '-*.zip'
       kage httrack --update
     """
-    from kage_py.cli.httrack.translate import command_line, translate
+    from kage_py.cli.httrack import command_line, translate
 
     if arguments in ((), ("-h",)):
         click.echo(context.get_help())
@@ -209,7 +196,7 @@ def _trawl_option(name: str, help: str, **settings: Any) -> click.Option:
     return click.Option([name, f"-{name[0]}", *dict.fromkeys((flag(name), f"--{name}"))], help=help, **settings)
 
 
-_FLAGS = [
+_TRAWL_FLAGS = [
     _trawl_option("target", "Folder to save into. Default: download", metavar="DIR"),
     _trawl_option(
         "include_links_from_linked_pages", "Also trawl the pages of this site that it links to.", is_flag=True
@@ -223,7 +210,7 @@ _FLAGS = [
 ]
 
 
-@click.command(params=[*_FLAGS, *declared_options(TRAWL_OPTIONS)])
+@click.command(params=[*_TRAWL_FLAGS, *declared_options(TRAWL_OPTIONS)])
 @click.argument("url")
 def trawl(url: str, quiet: bool, **options: object) -> int:
     """Download the files that a page links to. Nothing in the target is ever replaced.

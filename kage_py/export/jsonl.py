@@ -1,17 +1,16 @@
 """One line for each page: its URL, its title and its main content as Markdown."""
 
 import json
-import posixpath
 from collections.abc import Callable
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
-from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.export.view import MirrorView
 from kage_py.mirror.manifest import ManifestEntry, documents_of
+from kage_py.mirror.names import linked_file
 from kage_py.store.database import looking_up, write_lookup
 
 # JSON allows these unescaped, but many programs would split a line at them.
@@ -19,15 +18,14 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def write(view: MirrorView, path: Path) -> int:
-    pages, sources = 0, path.with_name("sources")
+    sources = path.with_name("sources")
     write_lookup(
         sources, ((entry["file"], entry["url"]) for entry in view.manifest if urls.is_web(entry.get("url", "")))
     )
     with path.open("w", encoding="utf-8", newline="\n") as file, closing(ProcessPool()) as pool:
         for lines in in_batches(pool, partial(_lines, view.folder, sources), view.pages(), size=4):
             file.writelines(lines)
-            pages += len(lines)
-    return pages
+    return view.page_count
 
 
 def _lines(mirror: Path, sources: Path, entries: list[ManifestEntry]) -> list[str]:
@@ -54,7 +52,7 @@ def _live_url(source_of: Callable[[str], str], file: str, href: str) -> str:
     if href in ("", "#") or href.startswith("data:"):
         return ""
     path, _, anchor = href.partition("#")
-    url = source_of(posixpath.normpath(posixpath.join(file, "..", unquote(path))) if path else file)
+    url = source_of(linked_file(file, path) if path else file)
     return f"{url}#{anchor}" if url and anchor and "#" not in url else url
 
 

@@ -12,11 +12,10 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from kage_py.errors import StoreError, UsageError, require
-from kage_py.export import Pack, jsonl, wacz, warc, zim, zip
+from kage_py.export import EXTENSIONS, Pack, PackOptions, jsonl, wacz, warc, zim, zip
 from kage_py.export.view import MirrorView
 from kage_py.mirror.manifest import is_inside, read_manifest
 from kage_py.mirror.ownership import is_as_written
-from kage_py.options.packing import EXTENSIONS, PackOptions
 from kage_py.quantities import count
 from kage_py.store.store import DATABASE, STATE_FOLDER, Store, open_state, state_folder
 
@@ -67,10 +66,8 @@ def pack_mirror(mirror: Path, options: PackOptions, names_folder: bool) -> Pack:
 
 def _warn_of_changed_files(view: MirrorView) -> None:
     """Only a warning: the change may be damage, but it may be an edit that the user wants packed."""
-    present = (entry for entry in view.manifest if is_inside(view.folder, entry["file"]))
-    if changed := [
-        each["file"] for each in present if not is_as_written(view.folder / each["file"], each.get("sha256"))
-    ]:
+    digests = ((entry["file"], entry.get("sha256")) for entry in view.manifest if is_inside(view.folder, entry["file"]))
+    if changed := [file for file, digest in digests if not is_as_written(view.folder / file, digest)]:
         log.warning(
             "%s changed since kage wrote the mirror, such as %s; unless that is your edit, "
             "run kage rebuild and pack again",

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from kage_py import urls
 from kage_py.errors import StoreError
+from kage_py.export import PackOptions
 from kage_py.mirror.manifest import MANIFEST, Manifest, ManifestEntry, path_of
-from kage_py.options.packing import PackOptions
 from kage_py.records import Kind
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import flat_document
@@ -28,6 +28,10 @@ class MirrorView:
 
     def pages(self) -> Iterator[ManifestEntry]:
         return (entry for entry in self.manifest if entry["kind"] == Kind.PAGE)
+
+    @cached_property
+    def page_count(self) -> int:
+        return sum(1 for _ in self.pages())
 
     @cached_property
     def home(self) -> ManifestEntry:

@@ -39,7 +39,7 @@ def write(view: MirrorView, path: Path) -> int:
     crawl = RecordedCrawl(view)
     for _ in write_records(view, crawl, path):
         pass
-    return sum(1 for _ in view.pages()) - crawl.warn_of_missing_pages()
+    return view.page_count - crawl.warn_of_missing_pages()
 
 
 @dataclass(frozen=True, slots=True)

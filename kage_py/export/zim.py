@@ -7,7 +7,6 @@ finishes a file.
 import logging
 import mmap
 import pickle
-import posixpath
 import re
 import struct
 import subprocess
@@ -18,7 +17,6 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
@@ -26,7 +24,7 @@ from kage_py import urls
 from kage_py.errors import StoreError, UsageError
 from kage_py.export.view import SOFTWARE, MirrorView
 from kage_py.mirror.manifest import is_inside, path_of
-from kage_py.records import Kind
+from kage_py.mirror.names import linked_file
 
 log = logging.getLogger(__name__)
 
@@ -51,13 +49,12 @@ class ZimTask(NamedTuple):
 
 
 def write(view: MirrorView, path: Path) -> int:
-    task, pages = ZimTask(view.folder, path, view.home["file"], _metadata(view), _icon(view)), 0
+    task = ZimTask(view.folder, path, view.home["file"], _metadata(view), _icon(view))
     for entry in view.manifest:
         path_of(view.folder, entry["file"])  # a missing file is better found now than after an hour
-        pages += entry["kind"] == Kind.PAGE
     _run_worker(task)
     _add_title_table(path)
-    return pages
+    return view.page_count
 
 
 def _run_worker(task: ZimTask) -> None:
@@ -141,8 +138,7 @@ def _icon(view: MirrorView) -> bytes:
 
 def _own_icons(view: MirrorView) -> list[Path]:
     links = view.home_document.tree.css("link[rel*=icon i][href]")
-    folder = posixpath.dirname(view.home["file"])
-    files = (posixpath.normpath(posixpath.join(folder, unquote(link.attrs.sget("href")))) for link in links)
+    files = (linked_file(view.home["file"], link.attrs.sget("href")) for link in links)
     return [view.folder / file for file in files if is_inside(view.folder, file)]
 
 

@@ -1,31 +1,24 @@
 """The mirror as a zip file, which unpacks into one folder."""
 
 import shutil
+from itertools import chain
 from pathlib import Path
 from stat import S_IFREG
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from kage_py.export.view import MirrorView
 from kage_py.mirror.manifest import MANIFEST, path_of
-from kage_py.records import Kind
 
 _UNIX = 3
 _COMPRESSED = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif", ".woff2", ".mp3", ".mp4", ".webm", ".zip", ".gz")
 
 
 def write(view: MirrorView, path: Path) -> int:
-    pages = 0
     with ZipFile(path, "w") as archive:
-
-        def add(file: str) -> None:
+        for file in chain([MANIFEST], (entry["file"] for entry in view.manifest)):
             compress = not file.lower().endswith(_COMPRESSED)
             add_member(archive, f"{view.folder.name}/{file}", path_of(view.folder, file), compress=compress)
-
-        add(MANIFEST)
-        for entry in view.manifest:
-            add(entry["file"])
-            pages += entry["kind"] == Kind.PAGE
-    return pages
+    return view.page_count
 
 
 def add_member(archive: ZipFile, name: str, source: Path, *, compress: bool) -> None:

@@ -22,9 +22,16 @@ from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.errors import StoreError
 from kage_py.mirror.manifest import MANIFEST, Manifest, ManifestEntry, is_inside, manifest_text
 from kage_py.mirror.ownership import back_up_if_edited, claim_mirror, listed_files
-from kage_py.mirror.pending import PendingFiles, file_body, pending_files, reserving_space
 from kage_py.mirror.plan import MirrorPlan, plan_mirror
-from kage_py.mirror.writer import FileChange, WriteSettings, write_batch
+from kage_py.mirror.writer import (
+    FileChange,
+    PendingFiles,
+    WriteSettings,
+    file_body,
+    pending_files,
+    reserving_space,
+    write_batch,
+)
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Rebuilt, State
 from kage_py.store.outcomes import ManifestComparison

@@ -159,11 +159,16 @@ def path_of(mirror: Path, file: str) -> Path:
     return mirror / file
 
 
+def assets_of(entry: ManifestEntry) -> list[str]:
+    """The files that a page needs, itself or through its stylesheets and frames."""
+    assets = entry.get("assets")
+    return list(map(str, assets)) if isinstance(assets, list) else []
+
+
 def documents_of(mirror: Path, entry: ManifestEntry) -> tuple[Path, ...]:
     """The files that hold a page's text: the page, then its frames."""
-    assets = entry.get("assets")
-    names = map(str, assets if isinstance(assets, list) else ())
-    frames = (mirror / file for file in names if file.lower().endswith((".html", ".htm")) and is_inside(mirror, file))
+    names = (file for file in assets_of(entry) if file.lower().endswith((".html", ".htm")))
+    frames = (mirror / file for file in names if is_inside(mirror, file))
     return path_of(mirror, entry["file"]), *islice(frames, MOST_FRAMES)
 
 

@@ -1,16 +1,21 @@
-"""Readable file names that follow the URL, and are valid on Windows and on case-insensitive disks."""
+"""File names that are valid on Windows and on case-insensitive disks.
+
+By default they follow the URL. The second half of this module has HTTrack's rules, for --structure and --names.
+"""
 
 import posixpath
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
-from functools import lru_cache
-from hashlib import sha256
+from functools import lru_cache, partial
+from hashlib import md5, sha256
 from itertools import count
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from kage_py import mimes, urls
-from kage_py.records import GENERATED, Kind
+from kage_py.options.output import FIELD, LayoutOptions, is_lower_case, templates
+from kage_py.records import GENERATED, Kind, Resource
+from kage_py.redaction.redactor import Publisher
 
 OWN_FOLDER = "_kage"
 _LONGEST_NAME = 100  # in bytes
@@ -21,6 +26,8 @@ _SUFFIX = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,8}\Z")
 _KNOWN_BY_EXTENSION = ("image/", "video/", "audio/", "text/css", "application/pdf")
 _PLAYED = ("video/", "audio/")
 _PUBLIC_ATTEMPTS = 16
+_SHORT_NAMES = {"dos": (8, 8), "iso9660": (27, 31)}  # of a stem, and of a folder
+_RESERVED = (OWN_FOLDER, "cookies.txt", "hts-log.txt", "hts-cache")  # the next run would take them for its own
 
 
 def folded(path: str) -> str:
@@ -35,6 +42,11 @@ def short_hash(text: str) -> str:
 @lru_cache(maxsize=16384)
 def relative_url(folder: str, file: str) -> str:
     return quote(posixpath.relpath(f"/{file}", f"/{folder}"), safe="/@=&+")
+
+
+def linked_file(file: str, path: str) -> str:
+    """The file that a relative link in `file` leads to. `path` is the link without its fragment."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(file), unquote(path)))
 
 
 def host_folder(url: str) -> str:
@@ -58,7 +70,7 @@ def candidates(
     if key.startswith(GENERATED):
         folders, stem, suffix = [OWN_FOLDER, "_made"], key.removeprefix(GENERATED)[:16], mimes.extension(mime)
     else:
-        folders, name, query = _parts(kind, public, home_hosts)
+        folders, name, query = _default_parts(kind, public, home_hosts)
         stem, suffix = page_name(name) if mime == "text/html" else file_name(name, mime, offered)
         if kind is Kind.PAGE and name and not query and not _SUFFIX.search(name):
             yield _fitted([*folders, name], "index", suffix)
@@ -87,7 +99,7 @@ def url_parts(key: str) -> tuple[list[str], str, str]:
     return folders, name, query
 
 
-def _parts(kind: Kind, key: str, home_hosts: Collection[str]) -> tuple[list[str], str, str]:
+def _default_parts(kind: Kind, key: str, home_hosts: Collection[str]) -> tuple[list[str], str, str]:
     folders, name, query = url_parts(key)
     if kind is Kind.ASSET:
         folders = [OWN_FOLDER, host_folder(key), *folders]
@@ -132,3 +144,98 @@ def _fitted(folders: list[str], stem: str, suffix: str) -> list[str]:
             safe.pop()
         safe.append(short_hash(whole))
     return [*safe, safe_name(stem) + suffix]
+
+
+def layout_candidates(
+    resource: Resource, home_hosts: Collection[str], layout: LayoutOptions, publisher: Publisher
+) -> Iterator[list[str]]:
+    """Endless paths for a resource in this layout, as lists of parts, best first."""
+    url, offered = publisher.name(resource.key), publisher.redactor.hide(resource.offered_name)
+    if layout.structure and not resource.key.startswith(GENERATED):
+        paths = _by_template(resource, url, offered, layout.structure)
+    else:
+        paths = candidates(resource.kind, resource.key, resource.mime, home_hosts, offered, url)
+    if layout.names == "long":
+        return paths
+    return (_shortened(parts, *_SHORT_NAMES[layout.names], is_first=not number) for number, parts in enumerate(paths))
+
+
+def _by_template(resource: Resource, url: str, offered: str, structure: str) -> Iterator[list[str]]:
+    is_page = resource.mime == "text/html"
+    folders, name, query = url_parts(url)
+    stem, suffix = _httrack_page_name(name) if is_page else file_name(name, resource.mime, offered)
+    if suffix.count(".") > 1:  # the type of a .tar.gz is gz
+        stem, suffix = f"{stem}.tar", suffix.removeprefix(".tar")
+    fields = _fields(url, query, folders, stem or "index", suffix)
+    path = FIELD.sub(partial(_filled, fields, query), templates(structure)[not is_page])
+    if is_lower_case(structure):
+        path, suffix = path.lower(), suffix.lower()
+    *folders, name = path.split("/")
+    folders = [each for each in folders if each not in ("", ".")]
+    # Whatever the template says, the extension must suit the type.
+    stem, suffix = page_name(name) if is_page else (name.removesuffix(suffix), suffix)
+    if folders and _is_reserved(folders[0]):
+        folders[0] = f"_{safe_name(folders[0])}"
+    elif not folders and _is_reserved(stem + suffix):
+        stem = f"_{stem}"
+    return variants(folders, stem or "index", suffix, resource.key, url)
+
+
+def _is_reserved(name: str) -> bool:
+    return folded(safe_name(name)) in _RESERVED
+
+
+def _httrack_page_name(name: str) -> tuple[str, str]:
+    stem, suffix = page_name(name)
+    start, dot, end = stem.rpartition(".")
+    return start if stem == name and mimes.PAGE_SUFFIX.fullmatch(dot + end) else stem, suffix
+
+
+def _fields(url: str, query: str, folders: list[str], stem: str, suffix: str) -> dict[str, list[str]]:
+    """The value of each %-letter of a template, as the parts of a path."""
+    texts = {
+        "h": host_folder(url),
+        "n": stem,
+        "N": stem + suffix,
+        "t": suffix[1:],
+        "M": _md5(url.partition("://")[2]),
+        "Q": query and _md5(query),
+        "q": query and _md5(query)[:4],
+        "k": query and f"?{query}",
+        "r": url.partition(":")[0],
+        "%": "%",
+    }
+    return {letter: [text] for letter, text in texts.items()} | {"p": ["", *folders]}
+
+
+def _md5(text: str) -> str:
+    return md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _filled(fields: dict[str, list[str]], query: str, field: re.Match[str]) -> str:
+    parts = [_parameter(field["parameter"], query)] if field["parameter"] else fields[field["letter"]]
+    if field["short"]:
+        parts = [fields["n"][0][:8] + "." + fields["t"][0]] if field["letter"] == "N" else [each[:8] for each in parts]
+    return "/".join(part.replace("/", "_") for part in parts)
+
+
+def _parameter(field: str, query: str) -> str:
+    name, before, after, empty, absent, *_ = [*field.split(":"), *[""] * 4]
+    value = dict(parse_qsl(query, keep_blank_values=True)).get(name)
+    return absent if value is None else before + (value or empty) + after
+
+
+def _shortened(parts: list[str], longest_stem: int, longest_folder: int, *, is_first: bool) -> list[str]:
+    stem, _, extension = parts[-1].rpartition(".")
+    short = _capitals(extension)[:3]
+    if is_active(f".{short}") and not is_active(f".{extension}"):
+        short = "BIN"
+    stem = _capitals(stem)[:longest_stem]
+    if not is_first:
+        stem = stem[: longest_stem - 5] + short_hash("/".join(parts))[:5].upper()
+    folders = (safe_name(_capitals(folder)[:longest_folder]) for folder in parts[:-1])
+    return [*folders, f"{safe_name(stem)}.{short}"]
+
+
+def _capitals(text: str) -> str:
+    return re.sub("[^A-Z0-9]", "_", text.upper())

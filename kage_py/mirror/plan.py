@@ -10,9 +10,17 @@ from kage_py.concurrency import ProcessPool
 from kage_py.mirror import generated
 from kage_py.mirror.links import LinkResolver
 from kage_py.mirror.manifest import DOT_FILES, MANIFEST
-from kage_py.mirror.names import OWN_FOLDER, folded, host_folder, page_name, short_hash, url_parts, variants
+from kage_py.mirror.names import (
+    OWN_FOLDER,
+    folded,
+    host_folder,
+    layout_candidates,
+    page_name,
+    short_hash,
+    url_parts,
+    variants,
+)
 from kage_py.mirror.search.build import build_search
-from kage_py.mirror.structure import candidates
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Resource
 from kage_py.store.files import SUPPORT_KEY
@@ -130,7 +138,7 @@ class _NameAllocator:
             resource = self._store.resources.get(key, is_asset=is_asset)
             assert resource
             if self._is_wanted(resource, is_asset):
-                self.place(is_asset, key, candidates(resource, home_hosts, self._layout, publisher))
+                self.place(is_asset, key, layout_candidates(resource, home_hosts, self._layout, publisher))
 
     def place(self, is_asset: bool, key: str, paths: Iterator[list[str]]) -> str:
         """Give a key the first of these paths that is free."""

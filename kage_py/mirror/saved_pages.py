@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from kage_py import mimes
-from kage_py.mirror.manifest import is_inside
+from kage_py.mirror.manifest import assets_of, is_inside
 from kage_py.records import Kind, Resource
 from kage_py.rewrite.discover import discover_html
 from kage_py.store.store import Store
@@ -34,12 +34,16 @@ class SavedPages:
     def links(self, key: str) -> set[str]:
         """The keys that a page and its frames link to."""
         if saved := self._store.resources.get(key, is_asset=False):
-            return {link for document in self._store.resources.with_frames(saved) for link in _links(document)}
+            return {
+                link
+                for each in self._store.resources.with_frames(saved)
+                for link in discover_html(each.body.read().decode(errors="replace"), each.base, each.encoding).links
+            }
         return {link for file in self._inherited_documents(key) for link in self._links_of(file)}
 
     def _inherited_documents(self, key: str) -> list[str]:
         entry = self._store.files.inherited_entry(key)
-        files = [entry["file"], *map(str, entry.get("assets") or ())] if entry else []
+        files = [entry["file"], *assets_of(entry)] if entry else []
         return [file for file in files if file.lower().endswith((".html", ".htm"))]
 
     def adopt_assets(self) -> None:
@@ -63,7 +67,3 @@ class SavedPages:
     def _on_disk(self, file: str) -> Path | None:
         """A checkout may come from anyone, and its links may lead anywhere."""
         return self._mirror / file if is_inside(self._mirror, file) else None
-
-
-def _links(document: Resource) -> Iterator[str]:
-    return iter(discover_html(document.body.read().decode(errors="replace"), document.base, document.encoding).links)

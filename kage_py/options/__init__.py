@@ -1,12 +1,12 @@
 """Every option, declared once. The command line, the Python API and the reference page derive from this."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from kage_py.errors import UsageError
-from kage_py.options.declare import Declaration, flag
+from kage_py.options.declare import Declaration, parse_flag
 from kage_py.options.network import FlowOptions, NetworkOptions
 from kage_py.options.output import LayoutOptions, OutputOptions
 from kage_py.options.rendering import RenderingOptions
@@ -55,17 +55,6 @@ def parse_options(given: Mapping[str, object]) -> Options:
         if name not in DECLARATIONS:
             hints = [f"; did you mean {close!r}?" for close in difflib.get_close_matches(name, DECLARATIONS, 1)]
             raise UsageError(f"unknown option {name!r}{''.join(hints)}")
-        try:
-            if value is not None:
-                values[name] = convert(DECLARATIONS[name], value)
-        except (ValueError, TypeError, OverflowError) as error:
-            raise UsageError(f"{flag(name)}: {error}") from None
+        if value is not None:
+            values[name] = parse_flag(name, DECLARATIONS[name].convert, value)
     return Options(**values)
-
-
-def convert(declaration: Declaration, value: object) -> object:
-    if not declaration.repeatable:
-        return declaration.parse(value)
-    value = value.items() if isinstance(value, Mapping) else value
-    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return tuple(map(declaration.parse, values))

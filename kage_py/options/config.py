@@ -10,7 +10,7 @@ from typing import Any
 
 from kage_py import urls
 from kage_py.errors import StoreError, UsageError
-from kage_py.options import DECLARATIONS, Options, convert
+from kage_py.options import DECLARATIONS, Options
 from kage_py.options.declare import flag, local_path, text_file
 
 URLS = "urls"
@@ -122,7 +122,7 @@ def _checked_value(key: str, value: object, field: ConfigField, file: Path) -> o
         if field.is_path:
             values = [_relative_to(file, each) for each in values]
         elif field.is_declared:
-            convert(DECLARATIONS[key], value)
+            DECLARATIONS[key].convert(value)
         elif field.check:
             for each in values:
                 field.check(each)

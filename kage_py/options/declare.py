@@ -6,12 +6,15 @@ A parser accepts what a user types or passes from Python, and raises ValueError 
 import codecs
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from kage_py.errors import UsageError
 from kage_py.quantities import parse_duration
+
+T = TypeVar("T")
 
 
 def switch(value: object) -> bool:
@@ -81,6 +84,14 @@ class Declaration:
     def is_path(self) -> bool:
         return self.metavar in ("FILE", "DIR")
 
+    def convert(self, value: object) -> object:
+        """Parse a value, or each of the values of a repeatable option."""
+        if not self.repeatable:
+            return self.parse(value)
+        value = value.items() if isinstance(value, Mapping) else value
+        values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        return tuple(map(self.parse, values))
+
 
 def option(
     help: str,
@@ -109,3 +120,23 @@ def opposite(spelling: str) -> str:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def parse_flag(name: str, parse: Callable[[Any], T], value: object) -> T:
+    """Parse the value of an option, and name its flag in the UsageError if that fails."""
+    try:
+        return parse(value)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise UsageError(f"{flag(name)}: {error}") from None
+
+
+def parse_given(parsers: Mapping[str, Callable[[Any], object]], given: Mapping[str, object]) -> dict[str, Any]:
+    """Parse those of the given values that have a parser. None stands for the default, and is left out."""
+    return {
+        name: parse_flag(name, parse, given[name]) for name, parse in parsers.items() if given.get(name) is not None
+    }
+
+
+def refuse_unknown(command: str, given: Iterable[str], known: Iterable[str]) -> None:
+    if unknown := sorted(set(given).difference(known)):
+        raise UsageError(f"{command} has no option {unknown[0]!r}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kage_py import machine
 from kage_py.errors import UsageError
-from kage_py.options.declare import choice, deadline, flag, local_path, one_line, option, text_file, whole
+from kage_py.options.declare import deadline, flag, local_path, one_line, option, pick, text_file, whole
 from kage_py.quantities import parse_duration
 
 _TABS_PER_SERVER = 4
@@ -50,11 +50,9 @@ def _endpoint(value: object) -> str:
 
 @dataclass(frozen=True)
 class RenderingOptions:
-    render: str = option(
+    render: str = pick(
         "When to use the browser: auto skips it for pages that it would not change.",
-        "auto",
-        choice("auto", "always", "never"),
-        "auto|always|never",
+        *("auto", "always", "never"),
         shapes_crawl=True,
     )
     scroll: bool = option("Scroll through each page to load what appears on scrolling.", shapes_crawl=True)

@@ -121,9 +121,11 @@ class Store:
         self.database.run("DROP TABLE used")
 
 
-def read_store(folder: Path) -> Store:
-    """For a command that only reads, or a worker process. It takes no lock. The caller closes its database."""
-    return Store(folder, Database(folder / DATABASE, migrates=False))
+@contextmanager
+def read_store(folder: Path) -> Iterator[Store]:
+    """For a command that only reads, or a worker process. It takes no lock."""
+    with closing(Database(folder / DATABASE, migrates=False)) as database:
+        yield Store(folder, database)
 
 
 def cannot_write(error: OSError, mirror: Path) -> StoreError:

@@ -2,8 +2,10 @@
 
 import html
 import re
+from pathlib import Path
 
 _JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji are spelled with these
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _RUNNER_COMMAND = re.compile(r"(?<=##)(?=(?:vso)?\[)|(?<=^:)(?=:)")
 
 
@@ -17,6 +19,16 @@ def printable(text: object) -> str:
 
 def as_html(text: object) -> str:
     return html.escape(printable(text))
+
+
+def html_head(title: str) -> str:
+    """The start of an HTML report, whose policy lets nothing run or load. `title` is already escaped."""
+    style = Path(__file__).with_name("report.css").read_text("utf-8")
+    return (
+        '<!DOCTYPE html><html lang="en"><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta name="viewport" content="width=device-width"><title>{title}</title><style>{style}</style>'
+    )
 
 
 def as_code_span(text: object) -> str:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Set
 from contextlib import closing
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 from kage_py import urls
-from kage_py.concurrency import ProcessPool
+from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.errors import StoreError, UsageError
 from kage_py.mirror.saved_pages import SavedPages
 from kage_py.options import Options
@@ -16,13 +16,10 @@ from kage_py.records import Explanation, UrlRecord
 from kage_py.store.outcomes import Outcomes
 from kage_py.store.store import Store, mirror_with_state, read_store, state_folder
 
-_BATCH = 16
-
 
 def explain(folder: Path, address: str) -> Explanation:
     mirror = mirror_with_state(folder)
-    store = read_store(state_folder(mirror))
-    with closing(store.database):
+    with read_store(state_folder(mirror)) as store:
         if not (seeds := store.state.seeds):
             raise StoreError(f"the state of {mirror} holds no crawl; run kage clone to fill it")
         outcomes, key = Outcomes(store), _crawl_key(address, seeds[0], store, mirror)
@@ -59,16 +56,14 @@ def _crawl_key(address: str, seed: str, store: Store, mirror: Path) -> str:
 
 
 def _pages_linking_to(store: Store, mirror: Path, targets: Set[str]) -> Iterator[str]:
-    pages = store.resources.all_pages()
+    search = partial(search_batch, store.folder, mirror, targets)
     with closing(ProcessPool()) as pool:
-        while batches := [batch for _ in range(8 * pool.size) if (batch := list(islice(pages, _BATCH)))]:
-            for job in [pool.submit(search_batch, store.folder, mirror, batch, targets) for batch in batches]:
-                yield from job.result()
+        for found in in_batches(pool, search, store.resources.all_pages(), size=16):
+            yield from found
 
 
-def search_batch(state: Path, mirror: Path, pages: list[str], targets: Set[str]) -> list[str]:
+def search_batch(state: Path, mirror: Path, targets: Set[str], pages: list[str]) -> list[str]:
     """Runs in a worker process, and returns the `pages` that link to any of the `targets`."""
-    store = read_store(state)
-    with closing(store.database):
+    with read_store(state) as store:
         saved_pages = SavedPages(store, mirror)
         return [key for key in pages if key not in targets and saved_pages.links(key) & targets]

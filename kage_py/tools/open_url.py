@@ -14,6 +14,7 @@ from typing import BinaryIO, Self
 from kage_py.errors import KageError, UsageError
 
 _SCHEME = r"[a-z][a-z\d+.-]*"
+_SUFFIX = re.compile(r"//[^/]*/.*?((\.tar)?\.[a-z\d]{1,10})\Z", re.IGNORECASE | re.ASCII)
 
 
 class FetchError(KageError):
@@ -69,9 +70,6 @@ def scheme_for(url: str, options: dict[str, object]) -> Scheme:
         raise UsageError(f"not a valid {match[1]} URL: {error}") from error
 
 
-_SUFFIX = re.compile(r"//[^/]*/.*?((\.tar)?\.[a-z\d]{1,10})\Z", re.IGNORECASE | re.ASCII)
-
-
 class UrlResource:
     """What `open_url` returns."""
 
@@ -80,7 +78,7 @@ class UrlResource:
         self._path: Path | None = None
         self._is_asked_for = False
         self._digests: dict[str, str] = {}
-        self._turn = RLock()
+        self._lock = RLock()
         self._cleanup = ExitStack()
         self._cleanup.callback(scheme.close)
         self._close = weakref.finalize(self, self._cleanup.close)
@@ -93,7 +91,7 @@ class UrlResource:
 
     def close(self) -> None:
         """Remove the temporary file, and end any connection."""
-        with self._turn:
+        with self._lock:
             self._close()
 
     def retrieve(self) -> Path:
@@ -135,7 +133,7 @@ class UrlResource:
 
     def _digest(self, name: str) -> str:
         if name not in self._digests:
-            with self._turn, self.path.open("rb") as file:
+            with self._lock, self.path.open("rb") as file:
                 digest = hashlib.file_digest(file, lambda: hashlib.new(name, usedforsecurity=False))
             self._digests[name] = digest.hexdigest()
         return self._digests[name]
@@ -153,7 +151,7 @@ class UrlResource:
 
     @contextmanager
     def _fetching(self) -> Iterator[None]:
-        with self._turn:
+        with self._lock:
             if not self._close.alive:
                 raise UsageError("the resource is closed")
             self._is_asked_for = True

@@ -15,6 +15,9 @@ from urllib.parse import quote, unquote
 from kage_py import mimes
 from kage_py.errors import KageError, UsageError, require
 
+if TYPE_CHECKING:
+    from libzim.reader import Archive, Item
+
 _LONGEST_RANGE = 2**22
 
 
@@ -89,17 +92,11 @@ class _FolderHandler(_PreviewHandler, SimpleHTTPRequestHandler):
 def _is_public(root: Path, path: Path) -> bool:
     """Dot files are not served, because the hidden state folder holds what a logged-in crawl was sent."""
     real = path.resolve()
-    return real.is_relative_to(root) and not any(
-        byte_range.startswith(".") for byte_range in real.relative_to(root).parts
-    )
+    return real.is_relative_to(root) and not any(part.startswith(".") for part in real.relative_to(root).parts)
 
 
 def preview_server(mirror: Path, address: str) -> ThreadingHTTPServer:
     return _listen(address, partial(_FolderHandler, directory=str(mirror.resolve())))
-
-
-if TYPE_CHECKING:
-    from libzim.reader import Archive, Item
 
 
 class _ZimHandler(_PreviewHandler):

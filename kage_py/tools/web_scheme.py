@@ -12,13 +12,13 @@ from urllib.parse import urlsplit
 from kage_py import urls
 from kage_py.crawl.context import CrawlContext, temporary_context
 from kage_py.download.downloader import fetch_file, is_gzip_name
-from kage_py.errors import UrlError, UsageError
+from kage_py.errors import UrlError
 from kage_py.net.client import Download, PartialGet, RawResponse
-from kage_py.options import Options, parse_options
+from kage_py.options import GROUPS, Options, parse_options
+from kage_py.options.declare import refuse_unknown
 from kage_py.policy.scope import parse_seed
 from kage_py.records import Headers, Request
 from kage_py.tools.open_url import FetchError, Scheme
-from kage_py.tools.trawl.options import NETWORK_OPTIONS
 
 
 class _Session:
@@ -60,8 +60,7 @@ class _Session:
 
 class Web(Scheme):
     def __init__(self, url: str, options: Mapping[str, object]) -> None:
-        if unknown := sorted(options.keys() - NETWORK_OPTIONS):
-            raise UsageError(f"open_url has no option {unknown[0]!r}")
+        refuse_unknown("open_url", options, GROUPS["Network"])
         if not re.match(r"\w+://[^/]", url):
             raise ValueError("it names no host")
         super().__init__(parse_seed(url).url)

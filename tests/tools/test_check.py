@@ -8,7 +8,7 @@ from aiohttp import web
 from lxml import etree
 
 from kage_py import check
-from kage_py.tools.check.formats import FORMATS
+from kage_py.tools.check.report import FORMATS
 from tests.support.crawling import Hang
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, redirect, reply, serving

@@ -15,7 +15,7 @@ from kage_py import diff
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import read_lines
 from kage_py.tools.alignment import patience_diff, smallest_diff
-from kage_py.tools.diff.formats import FORMATS
+from kage_py.tools.diff.report import FORMATS
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, serving
 

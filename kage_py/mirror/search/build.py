@@ -1,24 +1,31 @@
-"""Makes the files that --search adds: the index, search.html and contents.html. Text from the site is escaped here."""
+"""Makes the files that --search adds: search.html, contents.html and the index. Text from the site is escaped here.
+
+The index is written as small scripts, since a page on file:// can load nothing else.
+"""
 
 import itertools
 import json
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.mirror.generated import SEARCH_PAGE
 from kage_py.mirror.manifest import MOST_FRAMES, documents_of
 from kage_py.mirror.names import OWN_FOLDER, relative_url
-from kage_py.mirror.search.index import PageToIndex, merged_postings, read_batch, write_pieces
-from kage_py.mirror.search.terms import RULES
+from kage_py.mirror.search.terms import RULES, count_terms
 from kage_py.quantities import count
 from kage_py.records import HTML_TYPES, Body, Kind
 from kage_py.rewrite.sanitize import POLICY
+from kage_py.rewrite.text import PageText, read_page
 from kage_py.store.database import sorting
 from kage_py.store.files import PlannedFile
 from kage_py.store.store import Store
@@ -26,6 +33,22 @@ from kage_py.store.store import Store
 _PIECES = f"{OWN_FOLDER}/_search"
 _CONTENTS = f"{OWN_FOLDER}/contents.html"
 _SCRIPTS = ("terms.js", "index.js", "snippets.js", "page.js")
+_PIECE_SIZE = 100_000  # characters in each script
+_USUAL_LENGTH = 600  # terms. Fixed, so that a page's scores do not depend on the other pages.
+_OUTSIDE_MAIN = 0.1
+_ORDER = "utf-16-be"  # as JavaScript compares strings
+
+
+class PageToIndex(NamedTuple):
+    number: int
+    file: str
+    documents: tuple[Body | Path, ...]  # the page, then its frames
+
+
+@dataclass
+class IndexedBatch:
+    pages: list[tuple[str, str, str]] = field(default_factory=list)  # file, title and text
+    postings: list[tuple[bytes, str]] = field(default_factory=list)  # a term, and "page score page score"
 
 
 def build_search(store: Store, mirror: Path, home: str, pool: ProcessPool, into: Path) -> None:
@@ -40,13 +63,10 @@ def build_search(store: Store, mirror: Path, home: str, pool: ProcessPool, into:
                 titles.add((_sort_key(file), title) for file, title, _ in batch.pages)
                 yield from ((next(numbers), page) for page in batch.pages)
 
-        index: dict[str, object] = {"pages": write_pieces(into / _PIECES, "pages", pages())}
+        page_pieces = _write_pieces(into / _PIECES, "pages", pages())
+        term_pieces = _write_pieces(into / _PIECES, "terms", _merged_postings(postings))
         total = next(numbers)
-        index |= {
-            "terms": write_pieces(into / _PIECES, "terms", merged_postings(postings)),
-            "total": total,
-            "rules": RULES,
-        }
+        index = {"pages": page_pieces, "terms": term_pieces, "total": total, "rules": RULES}
         site = store.state.seeds[0].split("/")[2]
         (into / SEARCH_PAGE).write_bytes(_search_page(site, home, index).encode())
         with (into / _CONTENTS).open("w", encoding="utf-8", newline="\n") as file:
@@ -75,6 +95,60 @@ def _without_tokens(store: Store, body: Body) -> Body:
     redactor = store.state.publisher.redactor
     hidden = None if redactor.is_idle else redactor.hide_file(body.checked_path())
     return body if hidden is None else store.bodies.put(hidden)
+
+
+def read_batch(sources: Sequence[PageToIndex]) -> IndexedBatch:
+    batch, postings = IndexedBatch(), defaultdict[str, list[str]](list)
+    for number, file, documents in sources:
+        reading = read_page(*(each.checked_path() if isinstance(each, Body) else each for each in documents))
+        batch.pages.append((file, reading.title or file, reading.text))
+        for term, score in _scores(reading):
+            postings[term].append(f"{number} {score}")
+    batch.postings = [(term.encode(_ORDER), " ".join(found)) for term, found in postings.items()]
+    return batch
+
+
+def _scores(reading: PageText) -> Iterator[tuple[str, int]]:
+    """BM25's weight of each term in the text, plus a bonus in a title or heading, larger if that is short."""
+    title, main, rest = map(count_terms, (reading.title, reading.main, reading.rest))
+    in_heading: dict[str, float] = {}
+    for heading in sorted(map(count_terms, reading.headings), key=len, reverse=True):
+        in_heading |= dict.fromkeys(heading, 1 / (len(heading) or 1) ** 0.5)
+    damping = 0.7 + 0.5 * (main.total() / _USUAL_LENGTH) ** 0.75  # gentle, so a long reference page still ranks
+    in_title = 0.5 + 1.5 / (len(title) or 1) ** 0.5
+    for term in title.keys() | main.keys() | rest.keys():
+        times = main.get(term, 0) + rest.get(term, 0) * _OUTSIDE_MAIN
+        score = times / (times + damping) + in_heading.get(term, 0) + (in_title if term in title else 0)
+        yield term, max(1, round(30 * score))
+
+
+def _merged_postings(postings: Iterable[tuple[bytes, str]]) -> Iterator[tuple[str, list[int]]]:
+    """Each term with all its pages and scores. A page is given as its distance from the one before."""
+    for term, parts in groupby(postings, itemgetter(0)):
+        numbers = [int(number) for _, part in parts for number in part.split()]
+        numbers[2::2] = [later - earlier for earlier, later in pairwise(numbers[::2])]
+        yield term.decode(_ORDER), numbers
+
+
+def _write_pieces(folder: Path, name: str, rows: Iterable[tuple[object, object]]) -> list[object]:
+    """Write (key, value) rows in their order. Returns the first key of each piece."""
+    firsts: list[object] = []
+    waiting = iter(rows)
+    for first in waiting:
+        lines = [_line(first)]
+        size = len(lines[0])
+        while size < _PIECE_SIZE and (row := next(waiting, None)):
+            lines.append(_line(row))
+            size += len(lines[-1])
+        script = "kagePiece([\n" + ",\n".join(lines) + "\n]);\n"
+        # The byte order mark settles the encoding, whatever a web server says.
+        (folder / f"{name}-{len(firsts)}.js").write_bytes(script.encode("utf-8-sig"))
+        firsts.append(first[0])
+    return firsts
+
+
+def _line(row: tuple[object, object]) -> str:
+    return json.dumps(row, ensure_ascii=False, separators=(",", ":"))
 
 
 def _package_file(name: str) -> str:

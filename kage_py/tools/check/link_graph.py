@@ -11,7 +11,7 @@ from kage_py.records import Resource, Role
 from kage_py.rewrite.html import Document, is_shadow_root
 from kage_py.rewrite.references import UrlWalker
 from kage_py.store.database import Database, Row
-from kage_py.tools.check.results import Subject
+from kage_py.tools.check.report import Subject
 
 _RUNS = ("", "module", "text/javascript", "application/javascript")
 _IN_THE_HEAD = (

@@ -22,7 +22,14 @@ from kage_py.records import Kind, Progress, Request, ResourceType, State
 from kage_py.store.database import Row
 from kage_py.store.store import Store
 from kage_py.tools.check.link_graph import SCRIPTED, CrawlQueries, LinkGraph, read_page
-from kage_py.tools.check.results import Finding, LinkReport, Subject
+from kage_py.tools.check.report import Finding, LinkReport, Subject
+
+_EXAMPLES = 3
+IGNORED = LinkVerdict(LinkStatus.SKIPPED, "matches --ignore")
+
+_LARGEST_FILE = 2**18  # the head of a larger one shows that it exists
+_AT_ONCE = 8
+_ASKED_BY_SCRIPTS = {ResourceType.SCRIPT: Subject.SCRIPT, ResourceType.DATA: Subject.DATA}
 
 
 class CrawlFindings:
@@ -81,10 +88,6 @@ class CrawlFindings:
         )
 
 
-_EXAMPLES = 3
-IGNORED = LinkVerdict(LinkStatus.SKIPPED, "matches --ignore")
-
-
 class ReportBuilder:
     """Only what needs attention is held in memory."""
 
@@ -130,11 +133,6 @@ class ReportBuilder:
             unread,
             tuple(self._actions),
         )
-
-
-_LARGEST_FILE = 2**18  # the head of a larger one shows that it exists
-_AT_ONCE = 8
-_ASKED_BY_SCRIPTS = {ResourceType.SCRIPT: Subject.SCRIPT, ResourceType.DATA: Subject.DATA}
 
 
 async def check_site(
@@ -222,10 +220,8 @@ class _LinkCheck:
     def _count_links(self) -> None:
         add, pages_with = self._report.add, self._pages_with
         for kind, key, *verdict in self._graph.decided():
-            heading = (
-                self._findings.resolved(key)[1] if kind == Subject.LINK and verdict[0] == LinkStatus.WORKING else ""
-            )
-            if heading:
+            is_working_link = kind == Subject.LINK and verdict[0] == LinkStatus.WORKING
+            if is_working_link and (heading := self._findings.resolved(key)[1]):
                 add(Subject.ANCHOR, key, self._findings.of_anchor(key, heading), partial(pages_with, kind, key))
             else:
                 add(Subject(kind), key, LinkVerdict(*verdict), partial(pages_with, kind, key))
@@ -243,11 +239,8 @@ class _LinkCheck:
         for key, url, referrer, state, reason, cause, detail in self._crawled.assets():
             error = error_of(state, reason, cause, detail)
             verdict = WORKS if state == State.SAVED else judge(error, is_own=is_ours(url), external=self._external)
-            if (
-                verdict.status is LinkStatus.BROKEN
-                and urls.is_web(referrer)
-                and not (is_ours(url) or is_ours(referrer))
-            ):
+            is_foreign = urls.is_web(referrer) and not (is_ours(url) or is_ours(referrer))
+            if verdict.status is LinkStatus.BROKEN and is_foreign:
                 verdict = LinkVerdict(LinkStatus.UNVERIFIED, reason, f"named by another site, in {referrer}")
             elif verdict.status is LinkStatus.BROKEN and self._store.resources.get(referrer, is_asset=True):
                 verdict = verdict._replace(detail=detail or f"named in {referrer}")

@@ -2,25 +2,24 @@
 
 import heapq
 import os
-import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
 from itertools import accumulate, groupby
 from pathlib import Path
-from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.errors import StoreError
 from kage_py.mirror.generated import without_search_link
-from kage_py.mirror.manifest import Manifest, ManifestEntry, digest_of, read_manifest
-from kage_py.mirror.names import host_folder
+from kage_py.mirror.manifest import Manifest, ManifestEntry, assets_of, digest_of, read_manifest
+from kage_py.mirror.names import host_folder, linked_file
 from kage_py.records import Kind
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import Line, read_lines, title_of
 from kage_py.tools.alignment import patience_diff
-from kage_py.tools.diff.results import Diff, Difference, Hunk, Status
+from kage_py.tools.diff.report import Diff, Difference, Hunk, Status
 
 _LARGEST_TEXT = 2**26
 _FRAME_DEPTH, _MOST_FRAMES = 8, 200
@@ -80,12 +79,11 @@ class _ComparedMirror:
 
     def assets(self, entry: ManifestEntry) -> dict[tuple[str, str], str]:
         """The file of each asset, by its masked name and fingerprint, which an unchanged asset has in both mirrors."""
-        listed = entry.get("assets")
-        files: Iterable[str] = map(str, listed) if isinstance(listed, list) else ()
-        return {(self._mask.blank_name(file), self.fingerprint(file)): file for file in files}
+        return {(self._mask.blank_name(file), self.fingerprint(file)): file for file in assets_of(entry)}
 
-    def title(self, file: str) -> str:
-        return title_of(self._document(file))
+    def describe(self, entry: ManifestEntry, status: Status) -> Difference:
+        title = title_of(self._document(entry["file"])) if entry["kind"] == Kind.PAGE else ""
+        return Difference(status, self.path(entry), entry["url"], entry["file"], title)
 
     def lines(self, file: str) -> list[Line]:
         self._frames_left = _MOST_FRAMES
@@ -93,7 +91,7 @@ class _ComparedMirror:
 
     def _lines(self, file: str, parents: tuple[str, ...]) -> list[Line]:
         def read_frame(source: str) -> list[Line]:
-            frame = posixpath.normpath(posixpath.join(posixpath.dirname(file), unquote(source.partition("#")[0])))
+            frame = linked_file(file, source.partition("#")[0])
             is_page = frame.lower().endswith((".html", ".htm")) and ":" not in source and frame not in (file, *parents)
             self._frames_left -= 1
             has_room = len(parents) < _FRAME_DEPTH and self._frames_left >= 0
@@ -171,18 +169,18 @@ class _MirrorPair:
     def difference(self, before: ManifestEntry | None, after: ManifestEntry | None) -> Difference | None:
         if not before or not after:
             side, status = (self._new, Status.ADDED) if after else (self._old, Status.REMOVED)
-            return Difference(status, *_describe(side, after or before or {}))
+            return side.describe(after or before or {}, status)
         differs = self._old.fingerprint(before["file"]) != self._new.fingerprint(after["file"])
         assets = self._assets(before, after)
         if not differs and not assets:
             return None
         if after["kind"] == Kind.FILE:
             is_reported = differs or not self._text_only
-            return Difference(Status.CHANGED, *_describe(self._new, after), assets=assets) if is_reported else None
+            return replace(self._new.describe(after, Status.CHANGED), assets=assets) if is_reported else None
         text = tuple(self._hunks(self._old.lines(before["file"]), self._new.lines(after["file"])))
         if self._text_only and not text:
             return None
-        return Difference(Status.CHANGED, *_describe(self._new, after), text, differs, assets)
+        return replace(self._new.describe(after, Status.CHANGED), text=text, markup=differs, assets=assets)
 
     def _assets(self, before: ManifestEntry, after: ManifestEntry) -> tuple[str, ...]:
         old, new = self._old.assets(before), self._new.assets(after)
@@ -197,12 +195,3 @@ class _MirrorPair:
             removed, added = old[was.start : was.stop], new[now.start : now.stop]
             heading = "" if (added or removed)[0].is_heading else headings[now.start]
             yield Hunk(heading, tuple(line.text for line in removed), tuple(line.text for line in added))
-
-
-def _describe(side: _ComparedMirror, entry: ManifestEntry) -> tuple[str, str, str, str]:
-    return (
-        side.path(entry),
-        entry["url"],
-        entry["file"],
-        side.title(entry["file"]) if entry["kind"] == Kind.PAGE else "",
-    )

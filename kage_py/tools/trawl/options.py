@@ -2,23 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kage_py.errors import UsageError
-from kage_py.options import Options, parse_options
-from kage_py.options.declare import flag, local_path, switch, whole
-from kage_py.options.network import NetworkOptions
+from kage_py.options import GROUPS, Options, parse_options
+from kage_py.options.declare import local_path, parse_given, refuse_unknown, switch, whole
 from kage_py.quantities import parse_size
 from kage_py.records import Problem
 
 MB = 1_000_000
-NETWORK_OPTIONS = tuple(each.name for each in fields(NetworkOptions))
 TRAWL_OPTIONS = (
     *("subdomains", "no_robots", "render", "scroll", "settle", "wait_for", "click", "page_script", "render_timeout"),
-    *("chrome", "browser", "no_sandbox", "headful", *NETWORK_OPTIONS),
+    *("chrome", "browser", "no_sandbox", "headful", *GROUPS["Network"]),
 )
 
 
@@ -95,15 +92,8 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
 
 def parse_trawl_options(given: Mapping[str, object]) -> TrawlOptions:
     """Check and convert arguments as a user wrote them. None stands for the default."""
-    own = {}
-    for name, parse in _PARSERS.items():
-        try:
-            if given.get(name) is not None:
-                own[name] = parse(given[name])
-        except (ValueError, TypeError, OverflowError) as error:
-            raise UsageError(f"{flag(name)}: {error}") from None
+    own = parse_given(_PARSERS, given)
     shared = {name: value for name, value in given.items() if name not in _PARSERS}
-    if unknown := sorted(shared.keys() - TRAWL_OPTIONS):
-        raise UsageError(f"trawl has no option {unknown[0]!r}")
+    refuse_unknown("trawl", shared, TRAWL_OPTIONS)
     # A visit is for the links. It must not download a video that the page plays, or a file that it leads on to.
     return TrawlOptions(parse_options(shared | {"max_file_size": MB}), **own)

@@ -140,6 +140,8 @@ class _Held(NamedTuple):
 
 
 class _Downloads:
+    """Downloads the files of a survey into the target, within the limits on their number and size."""
+
     def __init__(
         self,
         fetcher: Fetcher,
@@ -151,7 +153,6 @@ class _Downloads:
     ) -> None:
         self._fetcher, self._secrets, self._prober = fetcher, secrets, prober
         self._survey = survey
-        self._note = survey.note
         self._partials = ExitStack()
         self._options = options
         self._say = say
@@ -170,7 +171,7 @@ class _Downloads:
                 taken += batch  # one that was left out has made room for another
             files = [await self._release(each) if isinstance(each, _Held) else each for each in taken if each]
         for each, _ in waiting:
-            self._note(each.anchor, Skipped("over --no-of-files-limit"))
+            self._survey.note(each.anchor, Skipped("over --no-of-files-limit"))
         return files
 
     def _while_room(self, waiting: Iterator[tuple[ProbedLink, str]]) -> Iterator[tuple[ProbedLink, str]]:
@@ -182,7 +183,7 @@ class _Downloads:
         try:
             return await self._download(*job)
         except UrlError as error:
-            self._note(job[0].anchor, error)
+            self._survey.note(job[0].anchor, error)
             self._room += 1
             return None
 

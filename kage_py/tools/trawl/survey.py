@@ -24,6 +24,8 @@ from kage_py.store.bodies import Bodies
 from kage_py.tools.trawl.links import Anchor, PageReader, base_name, has_file_ending, last_segment
 from kage_py.tools.trawl.options import MB, Link, TrawlOptions
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, slots=True)
 class ProbedLink:
@@ -112,9 +114,6 @@ def _name(anchor: Anchor, url: str, headers: Headers, is_page: bool) -> str:
     name, suffix = names[-1] if names else "file", suffix.removesuffix(".bin")
     is_source = not suffix and "?" not in url  # the program's own source, not its output
     return name if is_source else mimes.PROGRAM_SUFFIX.sub("", name) + suffix
-
-
-log = logging.getLogger(__name__)
 
 
 class Survey:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from PIL import Image, ImageChops, ImageDraw
 
 from kage_py.tools.alignment import UNSPACED, smallest_diff
-from kage_py.tools.verify.results import WordChange
+from kage_py.tools.verify.report import Thumbnails, WordChange
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _CONTEXT, _LONGEST_QUOTE = 6, 60
@@ -81,14 +81,6 @@ _SHARE_OF_CELL = 0.03
 _FINE_SHARE, _ALWAYS_FINE, _NEVER_FINE = 0.02, 4, 40
 _NEAR_ROWS, _NEAR_COLUMNS = 1, 8  # text that changes pushes the rest of its line along
 _SHOWN_HEIGHT, _SHOWN_WIDTH, _ABOVE = 1200, 720, 300
-
-
-class Thumbnails(NamedTuple):
-    """The same part of both pages, as WebP."""
-
-    live: bytes
-    copy: bytes
-    top: int
 
 
 class ScreenshotPair:

@@ -13,13 +13,13 @@ from selectolax.lexbor import LexborNode
 
 from kage_py import mimes, urls
 from kage_py.mirror.generated import SEARCH_PAGE
-from kage_py.mirror.manifest import SUPPORT, ManifestEntry, digest_of
+from kage_py.mirror.manifest import SUPPORT, Manifest, ManifestEntry, assets_of, digest_of
 from kage_py.records import HTML_TYPES, Kind, Role
 from kage_py.rewrite.css import decode_sheet, walk_css
 from kage_py.rewrite.html import CANDIDATES, Document, link_role, walk_attributes
 from kage_py.rewrite.references import UrlWalker
 from kage_py.rewrite.xml import can_act, is_xml, local_name, parse_xml, walk_xml
-from kage_py.tools.verify.results import Check, Fault
+from kage_py.tools.verify.report import Check, Fault
 
 _FRAME_DEPTH = 8
 # With these attributes the walker would load lazy pictures and skip tracking pixels. A browser does neither.
@@ -101,10 +101,10 @@ class FileScanner(UrlWalker):
 class DiskVerifier:
     """Checks the files of one mirror against their manifest entries."""
 
-    def __init__(self, mirror: Path, may_hold_script: bool, follows_links: bool) -> None:
-        self._follows_links = follows_links
+    def __init__(self, mirror: Path, manifest: Manifest) -> None:
         self.mirror = mirror
-        self._may_hold_script = may_hold_script
+        self._follows_links = manifest.links_stay_inside
+        self._may_hold_script = bool(manifest.crawl.get("interact"))
         self.locate = lru_cache(maxsize=8192)(self._locate)
 
     def check(self, entry: ManifestEntry) -> Check:
@@ -125,10 +125,8 @@ class DiskVerifier:
         for written, role in scanner.references:
             if not written.startswith("?"):
                 self._check_reference(check, written, role, folder)
-        # The manifest's assets include those that the page needs through its stylesheets and frames.
-        assets = entry.get("assets")
-        for asset in assets if isinstance(assets, list) else ():
-            self.check_target(check, (self.mirror / str(asset)).as_uri())
+        for asset in assets_of(entry):
+            self.check_target(check, (self.mirror / asset).as_uri())
         return check
 
     def check_target(self, check: Check, url: str, *, is_link: bool = False) -> bool:

@@ -13,32 +13,25 @@ from kage_py.crawl.context import CrawlContext, open_context
 from kage_py.errors import Failed, StoreError, UrlError, UsageError
 from kage_py.mirror.manifest import MANIFEST, Manifest
 from kage_py.options import DECLARATIONS, Options, parse_options
-from kage_py.policy.scope import Seed, parse_seed
+from kage_py.policy.scope import parse_seed
 from kage_py.quantities import count
 from kage_py.records import Entry
 from kage_py.render.observation import Observation, Viewer, observe_redacted
 from kage_py.store.store import DATABASE, open_store, read_store, state_folder
-from kage_py.tools.verify.compare import (
-    PageWords,
-    ScreenshotPair,
-    Thumbnails,
-    WordEdit,
-    cells_near,
-    is_volatile,
-    split_words,
-)
+from kage_py.tools.verify.compare import PageWords, ScreenshotPair, WordEdit, cells_near, is_volatile, split_words
 from kage_py.tools.verify.disk import DiskVerifier
-from kage_py.tools.verify.results import MOST_EXAMPLES, Check, Comparison, Fault
+from kage_py.tools.verify.report import MOST_EXAMPLES, Check, Comparison, Fault, Thumbnails
 
 _QUIET_SECONDS = 1.0
+_MOST_VOLATILE = 0.5  # of a page's words or area; beyond that a match would prove little
 
 
-def live_options(manifest: Manifest, given: Mapping[str, object]) -> Options:
+def _live_options(manifest: Manifest, given: Mapping[str, object]) -> Options:
     """The recorded options under those given. A manifest may be anyone's, so it cannot name a file or a program."""
     recorded = {
         name: manifest.crawl.get(name)
         for name, declared in DECLARATIONS.items()
-        if declared.shapes_crawl and declared.metavar not in ("FILE", "DIR")
+        if declared.shapes_crawl and not declared.is_path
     }
     recorded |= {"render": "always", "interact": False, "no_robots": True}
     try:
@@ -97,20 +90,9 @@ class LiveSite:
 def _known_tokens(mirror: Path) -> list[str]:
     """The tokens that the crawl found: a live page may show one that only another page names."""
     if (state_folder(mirror) / DATABASE).is_file():
-        with suppress(StoreError), closing((store := read_store(state_folder(mirror))).database):
+        with suppress(StoreError), read_store(state_folder(mirror)) as store:
             return store.state.tokens()
     return []
-
-
-@asynccontextmanager
-async def open_live(seeds: list[Seed], options: Options, mirror: Path, scratch: Path) -> AsyncIterator[LiveSite]:
-    with open_store(scratch, "live") as store, closing(ProcessPool()) as pool:
-        async with open_context(seeds, store, options, pool) as context:
-            context.secrets.learn(_known_tokens(mirror))
-            yield LiveSite(context)
-
-
-_MOST_VOLATILE = 0.5  # of a page's words or area; beyond that a match would prove little
 
 
 class _PageDiff:
@@ -216,7 +198,9 @@ class PageVerifier:
 async def open_page_verifier(
     disk: DiskVerifier, manifest: Manifest, given: dict[str, object], scratch: Path
 ) -> AsyncIterator[PageVerifier]:
-    options = live_options(manifest, given)
+    options = _live_options(manifest, given)
     seeds = [parse_seed(seed) for seed in manifest.seeds]
-    async with open_live(seeds, options, disk.mirror, scratch) as live, aclosing(Viewer(options)) as viewer:
-        yield PageVerifier(disk, viewer, live, options.tabs)
+    with open_store(scratch, "live") as store, closing(ProcessPool()) as pool:
+        async with open_context(seeds, store, options, pool) as context, aclosing(Viewer(options)) as viewer:
+            context.secrets.learn(_known_tokens(disk.mirror))
+            yield PageVerifier(disk, viewer, LiveSite(context), options.tabs)

@@ -1,21 +1,127 @@
-"""The HTML report of `verify`. All that comes from a site or a manifest passes through `_text`."""
+"""What `verify` finds, and its HTML report. There, all that comes from a site or a manifest passes through `_text`."""
 
 import math
 from base64 import b64encode
 from bisect import insort
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
 from html import escape
-from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from kage_py import urls
-from kage_py.tools.verify.compare import Thumbnails
-from kage_py.tools.verify.results import Check, Comparison, Verdict, Verification, WordChange
+from kage_py.tools.escapes import html_head
 
+MOST_EXAMPLES = 20  # of one fault in one file
 _MOST_CARDS = 40
 _MOST_PASSING_CARDS = 6
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_ENDINGS = {0: ("passed", "passes"), 3: ("uncompared", "is not proven"), 4: ("short", "falls short")}  # by exit code
 _LEGEND = "<p><del>Missing from the copy</del> <ins>Only in the copy</ins></p>"
+
+
+class Verdict(StrEnum):
+    """Worst first."""
+
+    SHORT = "falls short"
+    UNCOMPARED = "not compared"
+    PASSED = "passes"
+
+
+class Fault(StrEnum):
+    ABSENT = "not on disk"
+    ALTERED = "differs from the manifest"
+    MISSING_FILE = "needs a file that is missing"
+    BROKEN_LINK = "links to a file that is missing"
+    ESCAPE = "points outside the mirror"
+    OUTSIDE_REQUEST = "asks the network"
+    UNSEALED = "is not sealed"
+    UNREADABLE = "cannot be opened"
+    WORDS = "words differ"
+    PIXELS = "looks different"
+
+
+@dataclass(frozen=True, slots=True)
+class WordChange:
+    """One place where the copy reads differently, with the live words around it."""
+
+    before: str
+    missing: str
+    added: str
+    after: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    words: int  # on the live page
+    missing_words: int
+    added_words: int
+    changes: tuple[WordChange, ...]  # the first few
+    pixel_match: float  # 0 to 1, of the area that shows anything
+
+    @property
+    def word_match(self) -> float:
+        return (self.words - self.missing_words) / total if (total := self.words + self.added_words) else 1.0
+
+
+@dataclass(slots=True)
+class Check:
+    """All that was found about one file of the mirror."""
+
+    file: str
+    url: str
+    faults: dict[Fault, list[str]] = field(default_factory=dict)  # each with its first few examples
+    comparison: Comparison | None = None
+    obstacle: str = ""  # why it could not be compared with the live page
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, fault: Fault, details: Iterable[str]) -> None:
+        for detail in details:
+            examples = self.faults.setdefault(fault, [])
+            if len(examples) < MOST_EXAMPLES and detail[:300] not in examples:
+                examples.append(detail[:300])
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.SHORT if self.faults else Verdict.UNCOMPARED if self.obstacle else Verdict.PASSED
+
+    @property
+    def reasons(self) -> list[str]:
+        """One line for each kind of fault."""
+        lines = [
+            f"{fault}: {examples[0]}" + (" and more" if examples[1:] else "") for fault, examples in self.faults.items()
+        ]
+        return lines + ([self.obstacle] if self.obstacle else [])
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    mirror: Path
+    report: Path
+    offline: bool
+    files: int  # checked against the manifest: all that it lists
+    pages: int  # among those files
+    compared: int  # pages compared with the live site
+    short: int  # files that fall short
+    uncompared: int  # pages with no fault of their own that could not be compared
+    worst: tuple[Check, ...]  # the worst checks that did not pass; `progress` is sent every one
+    seconds: float
+
+    @property
+    def ok(self) -> bool:
+        return not self.exit_code
+
+    @property
+    def exit_code(self) -> int:
+        return 4 if self.short else 3 if self.uncompared else 0
+
+
+class Thumbnails(NamedTuple):
+    """The same part of both pages, as WebP."""
+
+    live: bytes
+    copy: bytes
+    top: int
 
 
 def _rank(item: tuple[Check, Thumbnails | None]) -> tuple[int, float, int, str]:
@@ -57,7 +163,8 @@ class HtmlReport:
         yield _header(result)
         yield from (_card(check, thumbnails) for check, thumbnails in self._cards)
         if row_files := [path for path in self._rows.values() if path.exists()]:
-            yield _table_header("The rest" if self._cards else "Pages")
+            yield f"<h2>{'The rest' if self._cards else 'Pages'}</h2>"
+            yield "<table><tr><th>Verdict<th>File<th>Words<th>Pixels<th>Findings</tr>\n"
             for path in row_files:
                 with path.open(encoding="utf-8") as rows:
                     yield from rows
@@ -78,23 +185,18 @@ def _scores(comparison: Comparison) -> tuple[str, str]:
 
 
 def _header(result: Verification) -> str:
-    style = (files("kage_py.tools") / "report.css").read_text("utf-8")
     figures = [("files checked", result.files, ""), ("pages", result.pages, "")]
     figures += [] if result.offline else [("compared with the live site", result.compared, "")]
     figures += [("fall short", result.short, "short" if result.short else "")]
     figures += [("not compared", result.uncompared, "uncompared")] if result.uncompared else []
     tiles = "".join(f'<li class="{kind}"><b>{number:,}</b> {label}</li>' for label, number, kind in figures)
-    kind, verdict = {0: ("passed", "passes"), 3: ("uncompared", "is not proven"), 4: ("short", "falls short")}[
-        result.exit_code
-    ]
+    kind, verdict = _ENDINGS[result.exit_code]
     method = "Hashes, links and outside requests" + (
         " only: the live site was not asked." if result.offline else ", then words and pixels against the live site."
     )
     name = _text(result.mirror.name)
     return (
-        f'<!DOCTYPE html><html lang="en"><meta charset="utf-8">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        f'<meta name="viewport" content="width=device-width"><title>kage verify: {name}</title><style>{style}</style>\n'
+        f"{html_head(f'kage verify: {name}')}\n"
         f'<header><p>kage verify</p><h1>{name} <span class="{kind}">{verdict}</span></h1>'
         f"<p>{method} The worst come first.</p><ul>{tiles}</ul></header>\n"
     )
@@ -113,10 +215,6 @@ def _card(check: Check, thumbnails: Thumbnails | None) -> str:
         f"<p>{_link(check.url)}</p>{faults and f'<dl>{faults}</dl>'}{notes}{changes and f'{_LEGEND}<ol>{changes}</ol>'}"
         f"{_figures(thumbnails) if thumbnails else ''}</article>\n"
     )
-
-
-def _table_header(title: str) -> str:
-    return f"<h2>{title}</h2><table><tr><th>Verdict<th>File<th>Words<th>Pixels<th>Findings</tr>\n"
 
 
 def _row(check: Check) -> str:

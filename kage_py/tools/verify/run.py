@@ -5,7 +5,6 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,29 +16,27 @@ from kage_py.mirror.manifest import ManifestEntry, read_manifest
 from kage_py.records import Kind
 from kage_py.store.store import STATE_FOLDER
 from kage_py.tools.verify.disk import DiskVerifier
-from kage_py.tools.verify.report import HtmlReport
-from kage_py.tools.verify.results import Check, Verdict, Verification
+from kage_py.tools.verify.report import Check, HtmlReport, Verdict, Verification
 
 if TYPE_CHECKING:
     from kage_py.tools.verify.pages import PageVerifier
 
 
-@dataclass(frozen=True)
-class VerifyOptions:
-    mirror: Path
-    sample: int | None
-    offline: bool
-    report: Path | None
-    given: dict[str, object]  # the options of `clone` that say how to reach the live site, not yet parsed
-    progress: Callable[[Check], None]
-
-
-async def verify_mirror(options: VerifyOptions) -> Verification:
+async def verify_mirror(
+    folder: Path,
+    sample: int | None,
+    offline: bool,
+    report_file: Path | None,
+    given: dict[str, object],
+    progress: Callable[[Check], None],
+) -> Verification:
+    """`given` are the options of `clone` that say how to reach the live site, not yet parsed."""
     try:
         with TemporaryDirectory(prefix="kage-verify-") as scratch:
-            return await _VerifyRun(options, Path(scratch)).go()
+            run = _VerifyRun(folder.resolve(), sample, report_file, progress, Path(scratch))
+            return await run.go(offline, given)
     except OSError as error:
-        raise StoreError(f"{error.filename or options.mirror}: {error.strerror or error}") from error
+        raise StoreError(f"{error.filename or folder}: {error.strerror or error}") from error
 
 
 def _report_path(mirror: Path, given: Path | None) -> Path:
@@ -54,32 +51,37 @@ def _report_path(mirror: Path, given: Path | None) -> Path:
 
 
 class _VerifyRun:
-    def __init__(self, options: VerifyOptions, scratch: Path) -> None:
+    def __init__(
+        self,
+        mirror: Path,
+        sample: int | None,
+        report_file: Path | None,
+        progress: Callable[[Check], None],
+        scratch: Path,
+    ) -> None:
         self._started = time.monotonic()
-        self._options = options
+        self._progress = progress
         self._scratch = scratch
-        self._mirror = options.mirror.resolve()
-        self._manifest = read_manifest(self._mirror)
-        self._path = _report_path(self._mirror, options.report)
-        self._sample = self._manifest.sample(options.sample) if options.sample else None
-        self._disk = DiskVerifier(
-            self._mirror,
-            may_hold_script=bool(self._manifest.crawl.get("interact")),
-            follows_links=self._manifest.links_stay_inside,
-        )
+        self._manifest = read_manifest(mirror)
+        self._path = _report_path(mirror, report_file)
+        self._sample = self._manifest.sample(sample) if sample else None
+        self._disk = DiskVerifier(mirror, self._manifest)
         self._report = HtmlReport(scratch)
         self._counts: Counter[str] = Counter()
 
-    async def go(self) -> Verification:
-        if self._options.offline:
+    async def go(self, offline: bool, given: dict[str, object]) -> Verification:
+        if offline:
             await for_each(partial(self._check, None), self._manifest, 1)
         else:
-            await self._check_with_browsers()
+            from kage_py.tools.verify.pages import open_page_verifier  # Playwright is slow to import
+
+            async with open_page_verifier(self._disk, self._manifest, given, self._scratch) as verifier:
+                await for_each(partial(self._check, verifier), self._manifest, verifier.workers)
         counts = self._counts
         result = Verification(
-            mirror=self._mirror,
+            mirror=self._disk.mirror,
             report=self._path,
-            offline=self._options.offline,
+            offline=offline,
             files=counts["files"],
             pages=counts["pages"],
             compared=counts["compared"],
@@ -91,13 +93,6 @@ class _VerifyRun:
         self._report.write(result)
         return result
 
-    async def _check_with_browsers(self) -> None:
-        from kage_py.tools.verify.pages import open_page_verifier  # Playwright is slow to import
-
-        options = self._options
-        async with open_page_verifier(self._disk, self._manifest, options.given, self._scratch) as verifier:
-            await for_each(partial(self._check, verifier), self._manifest, verifier.workers)
-
     async def _check(self, verifier: "PageVerifier | None", entry: ManifestEntry) -> None:
         check = await asyncio.to_thread(self._disk.check, entry)
         is_page = entry["kind"] == Kind.PAGE
@@ -108,4 +103,4 @@ class _VerifyRun:
         )
         if is_chosen or check.faults:
             self._report.add(check, thumbnails)
-            self._options.progress(check)
+            self._progress(check)

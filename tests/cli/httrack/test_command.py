@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kage_py.cli.httrack.arguments import DEFAULTS, OPTIONS, SPELLINGS
+from kage_py.cli.httrack import DEFAULTS, OPTIONS, SPELLINGS
 from tests.cli.httrack.support import call
 from tests.support.mirror import kage, tree
 from tests.support.server import html

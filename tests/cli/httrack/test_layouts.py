@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from kage_py import diff, explain, pack, rebuild, urls, verify
 from kage_py.mirror.manifest import find_mirror
-from kage_py.mirror.names import folded, is_active
-from kage_py.mirror.structure import candidates
+from kage_py.mirror.names import folded, is_active, layout_candidates
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Body, Kind, Resource
 from kage_py.redaction.redactor import OwnHosts, Publisher, Redactor
@@ -48,7 +47,7 @@ PIECES = [
 def test_names_are_safe(path, mime, structure, names):
     key = urls.crawl_key(urls.absolute(f"http://h/{path}", "http://h/"))
     resource = Resource(Kind.PAGE if mime == "text/html" else Kind.FILE, key, key, mime, Body("", 0, Path()))
-    paths = list(islice(candidates(resource, ["h"], LayoutOptions(structure=structure, names=names), PUBLIC), 4))
+    paths = list(islice(layout_candidates(resource, ["h"], LayoutOptions(structure=structure, names=names), PUBLIC), 4))
     assert len({folded("/".join(parts)) for parts in paths}) == 4
     for parts in paths:
         assert is_active(Path(parts[-1]).suffix) == (mime == "text/html")
@@ -68,7 +67,7 @@ def test_names_are_safe(path, mime, structure, names):
 )
 def test_fields(template, file):
     page = Resource(Kind.PAGE, "https://example.com/a/b/list.php?id=7&e=", "", "text/html", Body("", 0, Path()))
-    assert "/".join(next(candidates(page, [], LayoutOptions(structure=template), PUBLIC))) == file
+    assert "/".join(next(layout_candidates(page, [], LayoutOptions(structure=template), PUBLIC))) == file
 
 
 @pytest.mark.slow

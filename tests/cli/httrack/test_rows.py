@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from kage_py.cli.httrack.arguments import OPTIONS
+from kage_py.cli.httrack import OPTIONS
 from tests.cli.httrack import test_flow, test_runs  # noqa: F401 (they add to COVERED)
 from tests.cli.httrack.support import COVERED, START, call, fill, httrack
 from tests.support.server import serving

@@ -1,19 +1,19 @@
-"""A `Diff` as text, Markdown, JSON or HTML."""
+"""What `diff` finds, and its forms as text, Markdown, JSON and HTML."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from difflib import SequenceMatcher
-from importlib.resources import files
+from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.quantities import count
 from kage_py.tools.alignment import UNSPACED
-from kage_py.tools.diff.results import Diff, Difference, Hunk, Status
-from kage_py.tools.escapes import as_code_block, as_code_span, as_html, printable
+from kage_py.tools.escapes import as_code_block, as_code_span, as_html, html_head, printable
 
-_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\s+|.")
+_TOKEN = rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\s+|."  # slow to compile, and `import kage_py` loads this module
 _CONTEXT = 60  # characters on each side of a change
 _LONGEST_COMPARED = 4000  # tokens
 _LEAST_ALIKE = 0.5
@@ -22,7 +22,52 @@ _EXAMPLES = 20
 _Runs = list[tuple[str, bool]]  # the pieces of a line, and whether each is among what changed
 _LONGEST_MARKDOWN = 60_000  # GitHub takes a comment of up to 65,536 characters
 _MARKDOWN_LINES, _MARKDOWN_WIDTH = 40, 500  # for one page, so that it leaves room for the others
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+class Status(StrEnum):
+    ADDED = "added"
+    REMOVED = "removed"
+    CHANGED = "changed"
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    """Lines of visible text and their replacements. A line is a paragraph, a list item, a table row or the like."""
+
+    heading: str  # the nearest one above
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A page or linked file that is not the same in both mirrors."""
+
+    status: Status
+    path: str  # its URL, without the origin if that is the site's
+    url: str  # this and the next two are as in the new mirror, unless it was removed
+    file: str
+    title: str = ""
+    text: tuple[Hunk, ...] = ()
+    markup: bool = False  # whether its HTML differs, as it also does where only a link, a class or a style changed
+    assets: tuple[str, ...] = ()  # the files of the styles, pictures, fonts and frames that differ
+
+    @property
+    def reads_the_same(self) -> bool:
+        return self.status is Status.CHANGED and not self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    old: Path
+    new: Path
+    pages: tuple[Difference, ...]  # by path
+    files: tuple[Difference, ...]
+    unchanged: int  # pages
+
+    @property
+    def exit_code(self) -> int:
+        return 4 if self.pages or self.files else 0
 
 
 class _DiffSection(NamedTuple):
@@ -80,7 +125,7 @@ def _marked_lines(hunk: Hunk) -> Iterator[tuple[str, _Runs]]:
 
 
 def _mark_changed_words(old: str, new: str) -> tuple[_Runs, _Runs]:
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    before, after = re.findall(_TOKEN, old), re.findall(_TOKEN, new)
     matcher = SequenceMatcher(None, before, after)
     if len(before) + len(after) > _LONGEST_COMPARED or matcher.ratio() < _LEAST_ALIKE:
         return [(old, False)], [(new, False)]
@@ -158,10 +203,7 @@ def as_json(diff: Diff) -> Iterator[str]:
 
 def as_html_page(diff: Diff) -> Iterator[str]:
     summary = _summary(diff)
-    style = (files("kage_py.tools") / "report.css").read_text("utf-8")
-    yield '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    yield f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-    yield f"<title>kage diff: {summary}</title><style>{style}</style>"
+    yield html_head(f"kage diff: {summary}")
     yield f"<header><p>kage diff</p><h1>{summary}</h1><p>From {as_html(diff.old)} to {as_html(diff.new)}</header>"
     for title, total, items in _sections(diff):
         yield f'<section class="diff"><h2>{title} ({total:,})</h2><article>'

@@ -1,13 +1,45 @@
-"""A link report as text, JSON and JUnit XML. Each yields lines, in which the site's text is only text."""
+"""What `check` finds, and its forms as text, JSON and JUnit XML. Each yields lines, with the site's text escaped."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import asdict
-from xml.etree import ElementTree
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 
 from kage_py.quantities import count
-from kage_py.tools.check.results import Finding, LinkReport
 from kage_py.tools.escapes import printable
+
+
+class Subject(StrEnum):
+    LINK = "link"
+    ANCHOR = "anchor"
+    ASSET = "asset"
+    SCRIPT = "script"
+    DATA = "data"  # what a script asked for
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Subject
+    url: str
+    reason: str
+    detail: str = ""
+    pages: tuple[str, ...] = ()  # all that hold it, or the sitemap that lists it
+
+
+@dataclass(frozen=True, slots=True)
+class LinkReport:
+    pages: int = 0  # that were read
+    working: int = 0  # links, anchors and assets, each counted once
+    broken: tuple[Finding, ...] = ()
+    failed: tuple[Finding, ...] = ()  # parts of the site itself that gave no answer, so that the check has gaps
+    unverified: tuple[Finding, ...] = ()  # tried, but it may well work for a visitor
+    skipped: Mapping[str, int] = field(default_factory=dict)  # never tried, by reason
+    unread: int = 0  # URLs that a limit kept the crawl from
+    actions: tuple[Finding, ...] = ()  # examples of what was skipped since a request could change the site
+
+    @property
+    def exit_code(self) -> int:
+        return 4 if self.broken else 3 if self.failed else 0
 
 
 def _why(finding: Finding) -> str:
@@ -49,6 +81,8 @@ def as_json(report: LinkReport) -> Iterator[str]:
 
 def as_junit(report: LinkReport) -> Iterator[str]:
     """A case for each finding, and one that stands for all that works."""
+    from xml.etree import ElementTree  # `import kage_py` loads this module
+
     groups = {"failure": report.broken, "error": report.failed, "skipped": report.unverified}
     totals = dict(zip(("failures", "errors", "skipped"), map(len, groups.values()), strict=True))
     totals["tests"] = sum(totals.values()) + bool(report.pages)

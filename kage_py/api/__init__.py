@@ -1,1 +1,0 @@
-"""The public functions. They import the engine late, so that `kage --help` is quick."""

@@ -1,1 +1,0 @@
-"""HTTrack's command line, translated into kage's."""
