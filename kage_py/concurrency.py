@@ -1,11 +1,11 @@
-"""Parallel work: a pool of processes for parsing, and helpers that run a bounded number of coroutines."""
+"""Parallel work: a pool of processes for parsing, and helpers that run coroutines side by side."""
 
 import asyncio
 import pickle
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import count, islice
@@ -155,3 +155,27 @@ async def in_parallel(work: Callable[[Item], Awaitable[T]], items: Iterable[Item
 
     await for_each(keep, enumerate(items), at_once)
     return [results[number] for number in sorted(results)]
+
+
+async def race(*work: Awaitable[object]) -> None:
+    """Return when the first of `work` ends, whether or not it failed. The rest is cancelled."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        await cancel_all(tasks)
+
+
+async def cancel_all(tasks: Collection[asyncio.Future[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class BackgroundTasks(set[asyncio.Task[None]]):
+    """Tasks that nobody awaits. The event loop holds them only weakly, so they are kept here until they end."""
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self.add(task := asyncio.create_task(work))
+        task.add_done_callback(self.discard)
+        return task

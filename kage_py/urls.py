@@ -11,6 +11,9 @@ import ada_url
 
 from kage_py.credentials import PATH_SESSION, UUID, is_session_parameter, may_be_secret_parameter
 
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
@@ -59,6 +62,11 @@ def hostname(url: str) -> str:
     return urlsplit(url).hostname or ""
 
 
+def bracketed(name: str) -> str:
+    """A host name as it is written before a port: an IPv6 address gets brackets."""
+    return f"[{name}]" if ":" in name else name
+
+
 def without_www(name: str) -> str:
     return name.removeprefix("www.")
 
@@ -97,9 +105,6 @@ def split_heading(key: str) -> tuple[str, str] | None:
     return crawl_key(f"{without_fragment(key)}#{view}"), unquote(name)
 
 
-# Secrets.
-
-
 def split_refresh(content: str) -> tuple[str, str]:
     """The whole seconds and the target of a Refresh header or meta tag, as written. Either may be empty."""
     match = _REFRESH.fullmatch(content[:8192])
@@ -111,6 +116,9 @@ def parse_refresh(content: str, base: str) -> tuple[str | None, float]:
     seconds, target = split_refresh(content)
     url = absolute(target, base) if seconds and target else None
     return (url, float(seconds)) if url and is_web(url) else (None, 0)
+
+
+# Secrets.
 
 
 def without_credentials(url: str) -> str:
@@ -194,8 +202,8 @@ def _plain(url: str) -> str:
     return without_www(url.partition("://")[2]).removesuffix("/index.html").rstrip("/")
 
 
-if TYPE_CHECKING:
-    from tldextract import TLDExtract
+# Sites.
+
 
 _LOOPBACK = re.compile(r"http://(?:127(?:\.\d+){3}|\[::1\]|(?:[^/?#]*\.)?localhost\.?)(?::\d+)?(?:/|$)")
 

@@ -15,7 +15,7 @@ from kage_py.download.filter import SiteFiles
 from kage_py.download.redirects import NoContent, check_status
 from kage_py.errors import Unavailable, UrlError
 from kage_py.options import Options
-from kage_py.policy.sitemaps import LARGEST, SitemapEntry, is_whole, read_sitemap
+from kage_py.policy.robots import LARGEST, SitemapEntry, is_whole, read_sitemap
 from kage_py.reasons import Cause
 from kage_py.store.store import Store
 

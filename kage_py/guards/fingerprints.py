@@ -14,8 +14,7 @@ from kage_py.guards.unsafe_links import is_login, is_logout
 from kage_py.records import Body, Entry, Kind, Response, Role
 from kage_py.records.visit import Capture, ParsedPage, VisitResult
 from kage_py.rewrite.discover import discover_html
-from kage_py.rewrite.html import Document
-from kage_py.rewrite.limits import check_html
+from kage_py.rewrite.html import Document, check_html
 from kage_py.rewrite.text import read_lines, title_of
 from kage_py.store.store import Store
 

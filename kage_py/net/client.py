@@ -227,11 +227,8 @@ class HttpClient:
                 else:
                     await self._read(request, route, receiver, protocol)
         except BaseException as error:
-            if (
-                receiver.is_event_stream
-                if isinstance(error, TimeoutError)
-                else isinstance(error, CurlError) and receiver.is_cut
-            ):
+            is_stream_over = isinstance(error, TimeoutError) and receiver.is_event_stream
+            if is_stream_over or (isinstance(error, CurlError) and receiver.is_cut):
                 return response
             response.body.close()
             if isinstance(error, TimeoutError):

@@ -96,10 +96,9 @@ class Connector:
             CurlOpt.SSL_OPTIONS: self._tls_options,
         }
         name, port = urls.hostname(url), urls.port(url)
-        listed = [f"[{address}]" if ":" in address else address for address in route.addresses]
-        if listed and ":" not in name:
+        if route.addresses and ":" not in name:
             # Without the plus, libcurl would take a leading - or + in the name for a command, and resolve it itself.
-            settings[CurlOpt.RESOLVE] = [f"+{name}:{port}:{','.join(listed)}"]
+            settings[CurlOpt.RESOLVE] = [f"+{name}:{port}:{','.join(map(urls.bracketed, route.addresses))}"]
         if route.proxy:
             settings |= {CurlOpt.PROXY_CAINFO: self.authorities, CurlOpt.PROXY_SSL_OPTIONS: self._tls_options}
             if login := route.proxy.login:
@@ -135,8 +134,7 @@ class Connector:
 
     def _through_proxy(self, url: str, route: Route) -> socket.socket:
         """libcurl negotiates the tunnel with the proxy, and we take over its socket."""
-        name = urls.hostname(url)
-        curl = self.handle(f"http://{f'[{name}]' if ':' in name else name}:{urls.port(url)}/", route)
+        curl = self.handle(f"http://{urls.bracketed(urls.hostname(url))}:{urls.port(url)}/", route)
         try:
             curl.setopt(CurlOpt.HTTPPROXYTUNNEL, 1)
             curl.setopt(CurlOpt.CONNECT_ONLY, 1)

@@ -128,11 +128,8 @@ class FtpClient:
         with suppress(_Missing):
             await self._run(transfer, url, settings)
             # Where the server knows no SIZE, a HEAD succeeds on anything.
-            return (
-                transfer.request.method == "GET"
-                or transfer.size is not None
-                or not await self._is_folder(transfer, url)
-            )
+            is_sure = transfer.request.method == "GET" or transfer.size is not None
+            return is_sure or not await self._is_folder(transfer, url)
         if await self._is_folder(transfer, url):
             return False
         raise _Missing

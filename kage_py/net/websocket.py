@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from curl_cffi import AsyncSession, AsyncWebSocket, CurlError, CurlOpt, CurlWsFlag
 
 from kage_py import urls
+from kage_py.concurrency import BackgroundTasks, cancel_all
 from kage_py.errors import Failed, Skipped, UrlError
 from kage_py.net.connections import translate
 from kage_py.net.fetcher import Fetcher
@@ -66,7 +67,7 @@ class Tunnel:
     def __init__(self, fetcher: Fetcher) -> None:
         self._fetcher = fetcher
         self._server: asyncio.Server | None = None
-        self._relays: set[asyncio.Task[None]] = set()
+        self._relays = BackgroundTasks()
 
     async def open(self) -> int:
         """Listen, if not yet, and return the port."""
@@ -76,14 +77,10 @@ class Tunnel:
     async def close(self) -> None:
         if self._server:
             self._server.close()
-        for relay in self._relays:
-            relay.cancel()
-        await asyncio.gather(*self._relays, return_exceptions=True)
+        await cancel_all(self._relays)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        relay = asyncio.create_task(self._relay(reader, writer))
-        self._relays.add(relay)
-        relay.add_done_callback(self._relays.discard)
+        self._relays.start(self._relay(reader, writer))
 
     async def _relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:

@@ -159,7 +159,7 @@ def _is_subdomain(host: str, site: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _domain(host: str) -> str:
-    """The registered domain with the port. Unlike in `sites`, a host under no known suffix is its own domain."""
+    """Like `urls.registered_domain`, but with the port, and a host under no known suffix is its own domain."""
     name, colon, port = host.partition(":")
     domain = urls.suffix_list()(name).top_domain_under_public_suffix
     return domain + colon + port if domain else host
@@ -168,7 +168,7 @@ def _domain(host: str) -> str:
 def _reach_group(host: str, reach: str) -> str:
     """What two hosts must share for --reach: the domain or the top-level domain. An IP address has neither."""
     name = urlsplit(f"//{host}").hostname or ""
-    if ":" in name or name.replace(".", "").isdecimal():
+    if urls.is_address(name):
         return name
     return name.rpartition(".")[2] if reach == "tld" else _domain(name)
 

@@ -16,6 +16,7 @@ from typing import Any, Literal
 from playwright.async_api import BrowserContext, CDPSession, Error
 
 from kage_py import urls
+from kage_py.concurrency import BackgroundTasks
 from kage_py.records import Headers, Request
 from kage_py.records.http import OPAQUE, RequestContext, SameSite, media_destination
 
@@ -80,7 +81,7 @@ class Interceptor:
         self._session = session
         self._listeners: dict[str, RequestListener] = {}  # by tag, and by browser context id
         self._frames: dict[str, str] = {}  # the tag of each frame's tab
-        self._lookups: set[asyncio.Task[None]] = set()
+        self._lookups = BackgroundTasks()
 
     async def enable(self) -> None:
         self._session.on("Fetch.requestPaused", self._on_paused)
@@ -109,9 +110,7 @@ class Interceptor:
             self._frames[frame] = tag
             listener(paused)
         else:
-            lookup = asyncio.create_task(self._route_untagged(paused))
-            self._lookups.add(lookup)
-            lookup.add_done_callback(self._lookups.discard)
+            self._lookups.start(self._route_untagged(paused))
 
     async def _route_untagged(self, paused: PausedRequest) -> None:
         """The request is a shared worker's, or not ours. Letting it through is safe: our contexts have a dead proxy."""
@@ -159,7 +158,7 @@ class MarkerCookies:
                     {
                         "name": f"kage-{value}",
                         "value": "1",
-                        "domain": f"[{domain}]" if ":" in domain else domain,
+                        "domain": urls.bracketed(domain),
                         "path": "/",
                         "httpOnly": True,
                         "secure": value == "None",

@@ -8,17 +8,20 @@ import re
 import time
 from base64 import b64decode
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from playwright.async_api import Page
+from playwright.async_api import BrowserContext, Error, Frame, Page, WebSocketRoute
 from playwright.async_api import Request as PlaywrightRequest
 
 from kage_py import urls
+from kage_py.concurrency import BackgroundTasks, cancel_all, race
 from kage_py.errors import Skipped, Stalled, TooLarge, UrlError
 from kage_py.records import Headers, Request, ResourceType, Response
+from kage_py.records.http import OPAQUE
 from kage_py.render.interception import MarkerCookies, PausedRequest, RequestBuilder
+from kage_py.render.scripts import standalone_script
 
 _RESOURCE_TYPES = {
     "Document": ResourceType.FRAME,
@@ -79,15 +82,13 @@ class PageNetwork:
         self._polls = PollDetector() if ends_polls else None
         self._order = ResponseOrder()
         self._main_frame: str | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = BackgroundTasks()
         self._crash: BaseException | None = None
 
     async def close(self) -> None:
         """Abandon what is unanswered, and raise the first unexpected error that answering met."""
         self.monitor.close()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
         if self._crash:
             raise self._crash
 
@@ -105,9 +106,8 @@ class PageNetwork:
             self.has_unanswered, self.ended_poll = True, url
             return
         turn = self._order.join() if resource_type in (ResourceType.SCRIPT, ResourceType.DATA) else None
-        task = asyncio.create_task(self._answer(paused, resource_type, turn))
-        self._tasks.add(task)
-        task.add_done_callback(self._on_answered)
+        task = self._tasks.start(self._answer(paused, resource_type, turn))
+        task.add_done_callback(self._note_crash)
         self.monitor.track(task, url, _MEDIA_WAIT_SECONDS if resource_type is ResourceType.MEDIA else None)
         if repeats:
             task.add_done_callback(lambda _: repeats.note_answer())
@@ -157,8 +157,7 @@ class PageNetwork:
             case _:
                 await paused.fail("Failed")
 
-    def _on_answered(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
+    def _note_crash(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled():
             self._crash = self._crash or task.exception()
 
@@ -345,3 +344,84 @@ class PollDetector:
 def _drop_cache_buster(number: re.Match[bytes]) -> bytes:
     """A random fraction or the current time does not make a request a new one. Any other number may be an id."""
     return number[0] if number[1] and abs(int(number[1]) - time.time()) > _NOW_WITHIN_SECONDS else b""
+
+
+# WebSockets.
+
+
+_ABNORMAL_CLOSURE = 1006
+
+
+class WebSocketRelay:
+    """Relays a page's WebSockets through its responder.
+
+    This is for a browser that cannot open them as the user asked: a remote one, or with a login, proxy or TLS options.
+    """
+
+    def __init__(self) -> None:
+        self._target: tuple[Page, Responder] | None = None
+        self._relays = BackgroundTasks()
+
+    async def install(self, context: BrowserContext) -> None:
+        await context.route_web_socket(lambda _: True, self._accept)
+        await context.add_init_script(standalone_script("socket_origin"))
+
+    def start(self, page: Page, responder: Responder) -> None:
+        self._target = page, responder
+
+    async def stop(self) -> None:
+        self._target = None
+        await cancel_all(self._relays)
+
+    async def _accept(self, route: WebSocketRoute) -> None:
+        """The page sees its socket open when this returns."""
+        if self._target:
+            opened = asyncio.Event()
+            relay = self._relays.start(_relay(route, *self._target, opened))
+            relay.add_done_callback(lambda _: opened.set())
+            await opened.wait()
+
+
+async def _relay(route: WebSocketRoute, page: Page, responder: Responder, opened: asyncio.Event) -> None:
+    outgoing: asyncio.Queue[str | bytes | None] = asyncio.Queue()
+    route.on_message(outgoing.put_nowait)
+    route.on_close(lambda *_: outgoing.put_nowait(None))
+    code = 1000
+    try:
+        origin = await _requesting_origin(page, route.url)
+        async with responder.open_socket(route.url, origin, route.protocols) as socket:
+            opened.set()
+            await _pump(route, socket, outgoing)
+    except UrlError:
+        code = _ABNORMAL_CLOSURE
+    with suppress(Error):
+        await route.close(code=code)
+
+
+async def _pump(route: WebSocketRoute, socket: MessageSocket, outgoing: asyncio.Queue[str | bytes | None]) -> None:
+    async def up() -> None:
+        while (message := await outgoing.get()) is not None:
+            await socket.send(message)
+
+    async def down() -> None:
+        while (message := await socket.receive()) is not None:
+            route.send(message)
+
+    await race(up(), down())
+
+
+async def _requesting_origin(page: Page, url: str) -> str:
+    for frame in (each for each in page.frames if each.url):
+        with suppress(Error):
+            if origin := await frame.evaluate("url => window[Symbol.for('kage.claim')]?.(url)", url):
+                is_framed = origin == urls.origin(page.url) and _is_inside_other_origin(frame, origin)
+                return OPAQUE if is_framed else str(origin)
+    return OPAQUE
+
+
+def _is_inside_other_origin(frame: Frame, origin: str) -> bool:
+    """A page of the site that is framed by a third party gets no more rights than that party."""
+    parent = frame.parent_frame
+    return parent is not None and (
+        (urls.is_web(parent.url) and urls.origin(parent.url) != origin) or _is_inside_other_origin(parent, origin)
+    )

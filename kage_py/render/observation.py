@@ -13,13 +13,12 @@ from urllib.request import url2pathname
 
 from playwright.async_api import Browser, BrowserContext, Error, Frame, Page, Route
 
-from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.options import Options
 from kage_py.redaction.redactor import Redactor
 from kage_py.render.launch import NO_DIRECT_WEBRTC, local_browser
 from kage_py.render.scripts import KAGE, standalone_script
-from kage_py.render.snapshot import PLAYER, expose_closed_roots
+from kage_py.render.snapshot import PLAYER, expose_closed_roots, is_cross_origin
 
 _TALLEST_PICTURE = 8000
 _LOADING_SECONDS = 8.0
@@ -77,9 +76,7 @@ async def observe_redacted(redactor_for: Callable[[str], Redactor], page: Page) 
 
 async def _is_player(frame: Frame) -> bool:
     """A player's copy is a picture, so its text must not be compared."""
-    if not urls.is_web(frame.url) or urls.origin(frame.url) == urls.origin(frame.page.url):
-        return False
-    if await frame.evaluate(f"{KAGE}?.options.verbatim"):
+    if not is_cross_origin(frame) or await frame.evaluate(f"{KAGE}?.options.verbatim"):
         return False
     return bool(PLAYER.match(frame.url) or await frame.evaluate(f"{KAGE}?.embeds.isPlayer()"))
 

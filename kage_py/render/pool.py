@@ -1,21 +1,27 @@
-"""The entry point for rendering: spreads pages over the browsers, and retries a page whose tab or browser broke."""
+"""The entry point for rendering: spreads pages over the browsers, and retries a page whose tab or browser broke.
+
+Each browser, ours or a server's, is kept off the network, lends its tabs, and is restarted when it dies.
+"""
 
 import asyncio
 import logging
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
+from playwright.async_api import Browser, Error, ProxySettings, async_playwright
+
 from kage_py.errors import BrowserError, Failed
 from kage_py.options import Options
 from kage_py.records import Snapshot
-from kage_py.render.browser import BrowserConnection, BrowserLost, ManagedBrowser, TabBroke
-from kage_py.render.controls import record_controls
+from kage_py.render.interception import Interceptor
+from kage_py.render.launch import NO_DIRECT_WEBRTC, NO_WEBDRIVER_FLAG, connect, local_browser
 from kage_py.render.network import Responder
-from kage_py.render.snapshot import take_snapshot
-from kage_py.render.tab import PageReader, RenderJob, RenderResult, T
+from kage_py.render.snapshot import record_controls, take_snapshot
+from kage_py.render.tab import PageReader, RenderJob, RenderResult, T, Tab
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +32,11 @@ class BrowserPool:
     """The servers named by --browser, or else one browser of our own."""
 
     def __init__(self, options: Options, user_agent: str, open_tunnel: Callable[[], Awaitable[int]]) -> None:
-        async def launch(connection: BrowserConnection) -> None:
-            await connection.launch(await open_tunnel())
-
-        connects = [partial(BrowserConnection.connect, endpoint=endpoint) for endpoint in options.browser]
-        servers = [ManagedBrowser(options, user_agent, connect) for connect in connects]
         self._options = options
-        self._browsers = servers or [ManagedBrowser(options, user_agent, launch)]
+        self._browsers = [
+            ManagedBrowser(partial(BrowserConnection, options, user_agent, open_tunnel, endpoint))
+            for endpoint in options.browser or ("",)
+        ]
         self._in_service = list(self._browsers)
         self._queue = TabQueue(options.tabs)
 
@@ -76,7 +80,7 @@ class BrowserPool:
                     if failures > retries:
                         raise Failed("the browser could not show it", str(error)) from None
 
-    def _retire(self, browser: ManagedBrowser, error: BrowserError) -> None:
+    def _retire(self, browser: "ManagedBrowser", error: BrowserError) -> None:
         if self._in_service == [browser]:
             raise error
         if browser in self._in_service:
@@ -119,3 +123,191 @@ class TabQueue:
             del self._waiting[ticket]
             self._active.append(batch)
             ticket.set_result(None)
+
+
+# One browser.
+
+
+_OPENING_SECONDS = 60.0
+_CLOSING_SECONDS = 10.0
+# On a server we cannot reserve a port, or set launch flags. Nothing listens on port 1.
+_DEAD_PROXY: ProxySettings = {"server": "http://127.0.0.1:1", "bypass": "<-loopback>"}
+# This replaces Playwright's own list, so it repeats the entries that matter here.
+_DISABLED_FEATURES = (
+    *("RenderDocument", "BackForwardCache"),  # both slow down each navigation
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "ThirdPartyStoragePartitioning"),
+    *("AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose"),
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "PreconnectToSearch", "Translate"),
+)
+
+
+class TabBroke(Exception):
+    """The tab failed. The cause may be this page or the one that it showed before, so a new tab is worth a try."""
+
+
+class BrowserLost(TabBroke):
+    """The browser died while it showed the page."""
+
+
+class ManagedBrowser:
+    """A browser that starts when first needed, and again if it dies."""
+
+    def __init__(self, new_connection: Callable[[], "BrowserConnection"]) -> None:
+        self.active_jobs = 0
+        self._new_connection = new_connection
+        self._starting = asyncio.Lock()
+        self._start_error: BrowserError | None = None
+        self._connection: BrowserConnection | None = None
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._connection.close()
+
+    async def check_options(self) -> None:
+        connection = await self._connect()
+        try:
+            connection.idle_tabs.append(tab := await connection.new_tab())
+            await tab.check_options()
+        except (Error, TimeoutError):
+            raise BrowserError("the browser cannot open a page") from None
+
+    async def run(self, job: RenderJob[T], responder: Responder, *, in_new_tab: bool) -> RenderResult[T]:
+        self.active_jobs += 1
+        try:
+            return await self._run_in_tab(await self._connect(), job, responder, in_new_tab)
+        finally:
+            self.active_jobs -= 1
+
+    async def _run_in_tab(
+        self, connection: "BrowserConnection", job: RenderJob[T], responder: Responder, in_new_tab: bool
+    ) -> RenderResult[T]:
+        tab: Tab | None = None
+        idle = connection.idle_tabs
+        try:
+            tab = idle.pop() if idle and not in_new_tab else await connection.new_tab()
+            return await connection.unless_lost(tab.run(job, responder))
+        except (Error, TimeoutError, Failed) as error:
+            cause = str(error).partition("\n")[0][:200] or "no answer"
+            if not await connection.is_alive():
+                tab = None
+                await self._discard(connection)
+                raise BrowserLost(cause) from None
+            raise error if isinstance(error, Failed) else TabBroke(cause) from None
+        finally:
+            if tab and tab.is_reusable:
+                idle.append(tab)
+            elif tab and not _is_cancelled():
+                await tab.close()
+
+    async def _connect(self) -> "BrowserConnection":
+        async with self._starting:
+            if self._start_error:
+                raise self._start_error
+            if not self._connection:
+                self._connection = self._new_connection()
+                try:
+                    await self._connection.start()
+                except BrowserError as error:
+                    self._start_error = error
+                    raise
+            return self._connection
+
+    async def _discard(self, connection: "BrowserConnection") -> None:
+        if self._connection is connection:
+            self._connection = None
+            await connection.close()
+
+
+class BrowserConnection:
+    """A Playwright driver and its browser. A driver dies without any event, so the two are replaced together."""
+
+    _browser: Browser
+    _interceptor: Interceptor
+
+    def __init__(
+        self, options: Options, user_agent: str, open_tunnel: Callable[[], Awaitable[int]], endpoint: str
+    ) -> None:
+        """`endpoint` is a server's address, or empty for a browser of our own."""
+        self.idle_tabs: list[Tab] = []
+        self._options = options
+        self._user_agent = user_agent
+        self._open_tunnel = open_tunnel
+        self._endpoint = endpoint
+        self._stack = AsyncExitStack()
+        self._lost = asyncio.get_running_loop().create_future()
+
+    async def start(self) -> None:
+        browser = await (self._connect() if self._endpoint else self._launch())
+        browser.on("disconnected", lambda _: self._mark_lost())
+        try:
+            self._interceptor = Interceptor(await browser.new_browser_cdp_session())
+            await self._interceptor.enable()
+        except Error as error:
+            raise BrowserError(f"the browser does not let us intercept requests: {error.message[:200]}") from None
+        self._browser = browser
+
+    async def _launch(self) -> Browser:
+        dead = self._stack.enter_context(socket.socket())
+        dead.bind(("127.0.0.1", 0))  # held but not listening, so that nothing else can answer there
+        arguments = _launch_arguments(dead.getsockname()[1], await self._open_tunnel())
+        return await self._stack.enter_async_context(local_browser(self._options, arguments))
+
+    async def _connect(self) -> Browser:
+        playwright = await self._stack.enter_async_context(async_playwright())
+        browser = await connect(playwright.chromium, self._endpoint)
+        self._stack.push_async_callback(browser.close)  # closes our contexts and disconnects; the server stays
+        return browser
+
+    async def new_tab(self) -> Tab:
+        proxy = _DEAD_PROXY if self._endpoint else None
+        opening = Tab.open(self._browser, self._interceptor, self._options, self._user_agent, proxy)
+        return await asyncio.wait_for(self.unless_lost(opening), _OPENING_SECONDS)
+
+    async def unless_lost(self, work: Awaitable[T]) -> T:
+        """Await `work`, but raise as soon as the browser is gone, where it might otherwise wait until its deadline."""
+        task = asyncio.ensure_future(work)
+        try:
+            await asyncio.wait([task, self._lost], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            if not task.done():
+                task.cancel()
+                await asyncio.wait([task])
+        if task.cancelled():
+            raise Error("the browser is gone")
+        return task.result()
+
+    async def is_alive(self) -> bool:
+        try:
+            probe = await asyncio.wait_for(self.unless_lost(self._browser.new_browser_cdp_session()), _CLOSING_SECONDS)
+            await probe.detach()
+        except Exception:  # a dead driver raises the base class
+            return False
+        return True
+
+    async def close(self) -> None:
+        self._mark_lost()
+        with suppress(Exception):
+            await asyncio.wait_for(self._stack.aclose(), _CLOSING_SECONDS)
+
+    def _mark_lost(self) -> None:
+        if not self._lost.done():
+            self._lost.set_result(None)
+
+
+def _launch_arguments(dead_port: int, tunnel_port: int) -> list[str]:
+    """What interception misses (speculation rules, WebRTC) goes to a dead proxy. WebSockets go through our tunnel."""
+    dead = f"127.0.0.1:{dead_port}"
+    return [
+        f"--proxy-server=http={dead};https={dead};socks=http://127.0.0.1:{tunnel_port}",
+        "--proxy-bypass-list=<-loopback>",
+        *NO_DIRECT_WEBRTC,
+        "--block-new-web-contents",
+        NO_WEBDRIVER_FLAG,
+        "--js-flags=--no-maglev",  # a page is closed before V8's mid-tier compiler has paid off
+        f"--disable-features={','.join(_DISABLED_FEATURES)}",
+    ]
+
+
+def _is_cancelled() -> bool:
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())

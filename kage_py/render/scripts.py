@@ -19,7 +19,7 @@ _INIT_SCRIPTS = {
     "snapshot": ("base_url", "sheets", "fonts", "pixels", "pictures", "embeds", "nesting", "state", "serialise"),
     # Acting on the page before it is written, for behaviours.py.
     "behaviours": ("reveal", "virtual_lists", "scroll", "consent_words", "consent", "overlays", "clicks", "prepare"),
-    # Recording what its controls do, for controls.py.
+    # Recording what its controls do, also for snapshot.py.
     "interact": ("controls", "model", "changes", "interact"),
 }
 # Older sites have globals of their own by these names, so our scripts keep hold of the browser's.

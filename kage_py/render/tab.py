@@ -11,14 +11,14 @@ from typing import Generic, Self, TypeVar
 from playwright.async_api import Browser, CDPSession, Error, Frame, Page, ProxySettings
 
 from kage_py import urls
+from kage_py.concurrency import BackgroundTasks
 from kage_py.errors import Failed
 from kage_py.options import Options
 from kage_py.render.behaviours import LivePage, check_user_steps, run_behaviours
 from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
-from kage_py.render.network import PageNetwork, Responder, ServedContent
+from kage_py.render.network import PageNetwork, Responder, ServedContent, WebSocketRelay
 from kage_py.render.scripts import call, init_script, standalone_script
 from kage_py.render.snapshot import expose_closed_roots
-from kage_py.render.websockets import WebSocketRelay
 
 _PAGES_PER_TAB = 100  # the renderer process and Playwright both grow with each page that a tab shows
 _PAGES_PER_COLLECTION = 20  # a renderer would keep the garbage of hundreds of pages, and a new tab costs far more
@@ -55,7 +55,7 @@ class Tab:
         self._network: PageNetwork | None = None  # only while a job runs
         self._pages_shown = 0
         self._had_frames = False
-        self._refusals: set[asyncio.Task[None]] = set()
+        self._refusals = BackgroundTasks()
         page.on("frameattached", self._on_frame)
 
     @classmethod
@@ -189,9 +189,7 @@ class Tab:
         if self._network:
             self._network.on_request(paused)
         else:
-            task = asyncio.create_task(paused.fail())
-            self._refusals.add(task)
-            task.add_done_callback(self._refusals.discard)
+            self._refusals.start(paused.fail())
 
     def _on_frame(self, _: Frame) -> None:
         self._had_frames = True

@@ -10,12 +10,12 @@ from selectolax.lexbor import LexborNode
 
 from kage_py import mimes, urls
 from kage_py.credentials import is_opaque, names_forgery_token
+from kage_py.errors import TooLarge
 from kage_py.reasons import Action
 from kage_py.records import AssetRef, Body, Response, Role
 from kage_py.records.visit import ParsedPage
 from kage_py.rewrite.css import find_traits, walk_css
-from kage_py.rewrite.html import Attributes, Document, is_nofollow
-from kage_py.rewrite.limits import check_css, check_xml
+from kage_py.rewrite.html import Attributes, Document, check_tags, is_nofollow
 from kage_py.rewrite.references import Reference, UrlWalker
 from kage_py.rewrite.static import decode_html
 from kage_py.rewrite.text import NOT_TEXT, raw_text
@@ -23,6 +23,7 @@ from kage_py.rewrite.xml import parse_xml, walk_xml
 
 _TOKEN_FIELDS = 'input[type="hidden" i],meta[name*="srf" i],meta[name*="token" i]'
 
+_MOST_CSS_URLS = 200_000
 _SMALL_PAGE, _FEW_LINKS = 30_000, 10
 _FEW_WORDS = 2000  # a block or login page has few words, however much markup surrounds them
 # A URL that may be one of an endless series: it has a query, a long number, or a number near the end of its path.
@@ -63,14 +64,15 @@ def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
 
 
 def discover_css(text: str, base: str, encoding: str) -> ParsedPage:
-    check_css(text)
+    if text.count("url(") > _MOST_CSS_URLS:
+        raise TooLarge("too many URLs in a stylesheet", f"over {_MOST_CSS_URLS:,}")
     page = ParsedPage(base, encoding, traits=set(find_traits(text)))
     walk_css(text, UrlWalker(base, partial(_collect, page)))
     return page
 
 
 def discover_xml(data: bytes, base: str) -> ParsedPage:
-    check_xml(data)
+    check_tags(data.count(b"<"))
     page = ParsedPage(base)
     walk_xml(parse_xml(data), UrlWalker(base, partial(_collect, page)))
     return page
@@ -165,6 +167,9 @@ def _form_tokens(fields: Iterable[Attributes], url: str) -> dict[str, bool]:
             values[name].add(value)
     maybe = {value: False for each in values.values() if len(each) == 1 for value in each}
     return maybe | {value: True for name, each in values.items() if names_forgery_token(name) for value in each}
+
+
+# Addresses in scripts, for --script-links.
 
 
 _MOST_ADDRESSES = 500  # in one page or script

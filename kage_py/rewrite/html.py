@@ -1,11 +1,13 @@
-"""HTML: a parsed `Document`, helpers that edit its tree, and where URLs sit in the attributes of elements."""
+"""HTML: a parsed `Document`, helpers that edit its tree, where URLs sit in attributes, and limits on its size."""
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from kage_py import urls
+from kage_py.errors import TooLarge
 from kage_py.records import Role
 from kage_py.rewrite.css import walk_css
 from kage_py.rewrite.references import UrlWalker, Visitor
@@ -65,7 +67,7 @@ class Document:
                 continue
             walk = current
             if earlier := attributes.get(_EARLIER_BASE):
-                walk = current.rebased(earlier)
+                walk = UrlWalker(earlier, visitor, self.encoding)
                 yield element, (_EARLIER_BASE, None)
             for edit in walk_attributes(tag, attributes, walk, element) if tag != "base" else ():
                 yield element, edit
@@ -90,15 +92,11 @@ def _scopes(root: LexborNode) -> Iterator[LexborNode]:
     while waiting:
         scope = waiting.pop()
         yield scope
-        waiting += [each for each in scope.template_fragments() if each.parent and _is_scope(each.parent)]
+        waiting += [each for each in scope.template_fragments() if each.parent and is_scope(each.parent)]
 
 
-def _is_scope(template: LexborNode) -> bool:
-    return is_shadow_root(template) or is_part(template)
-
-
-def is_part(template: LexborNode) -> bool:
-    return _PART in template.attrs
+def is_scope(template: LexborNode) -> bool:
+    return is_shadow_root(template) or _PART in template.attrs
 
 
 def is_shadow_root(template: LexborNode) -> bool:
@@ -254,3 +252,26 @@ def _load_lazy_image(tag: str, attributes: Attributes, walk: UrlWalker, element:
                 yield "class", " ".join("lazyloaded" if each == "lazyload" else each for each in classes)
     if _WAITING in attributes:
         yield _WAITING, None
+
+
+# Documents that are small enough to fetch but too costly to parse. These checks only count, so no parser runs.
+
+
+MOST_TAGS = 2_000_000
+DEEPEST_BLOCK = 20_000
+
+_SAFE_TAGS = 60_000  # the parser's time grows with the square of the depth, which cannot matter below this
+_BLOCK = re.compile(r"<(/?)(?:div|section|article|aside|nav|blockquote|center|fieldset|ul|ol|dl)\b", re.IGNORECASE)
+
+
+def check_html(html: str) -> None:
+    check_tags(tags := html.count("<"))
+    if tags > _SAFE_TAGS:
+        steps = (-1 if closing else 1 for closing in _BLOCK.findall(html))
+        if max(accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0) > DEEPEST_BLOCK:
+            raise TooLarge("nested too deep", f"over {DEEPEST_BLOCK:,} levels")
+
+
+def check_tags(count: int) -> None:
+    if count > MOST_TAGS:
+        raise TooLarge("too many tags", f"over {MOST_TAGS:,}")

@@ -111,11 +111,8 @@ class _Localiser:
             return self._live_url(reference)
         if not (found := self._targets.asset(reference.asset_key)):
             self._missing.append(reference)
-            is_img = (
-                reference.element
-                and reference.element.attrs.get("src") == reference.written
-                and reference.element.tag == "img"
-            )
+            element = reference.element
+            is_img = element and element.tag == "img" and element.attrs.get("src") == reference.written
             return _BROKEN_IMAGE if is_img and self._targets.is_broken(reference.asset_key) else None
         href, asset = found
         _, mark, fragment = reference.url.partition("#")

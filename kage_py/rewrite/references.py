@@ -40,14 +40,11 @@ class UrlWalker:
 
     def __init__(self, base: str, visitor: Visitor, encoding: str = "utf-8") -> None:
         self.base = base if urls.is_web(base) else "about:blank"
-        self.visitor = visitor
+        self._visitor = visitor
         self._encoding = encoding
         self._links: dict[str, str | None] = {}
         self._address = urls.without_fragment(self.base)
         self._folder = _join(".", self.base) or self.base
-
-    def rebased(self, base: str) -> "UrlWalker":
-        return UrlWalker(base, self.visitor, self._encoding)
 
     def link(self, written: str) -> str | None:
         """A fast path for a plain <a>. The visitor is called once for each page, however many anchors are linked."""
@@ -80,7 +77,7 @@ class UrlWalker:
             return mark + fragment
         if mark:
             url += mark + (fragment if fragment.isidentifier() else _escaped(fragment))
-        return self.visitor(Reference(url, role, written, element))
+        return self._visitor(Reference(url, role, written, element))
 
     def _resolve(self, address: str) -> str | None:
         if not address.isascii() and self._encoding != "utf-8" and not self._encoding.startswith("utf-16"):

@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode
 
 from kage_py.credentials import is_credential_name, may_be_token, names_forgery_token
 from kage_py.records import Role
-from kage_py.rewrite.html import Document, empty, is_part, is_shadow_root, link_role, parse_element, prepend
+from kage_py.rewrite.html import Document, empty, is_scope, link_role, parse_element, prepend
 
 POLICY = (
     "default-src 'self' data:; style-src 'self' data: 'unsafe-inline'; script-src 'none'; "
@@ -81,10 +81,6 @@ def animates_link(attribute_name: str | None) -> bool:
 # Elements that need more than their attributes filtered.
 
 
-def _remove(node: LexborNode) -> None:
-    node.decompose()
-
-
 def _replace_with_blank(node: LexborNode) -> None:
     """Leave an inert element behind where selectors such as :nth-child count on one."""
     if node.parent and node.parent.tag != "head":
@@ -100,7 +96,7 @@ def _as_pre(node: LexborNode) -> None:
 
 
 def _clean_template(node: LexborNode) -> None:
-    if not is_shadow_root(node) and not is_part(node):
+    if not is_scope(node):
         _replace_with_blank(node)
 
 
@@ -139,12 +135,12 @@ def _clean_animation(node: LexborNode) -> None:
 
 
 _HANDLERS: dict[str, Callable[[LexborNode], None]] = {
-    "-comment": _remove,
-    "param": _remove,
+    "-comment": LexborNode.decompose,
+    "param": LexborNode.decompose,
     "script": _replace_with_blank,
     "noscript": _replace_with_blank,
     "noembed": _replace_with_blank,
-    "noframes": _remove,
+    "noframes": LexborNode.decompose,
     "iframe": empty,
     "template": _clean_template,
     "xmp": _as_pre,

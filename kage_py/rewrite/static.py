@@ -8,8 +8,7 @@ from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_co
 
 from kage_py import reasons, urls
 from kage_py.records import GeneratedAsset, Response, Snapshot
-from kage_py.rewrite.html import Document, deferred_sources
-from kage_py.rewrite.limits import check_html
+from kage_py.rewrite.html import Document, check_html, deferred_sources
 from kage_py.rewrite.text import outline
 
 # Matched against lower-case source, comments and text included: a false alarm costs only time.

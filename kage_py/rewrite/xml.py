@@ -10,8 +10,7 @@ from copy import deepcopy
 from lxml import etree
 
 from kage_py.rewrite.css import map_selectors, walk_css
-from kage_py.rewrite.html import walk_attributes
-from kage_py.rewrite.limits import MOST_TAGS
+from kage_py.rewrite.html import MOST_TAGS, walk_attributes
 from kage_py.rewrite.references import UrlWalker
 from kage_py.rewrite.sanitize import animates_link, is_unwanted_attribute
 

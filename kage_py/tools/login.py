@@ -15,7 +15,7 @@ from kage_py.net.fetcher import USER_AGENT
 from kage_py.options import Options
 from kage_py.options.logins import storage_file
 from kage_py.policy.scope import Seed, parse_seed
-from kage_py.render.login import watch_login
+from kage_py.render.launch import watch_login
 
 
 async def save_login(url: str, save: str | os.PathLike[str] | None, options: Options) -> Path:

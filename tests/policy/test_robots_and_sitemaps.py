@@ -7,8 +7,7 @@ from itertools import pairwise
 import pytest
 
 import kage_py
-from kage_py.policy.robots import Robots
-from kage_py.policy.sitemaps import read_sitemap
+from kage_py.policy.robots import Robots, read_sitemap
 from tests.support.crawling import chain
 from tests.support.server import html, links, png, redirect, reply
 
