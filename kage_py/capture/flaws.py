@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 from cachetools import LRUCache
 
 from kage_py import reasons, urls
+from kage_py.concurrency import cancel_all
 from kage_py.credentials import is_opaque
 from kage_py.errors import UrlError
 from kage_py.records import Request, ResourceType, Response
@@ -140,9 +141,7 @@ class Endpoints:
         return sorted({key for each in list(self._endpoints.values()) if each.works for key in each.pages})
 
     async def close(self) -> None:
-        for watch in self._watches():
-            watch.cancel()
-        await asyncio.gather(*self._watches(), return_exceptions=True)
+        await cancel_all(self._watches())
 
     def _watches(self) -> Iterable[asyncio.Task[Response]]:
         return [each.watch for each in list(self._endpoints.values()) if each.watch and not each.watch.done()]

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from kage_py.capture.flaws import Endpoints
-from kage_py.concurrency import ProcessPool
+from kage_py.concurrency import ProcessPool, cancel_all
 from kage_py.crawl.assets import AssetSaver
 from kage_py.crawl.commit import Committer
 from kage_py.crawl.hash_routes import HashRoutes
@@ -141,10 +141,7 @@ class Crawler:
             while self._asset_tasks:
                 await self._wait_for_one()
         finally:
-            tasks = [*self._page_tasks, *self._asset_tasks]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_all([*self._page_tasks, *self._asset_tasks])
             self._scheduler.release_postponed()
 
     async def _crawl_to(self, depth: int | None) -> None:

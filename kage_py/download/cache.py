@@ -13,6 +13,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from kage_py import urls
+from kage_py.concurrency import cancel_all
 from kage_py.errors import Failed, KageError, TooLarge, UrlError
 from kage_py.net.client import RawResponse
 from kage_py.net.fetcher import Fetcher
@@ -66,9 +67,7 @@ class CachingClient:
         self._for_strangers = LRUCache[_Key, Response](_MOST_REMEMBERED)  # the store has only what our pages got
 
     async def close(self) -> None:
-        for download in self._downloads.values():
-            download.cancel()
-        await asyncio.gather(*self._downloads.values(), return_exceptions=True)
+        await cancel_all(self._downloads.values())
 
     @contextmanager
     def offline(self) -> Iterator[None]:
