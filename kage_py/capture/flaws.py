@@ -143,7 +143,7 @@ class Endpoints:
     async def close(self) -> None:
         await cancel_all(self._watches())
 
-    def _watches(self) -> Iterable[asyncio.Task[Response]]:
+    def _watches(self) -> list[asyncio.Task[Response]]:
         return [each.watch for each in list(self._endpoints.values()) if each.watch and not each.watch.done()]
 
 
