@@ -1,6 +1,7 @@
 """Media types and file extensions, the same on every machine, and what the name in a URL says about its content."""
 
 import re
+from functools import lru_cache
 from mimetypes import MimeTypes
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
@@ -101,6 +102,7 @@ def may_be_file(url: str) -> bool:
     return bool(re.fullmatch(r"\.\d?[a-z][a-z\d]{0,7}", suffix)) and not PAGE_SUFFIX.fullmatch(suffix)
 
 
+@lru_cache(maxsize=4096)
 def is_named_as_file(url: str) -> bool:
     """Whether the URL ends in the known extension of something other than a page."""
     return may_be_file(url) and type_of(url_name(url).suffix) not in ("", "text/html", "application/xhtml+xml")

@@ -16,7 +16,7 @@ from kage_py.errors import Failed
 from kage_py.net.fetcher import Fetcher
 from kage_py.options import Options
 from kage_py.records import Kind, Response, Snapshot
-from kage_py.records.visit import Capture
+from kage_py.records.visit import Capture, first_failure
 from kage_py.rewrite.text import outline
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class BrowserCapturer:
         if load.refused and not load.downloads:
             check_worth_saving(snapshot.html, url, load.refused, chain)
         if snapshot.is_cut_short and outline(snapshot.html).is_empty:
-            raise load.failure or Failed("the page showed nothing in time")
+            raise first_failure(load.failed) or Failed("the page showed nothing in time")
         redactor = self._secrets.redactor(response, load.json)
         main, *assets = await self._pool.run(
             extract.from_snapshot, Kind.PAGE, urls.crawl_key(load.url), snapshot, redactor

@@ -7,18 +7,8 @@ from urllib.parse import urlsplit
 from kage_py import mimes, reasons
 from kage_py.capture.redact import ResourceRedactor
 from kage_py.errors import Unavailable
-from kage_py.records import (
-    HAS_CONTROLS,
-    HTML_TYPES,
-    AssetRef,
-    GeneratedAsset,
-    Headers,
-    Kind,
-    Resource,
-    Response,
-    Role,
-    Snapshot,
-)
+from kage_py.records.crawl import HAS_CONTROLS, AssetRef, GeneratedAsset, Kind, Resource, Role, Snapshot
+from kage_py.records.http import HTML_TYPES, Headers, Response
 from kage_py.records.visit import Extracted, ParsedPage
 from kage_py.rewrite.css import decode_sheet
 from kage_py.rewrite.discover import discover_css, discover_html, discover_xml

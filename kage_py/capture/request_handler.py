@@ -48,10 +48,6 @@ class PageLoad:
     downloads: tuple[str, ...]
     refused: UrlError | None  # why it could not go on to another page
 
-    @property
-    def failure(self) -> Failed | None:
-        return next(filter(None, (each.failure for each in self.failed)), None)
-
 
 class RequestHandler:
     def __init__(

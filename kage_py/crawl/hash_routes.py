@@ -57,7 +57,8 @@ class HashRoutes:
         own, (plain, name) = page.capture.main.resource, urls.split_heading(result.entry.key) or ("", "")
         if plain and (route := await self._route(plain, result.entry)) and route.content == _Route.of(own).content:
             return replace(result, outcome=Alias(plain, quote(name) if name in route.names else ""))
-        inward = {key: split[1] for key in page.links if (split := urls.split_heading(key)) and split[0] == own.key}
+        headings = ((key, urls.split_heading(key)) for key in page.links if "#" in key)
+        inward = {key: split[1] for key, split in headings if split and split[0] == own.key}
         if not inward:
             return result
         places = _Route.of(own).places

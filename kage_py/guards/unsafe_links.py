@@ -50,6 +50,8 @@ _SUFFIX = re.compile(rf"(?:{PAGE_SUFFIX.pattern}|\.(?:ashx|jspa|jsf|json))?(?:;.
 _MANUAL = re.compile(r"docs?|documentation|manual|man|reference|api|guides?|help|wiki|cli|tutorials?|tags?")
 
 # What the name of a parameter says of its made-up value.
+# Without a login, a token needs a name with one of these words in it, or one that is itself made up.
+_MAY_HOLD_TOKEN = re.compile(r"srf|forgery|form|tok|nonce|key|crumb|auth|security|[?&;][^=&;\d]*+\d[^=&;]*+=")
 _SELECTS = re.compile(
     r".*(?:ids?|cursor|version|commit|sha\d*|name)|.*(?:page|paging|next|prev|continu).*"
     r"|v|ver|rev|ref|after|before|since|q|query|search|file|path|slug|tag|state|code|chash|txhash|utm_.*"
@@ -133,6 +135,8 @@ def action(
     A page loads what `is_embedded` for every visitor, so that takes stronger evidence than a link. `tokens` are the
     made-up values in the forms of the page that holds the link, each with whether its field is named as a token.
     """
+    if not (is_member or tokens or _MAY_HOLD_TOKEN.search(unquote(url).lower())):
+        return None  # which spares most links the parsing
     address = _parse(url)
     verb = _verb(address, url)
     if _has_token(address, url, bool(verb), is_member, is_embedded, tokens or {}):

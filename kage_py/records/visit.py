@@ -1,7 +1,7 @@
 """What a visit to one URL brings: its redirects, the capture of the page, and the page's links."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import urlsplit
@@ -94,6 +94,10 @@ class FailedRequest:
         return Failed(reasons.DATA_FAILED, self.detail) if self.is_own and self.is_outage else None
 
 
+def first_failure(failed: Iterable[FailedRequest]) -> Failed | None:
+    return next(filter(None, (each.failure for each in failed)), None)
+
+
 @dataclass(frozen=True, slots=True)
 class Capture:
     """A page or linked file as it will be saved, with its flaws and the inputs that it was made from."""
@@ -126,7 +130,7 @@ class Capture:
 
     @property
     def failure(self) -> Failed | None:
-        return next(filter(None, (each.failure for each in self.failed)), None)
+        return first_failure(self.failed)
 
     def with_warning(self, reason: str, detail: str = "") -> Self:
         return replace(self, warnings=(*self.warnings, (reason, detail)))

@@ -30,7 +30,9 @@ _FEW_WORDS = 2000  # a block or login page has few words, however much markup su
 # A version such as /3/ at the start of the path does not count.
 _HAS_VARIANTS = re.compile(r"\w+://[^/]*/.*(?:\?|\d{4}|\w{16}/|\d[^/\d]*(?:/[^/]*)?$)")
 _FIELDS = 'textarea,input[type="password" i],meta[name="robots" i],meta[name="kage" i],meta[http-equiv="refresh" i]'
-_FIELDS_AND_NOT_TEXT = f":is({_FIELDS},{_TOKEN_FIELDS},{','.join(NOT_TEXT)})"  # one query is faster than two
+# Many frameworks log out with a form, so that no URL shows that the visitor is logged in.
+_BUTTONS = 'button,input[type="submit" i],a:is([href="#"],[onclick],[data-method],[data-turbo-method])'
+_FIELDS_AND_NOT_TEXT = f":is({_FIELDS},{_TOKEN_FIELDS},{_BUTTONS},{','.join(NOT_TEXT)})"  # one query is faster
 
 
 def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
@@ -39,11 +41,13 @@ def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
     for scope in document.scopes:
         deque(document.walk(scope, partial(_collect, page)), 0)
     page.actions |= dict.fromkeys(map(urls.crawl_key, _confirmed_links(document, html)), Action.CONFIRMED)
-    page.has_logout_button = _has_logout_button(document, html)
     fields = []
     for element in reversed(list(document.select(_FIELDS_AND_NOT_TEXT))):
         if element.tag in NOT_TEXT:
             element.decompose()
+        elif element.tag in ("a", "button") or element.attrs.sget("type").lower() == "submit":
+            label = element.text().strip() or element.attrs.sget("value")
+            page.has_logout_button |= bool(_LOGOUT_LABEL.fullmatch(label))
         elif element.tag == "textarea":
             page.takes_message |= "captcha" not in element.attrs.sget("name")
         elif element.attrs.sget("type").lower() == "password":
@@ -113,7 +117,6 @@ _CONFIRMS = re.compile(r"(?:^|[-:_])confirm", re.IGNORECASE)  # data-confirm, hx
 _CALLS_CONFIRM = re.compile(r"confirm\w*\s*\(", re.IGNORECASE)
 _CONFIRMING_CLASS = re.compile(r"(?:^|\s)(?:[\w-]+-)?confirm(?:-[\w-]+)?(?:\s|$)")
 _LOGOUT_LABEL = re.compile(r"(?:log|sign) ?o(?:ut|ff)(?: \(.{1,60}\))?|abmelden|déconnexion", re.IGNORECASE)
-_LOGOUT_HINTS = ("ogout", "og out", "og Out", "og off", "ign out", "ign Out", "Abmelden", "Déconnexion")
 
 
 def _sends_form(element: LexborNode) -> bool:
@@ -145,14 +148,6 @@ def _asks_to_confirm(element: LexborNode) -> bool:
         or (name == "class" and element.tag == "a" and _CONFIRMING_CLASS.search(value or ""))
         for name, value in element.attributes.items()
     )
-
-
-def _has_logout_button(document: Document, html: str) -> bool:
-    """Many frameworks log out with a form, so no URL shows that the visitor is logged in."""
-    if not any(hint in html for hint in _LOGOUT_HINTS):
-        return False
-    controls = document.select(':is(a,button,input[type="submit" i])')
-    return any(_LOGOUT_LABEL.fullmatch(each.text().strip() or each.attrs.sget("value")) for each in controls)
 
 
 def _form_tokens(fields: Iterable[Attributes], url: str) -> dict[str, bool]:

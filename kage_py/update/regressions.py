@@ -15,7 +15,7 @@ from kage_py.errors import Blocked, Failed
 from kage_py.mirror.saved_pages import SavedPages
 from kage_py.reasons import Cause, cause_of
 from kage_py.records import Body, Kind, Resource, ResourceType
-from kage_py.records.visit import Capture, Extracted, FailedRequest, Flaw
+from kage_py.records.visit import Capture, Extracted, FailedRequest, Flaw, first_failure
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import take_text
 from kage_py.store.store import Store
@@ -108,7 +108,7 @@ class RegressionCheck:
     ) -> Acceptance:
         """`carried` are harmless flaws to remember although they did not come up this time."""
         serious = [failed for failed in capture.failed if failed.flaw not in harmless]
-        failure = next(filter(None, (failed.failure for failed in serious)), None)
+        failure = first_failure(serious)
         of_requests = {failed.flaw for failed in capture.failed}.union(carried)
         texts = sorted(str(replace(flaw, is_harmless=flaw in harmless)) for flaw in of_requests)[:_MOST_FLAWS]
         flaws = sorted({*texts, *map(str, in_source), *([str(_INCOMPLETE)] if failure else ())})

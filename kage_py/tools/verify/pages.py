@@ -16,6 +16,7 @@ from kage_py.options import DECLARATIONS, Options, parse_options
 from kage_py.policy.scope import parse_seed
 from kage_py.quantities import count
 from kage_py.records import Entry
+from kage_py.records.visit import first_failure
 from kage_py.render.observation import Observation, Viewer, observe_redacted
 from kage_py.store.store import DATABASE, open_store, read_store, state_folder
 from kage_py.tools.verify.compare import PageWords, ScreenshotPair, WordEdit, cells_near, is_volatile, split_words
@@ -69,8 +70,9 @@ class LiveSite:
         attempts = Attempts(partial(context.new_handler, response, chain, chain.url))
         observe = partial(observe_redacted, context.secrets.redactor_for_live)
         seen = await context.browser().visit(chain.url, attempts.start, observe)
-        if (load := attempts.last.finish(bool(seen.cut_short))).failure:
-            raise load.failure
+        load = attempts.last.finish(bool(seen.cut_short))
+        if failure := first_failure(load.failed):
+            raise failure
         notes = ["The live page had not settled when time ran out."] if seen.cut_short else []
         if urls.crawl_key(load.url) != urls.crawl_key(url):
             notes.append(f"The live page now leads to {urls.without_secrets(load.url)}")
