@@ -48,7 +48,7 @@ def edition(number: int) -> dict[str, str]:
     return files
 
 
-class CrawlContext(ThreadingHTTPServer):
+class Site(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self) -> None:
@@ -62,7 +62,7 @@ class CrawlContext(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
-    server: CrawlContext
+    server: Site
 
     def do_GET(self) -> None:
         self.server.requested.append(self.server.url + self.path)
@@ -78,7 +78,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def start(site: CrawlContext, out: Path) -> subprocess.Popen[bytes]:
+def start(site: Site, out: Path) -> subprocess.Popen[bytes]:
     site.requested = []
     return subprocess.Popen([sys.executable, "-m", "kage_py", "clone", site.url, "-q", "-o", out])
 
@@ -110,10 +110,10 @@ def survivors() -> list[str]:
     return names
 
 
-def kill(site: CrawlContext, out: Path, delay: float, in_tree: bool) -> str:
+def kill(site: Site, out: Path, delay: float, in_tree: bool) -> str:
     """Returns the stage that the run had reached."""
     process = start(site, out)
-    while in_tree and process.poll() is None and not any(out.glob(".kage/*/spool/support")):
+    while in_tree and process.poll() is None and not any(out.glob(".kage/*/spool/generated")):
         time.sleep(0.002)
     time.sleep(delay)
     process.kill()
@@ -122,7 +122,7 @@ def kill(site: CrawlContext, out: Path, delay: float, in_tree: bool) -> str:
     return "tree" if any(out.glob(".kage/*/spool/manifest")) else "crawl or after" if site.requested else "start-up"
 
 
-def faults(site: CrawlContext, out: Path, saved: set[str], expected: dict[Path, bytes]) -> list[str]:
+def faults(site: Site, out: Path, saved: set[str], expected: dict[Path, bytes]) -> list[str]:
     found = [f"{name} outlived the kill" for name in survivors()]
     if code := start(site, out).wait():
         found.append(f"exit code {code}")
@@ -132,7 +132,7 @@ def faults(site: CrawlContext, out: Path, saved: set[str], expected: dict[Path, 
     return found + [f"{path} differs" for path in sorted(dict(mirror(out).items() ^ expected.items()))]
 
 
-def undisturbed(site: CrawlContext, out: Path) -> float:
+def undisturbed(site: Site, out: Path) -> float:
     began = time.monotonic()
     if start(site, out).wait() or b"Fetched" not in next(out.glob("127*/index.html")).read_bytes():
         sys.exit("the undisturbed clone failed")
@@ -147,7 +147,7 @@ def main() -> None:
     arguments = parser.parse_args()
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     chance, stages, failed = random.Random(arguments.seed), Counter[str](), 0
-    with CrawlContext() as site, TemporaryDirectory() as folder:
+    with Site() as site, TemporaryDirectory() as folder:
         threading.Thread(target=site.serve_forever, daemon=True).start()
         (before := Path(folder, "before")).mkdir()
         if arguments.update:
@@ -159,6 +159,8 @@ def main() -> None:
             span, in_tree = [(seconds / 4, False), (seconds, False), (0.15, True), (seconds, False)][kills % 4]
             delay = chance.uniform(0, span)
             stages[stage := kill(site, out, delay, in_tree)] += 1
+            if stages["too late"] > 3 * arguments.kills + 10:
+                sys.exit("the kills keep coming too late: has the sign that the mirror is being written changed?")
             if stage != "too late":
                 saved = finished(out, crawl=1 + arguments.update)
                 failed += bool(found := faults(site, out, saved, mirror(whole)))
