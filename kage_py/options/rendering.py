@@ -55,7 +55,12 @@ class RenderingOptions:
         *("auto", "always", "never"),
         shapes_crawl=True,
     )
-    scroll: bool = option("Scroll through each page to load what appears on scrolling.", shapes_crawl=True)
+    scroll: bool | None = option(
+        "Scroll every page, frame and box, and grow feeds. By default only a page that waits for it is scrolled, once; "
+        "--no-scroll turns that off too.",
+        None,
+        shapes_crawl=True,
+    )
     settle: float = option(
         "Least time a page must stay quiet before it is saved.", "0s", parse_duration, "DURATION", shapes_crawl=True
     )

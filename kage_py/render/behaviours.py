@@ -172,9 +172,12 @@ async def uncover_content(live: LivePage) -> None:
 
 
 async def _prepare(live: LivePage) -> tuple[bool, bool]:
-    """Remove overlays and wake lazy frames. Returns whether any woke, and whether the page needs scrolling."""
+    """Move the pointer, remove overlays and wake lazy frames. Returns whether any woke, and whether to scroll."""
     main = call(live.page.main_frame, "prepare", _page_options(live.options))
     answer, *_ = await asyncio.gather(main, *(_remove_overlays(live, frame) for frame in live.page.frames[1:]))
+    if answer == "again":
+        await live.settle()
+        return await _prepare(live)
     return (answer[0], answer[1]) if answer else (False, False)
 
 
@@ -193,6 +196,8 @@ def _page_options(options: Options) -> dict[str, object]:
         "cookieWords": COOKIE_WORDS,
         "dataWords": DATA_WORDS,
         "interact": options.interact,
+        "wake": options.scroll is not False,
+        "scroll": bool(options.scroll),
     }
 
 

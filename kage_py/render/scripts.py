@@ -18,15 +18,25 @@ _INIT_SCRIPTS = {
     # Writing the page as HTML, for snapshot.py.
     "snapshot": ("base_url", "sheets", "fonts", "pixels", "pictures", "embeds", "nesting", "state", "serialise"),
     # Acting on the page before it is written, for behaviours.py.
-    "behaviours": ("reveal", "virtual_lists", "scroll", "consent_words", "consent", "overlays", "clicks", "prepare"),
+    "behaviours": (
+        "reveal",
+        "wake",
+        "virtual_lists",
+        "scroll",
+        "consent_words",
+        "consent",
+        "overlays",
+        "clicks",
+        "prepare",
+    ),
     # Recording what its controls do, also for snapshot.py.
     "interact": ("controls", "model", "changes", "interact"),
 }
 # Older sites have globals of their own by these names, so our scripts keep hold of the browser's.
 _BUILT_INS = """
-    Array Blob Boolean CSSAnimation CSSStyleRule CSSStyleSheet CSSTransition Element Event Function HTMLElement JSON Map
-    Math MutationObserver Node NodeFilter Number Object Promise Proxy Range Reflect RegExp SVGElement Set String Text
-    URL Uint8Array WeakMap WeakRef WeakSet XMLSerializer getComputedStyle matchMedia
+    Array Blob Boolean CSS CSSAnimation CSSStyleRule CSSStyleSheet CSSTransition Element Event Function HTMLElement JSON
+    Map Math MutationObserver Node NodeFilter Number Object PointerEvent Promise Proxy Range Reflect RegExp SVGElement
+    Set String Text URL Uint8Array WeakMap WeakRef WeakSet XMLSerializer getComputedStyle matchMedia
 """
 
 

@@ -16,15 +16,17 @@ from kage_py.rewrite.references import UrlWalker
 BLANK_IMAGE = "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20width='1'%20height='1'%3E%3C/svg%3E"
 _STRING = r""" "(?:[^"\\\n]|\\\r\n|\\.)*+"? | '(?:[^'\\\n]|\\\r\n|\\.)*+'? """
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
-_URL = rf"""(?<![\w-]) url\( \s*+ (?: (?:{_STRING}) \s*+ \) | (?!["']) (?:[^)\\]|\\.)*+ \)? )"""
+# Each letter may be escaped, as \u or by its code.
+_URL_NAME = "".join(rf"(?:\\?{each}|\\0{{0,4}}(?:{ord(each):x}|{ord(each.upper()):x})\s?)" for each in "url")
+_URL = rf"""(?<![\w-]) {_URL_NAME}\( \s*+ (?: (?:{_STRING}) \s*+ \) | (?!["']) (?:[^)\\]|\\.)*+ \)? )"""
 _FLAGS = re.VERBOSE | re.DOTALL | re.IGNORECASE
 _TOKEN = re.compile(
-    rf"""(?=[{{}};"'/\\uUiI]) (?: (?P<end>[{{}};]) | {_COMMENT} | \\. | (?P<string>{_STRING})
-    | (?P<url>{_URL}) | (?P<set>image-set\() )""",
+    rf"""(?=[{{}};"'/\\uUiI]) (?: (?P<end>[{{}};]) | {_COMMENT} | (?P<url>{_URL}) | \\.
+    | (?P<string>{_STRING}) | (?P<set>image-set\() )""",
     _FLAGS,
 )
 _HEAD = re.compile(rf"(?:\s|{_COMMENT}|<!--)*+ (@?[\w-]*)", _FLAGS)
-_MAY_NAME_URL = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
+_MAY_NAME_URL = re.compile(rf"{_URL_NAME}\(|@import|image-set\(", re.IGNORECASE)
 # A page opened from file:// may load these only from data: URLs.
 _ONLY_AS_DATA = re.compile(
     r"(?:-webkit-)?(?:mask.*|filter|backdrop-filter|clip-path|shape-outside|fill|stroke|marker.*)"

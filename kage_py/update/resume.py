@@ -137,6 +137,7 @@ def _shape(options: Options) -> dict[str, Any]:
     """The options that must stay the same for a crawl to be continued, as JSON has them."""
     shape = {name: getattr(options, name) for name, declared in DECLARATIONS.items() if declared.shapes_crawl}
     shape["page_script"] = options.page_script and options.page_script.digest
+    shape["scroll"], shape["no_scroll"] = bool(options.scroll), options.scroll is False
     shape["filter"] = [*shape.pop("filter_file"), *options.filter]
     return dict(json.loads(json.dumps(shape)))
 

@@ -143,10 +143,6 @@ def test_sections_stay_visible(browser, mirror, name):
     assert read(browser, mirror, name) == "arrived"
 
 
-def test_sections_are_visible_without_the_flag(browser, site, clone):
-    assert read(browser, clone(f"{site.url}/fades-out-again/", no_follow=True), "fades-out-again") == "arrived"
-
-
 def test_the_page_is_saved_as_it_is_at_the_top(browser, mirror):
     assert read(browser, mirror, "back-to-top") == "top"
     assert read(browser, mirror, "slides") == "second"

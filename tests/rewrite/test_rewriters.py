@@ -64,14 +64,14 @@ def urls_left(css):
     return {"x", "y", "z"}.intersection(urls_by_parser(tinycss2.parse_component_value_list(rewritten)))
 
 
-@given(CSS.filter(lambda css: "\\url(" not in css))
+@given(CSS)
 def test_the_scanner_misses_no_url_that_a_parser_finds(css):
     assert not urls_left(css)
 
 
-@pytest.mark.xfail(strict=True, reason="the scanner does not undo escapes in the name of a function")
-def test_the_scanner_finds_a_url_whose_name_is_escaped():
-    assert not urls_left("\\url(x)")
+@pytest.mark.parametrize("name", ["\\url", "\\75 rl", "u\\000072\\4C "])
+def test_the_scanner_finds_a_url_whose_name_is_escaped(name):
+    assert not urls_left(f"{name}(x)")
 
 
 @given(CSS)

@@ -34,6 +34,7 @@ def _live_options(manifest: Manifest, given: Mapping[str, object]) -> Options:
         for name, declared in DECLARATIONS.items()
         if declared.shapes_crawl and not declared.is_path
     }
+    recorded["scroll"] = recorded["scroll"] or (False if manifest.crawl.get("no_scroll") else None)
     recorded |= {"render": "always", "interact": False, "no_robots": True}
     try:
         settle = max(parse_options(recorded | {"render_timeout": "24h"}).settle, _QUIET_SECONDS)

@@ -9,6 +9,23 @@ SHEET = "const sheet = text => { const s = new CSSStyleSheet; s.replaceSync(text
 
 CASES = {
     "rule-inserted": page("<p>x", f"css.sheet.insertRule('p{{{BOX}background:url(a.png)}}')", " ", a_png=RED),
+    "registered-property": page(
+        "<p>",
+        "CSS.registerProperty({name: '--ink', syntax: '<color>', inherits: false, initialValue: 'plum'})",
+        f"p{{{BOX}background:var(--ink)}}",
+    ),
+    "animated-pseudo-element": page(
+        "<h1 id=bar>x</h1>",
+        "bar.animate({marginLeft: ['0px', '90px']}, {duration: 50, fill: 'forwards', pseudoElement: '::before'})"
+        ".onfinish = done",
+        "h1::before{content:'a'}",
+    ),
+    "escaped-url": page("<p>", css=f"p{{{BOX}background:u\\72 l(a.png)}}", a_png=RED),
+    "scrolled-between-entries": page(
+        "<nav id=side>" + "".join(f"<p style=padding:9px><b>entry</b> {number}" for number in range(60)) + "</nav>",
+        "side.scrollTop = 777",
+        "nav{height:300px;overflow:auto;border:3px solid;scroll-padding:20px}",
+    ),
     "rule-deleted": page("<h1>x</h1>", "css.sheet.deleteRule(0)", "h1{color:red} h1{padding:20px}"),
     "rule-edited": page("<h1>x</h1>", "css.sheet.cssRules[0].style.background = 'teal'", "h1{color:red}"),
     "rule-inserted-in-media": page(

@@ -3,6 +3,7 @@
 const SAMPLED_DESCENDANTS = 30;
 
 const isShown = (element) => element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+kage.isShown = isShown;
 const shownParts = (element) => [element, ...[...element.querySelectorAll("*")].slice(0, SAMPLED_DESCENDANTS)].filter(isShown).length;
 
 kage.isInView = (element) => {
@@ -57,13 +58,3 @@ kage.Reveals = class {
     }
   }
 };
-
-const observed = new Set();
-kage.after(IntersectionObserver.prototype, "observe", (_observer, [element]) => observed.add(element));
-kage.observesScrolling = () => observed.size > 0;
-
-// Whether text further down is laid out but invisible until it is scrolled to.
-kage.hidesUntilScrolled = () =>
-  [...observed, ...document.querySelectorAll("[data-aos],[data-sr-id],[data-scroll],.wow,.reveal")].some(
-    (element) => element.checkVisibility() && !isShown(element) && element.getBoundingClientRect().top > innerHeight,
-  );

@@ -2,18 +2,15 @@
 
 const MOST_STEPS = 1000; // for each box
 const MOST_GROWTHS = 40; // a feed may never end
+const FEW_GROWTHS = 2; // without --scroll: enough for comments and a footer that load at the end
 const MOST_BOXES = 12;
 const REACTION = 300; // ms of page time for its timers to react to each step
 const STOPPED = "scrolling stopped before the end of the page";
+const HAS_MORE = "loads more as it is scrolled; --scroll goes on";
 const AXES = [
   { offset: "scrollTop", size: "scrollHeight", port: "clientHeight", side: "top", overflow: "overflowY" },
   { offset: "scrollLeft", size: "scrollWidth", port: "clientWidth", side: "left", overflow: "overflowX" },
 ];
-
-let listens = false;
-kage.before(EventTarget.prototype, "addEventListener", (_target, [type]) => {
-  listens ||= type === "scroll" || type === "scrollend";
-});
 
 const PICTURE = "img,[data-src]";
 const holdsPictures = (element) =>
@@ -35,15 +32,38 @@ function scrolls(element, axis) {
   return element !== document.scrollingElement && /auto|scroll/.test(getComputedStyle(element)[axis.overflow]);
 }
 
+// With --scroll every box, if the page can react at all. Else only the boxes around what waits to be scrolled to.
+function candidates() {
+  if (kage.options.scroll) {
+    const elements = kage.select("*");
+    const reacts = kage.listensToScroll() || kage.observesScrolling() || kage.clock.hasTimers() || elements.some((each) => each.onscroll);
+    return reacts || kage.waitingForScroll().length ? elements : [];
+  }
+  const around = new Set();
+  for (let each of kage.waitingForScroll()) while ((each = each.assignedSlot ?? kage.parentOf(each)) && !around.has(each)) around.add(each);
+  return [...around];
+}
+
 function findBoxes() {
-  const elements = kage.select("*");
-  const reacts = listens || kage.observesScrolling() || kage.clock.hasTimers() || [window, document, ...elements].some((each) => each.onscroll);
-  if (!reacts) return [];
+  const elements = candidates();
+  if (!elements.length) return [];
   const area = ([element]) => element.clientWidth * element.clientHeight;
   const inner = elements.flatMap((element) => AXES.filter((axis) => scrolls(element, axis)).map((axis) => [element, axis]));
   const page = document.scrollingElement ? [[document.scrollingElement, AXES[0]]] : [];
   if (inner.length > MOST_BOXES) kage.warnings.add(`only its ${MOST_BOXES} largest boxes were scrolled`);
   return [...page, ...inner.sort((a, b) => area(b) - area(a)).slice(0, MOST_BOXES)];
+}
+
+// Pictures that began to load during scrolling. The crawler may hear of their requests too late to wait for them.
+let loading;
+kage.onAccess(HTMLImageElement.prototype, "src", "set", (image) => image.loading === "lazy" || loading?.add(image));
+
+// Returns whether there are any. Settling waits for decode(), and so for what the page does on "load".
+function awaitPictures() {
+  const pending = [...loading].filter((image) => !image.complete);
+  for (const image of pending) image.decode().catch(() => {});
+  loading.clear();
+  return pending.length > 0;
 }
 
 // Yields when the page has asked the network for something, so that the crawler can wait for it.
@@ -54,6 +74,7 @@ async function* moveTo(box, axis, offset) {
   box.scrollTo({ [axis.side]: offset, behavior: "instant" });
   await kage.nextFrame();
   await kage.nextTask();
+  for (const image of document.querySelectorAll("img")) if (!image.complete && image.checkVisibility() && kage.isInView(image)) loading.add(image);
   if (activity.requests !== requests) yield;
   else if ((activity.changes !== changes || kage.clock.hasWork() || kage.hasJobs()) && !(await kage.settle(0))) yield;
 }
@@ -70,6 +91,10 @@ async function* scrollThrough(box, axis, watchers, deadline) {
       kage.warnings.add(STOPPED);
       break;
     }
+    if (growths > FEW_GROWTHS && !kage.options.scroll) {
+      kage.warnings.add(HAS_MORE);
+      break;
+    }
     const [before, size] = [box[axis.offset], box[axis.size]];
     yield* moveTo(box, axis, offset += port * 0.9);
     const isStuck = box[axis.offset] === before && offset > Math.abs(before) + port * 3;
@@ -81,6 +106,7 @@ async function* scrollThrough(box, axis, watchers, deadline) {
       offset = box[axis.offset];
     }
   }
+  if (awaitPictures()) yield;
   yield* moveTo(box, axis, start);
   for (const watcher of watchers) watcher.sample();
   putBack?.();
@@ -90,6 +116,7 @@ async function* scrollAll(ms) {
   const deadline = kage.real.now() + ms;
   const reveals = new kage.Reveals();
   const lists = [];
+  loading = new Set();
   const boxes = findBoxes();
   for (const [box, axis] of boxes) {
     const rows = axis.side === "top" ? [new kage.VirtualLists(box)] : [];
@@ -101,7 +128,7 @@ async function* scrollAll(ms) {
   kage.onMutations = undefined;
   if (boxes.length > 1) yield* moveTo(document.scrollingElement, AXES[0], 0);
   if (kage.real.now() - kage.activity.lastChange < 100) yield;
-  kage.hasScrolled = !kage.warnings.has(STOPPED);
+  kage.hasScrolled = !kage.warnings.has(STOPPED) && !kage.warnings.has(HAS_MORE);
   reveals.finish();
   for (const rows of lists) rows.finish();
 }

@@ -55,7 +55,7 @@ function isTracker(image) {
 }
 
 kage.pictures = {
-  needScrolling: () => images().some((image) => defers(image) && isInColumn(image) && !kage.isInView(image) && needsItsLoader(image)),
+  waitingForScroll: () => images().filter((image) => defers(image) && isInColumn(image) && !kage.isInView(image) && needsItsLoader(image)),
 
   // Marks whether a picture still waits for its loader. The crawler then puts the real one in place.
   describe(element, attributes) {

@@ -63,15 +63,21 @@ const BY_TAG = {
   base: (_element, attributes) => attributes.delete("href"),
 };
 
-// The element that starts nearest to where a box is scrolled to. A browser can scroll to it without any script.
+// How far an element starts from the visible corner of a box, along the axes in which the box is scrolled.
+function offsetIn(box, element) {
+  const [at, around] = [element.getBoundingClientRect(), box.getBoundingClientRect()];
+  return { top: box.scrollTop && at.top - around.top - box.clientTop, left: box.scrollLeft && at.left - around.left - box.clientLeft };
+}
+
+// The element that starts nearest to that corner, if possible inside it. A browser can scroll to it without any script.
 function scrollTarget(box) {
-  const { left, top } = box.getBoundingClientRect();
   const distance = (element) => {
-    const at = element.getBoundingClientRect();
-    return Math.hypot(box.scrollLeft && at.left - left, box.scrollTop && at.top - top);
+    const { top, left } = offsetIn(box, element);
+    return Math.hypot(top, left) + (Math.min(top, left) < -0.5 ? box.clientHeight : 0);
   };
   const inside = [...box.querySelectorAll("*")].flatMap((element) => element.assignedElements?.() ?? element);
-  const flowing = inside.filter((element) => element.checkVisibility() && !/sticky|fixed/.test(getComputedStyle(element).position));
+  const isBox = ({ display, position }) => display !== "inline" && !/sticky|fixed/.test(position); // nothing else can be the target
+  const flowing = inside.filter((element) => element.checkVisibility() && isBox(getComputedStyle(element)));
   return flowing.reduce((best, element) => (distance(element) < distance(best) ? element : best), flowing[0]);
 }
 
@@ -80,8 +86,12 @@ kage.planScrolling = (extra) => {
     const target = (box.scrollLeft || box.scrollTop) && scrollTarget(box);
     if (!target) continue;
     extra(target).set("style", "scroll-initial-target:nearest");
+    // The browser puts the target at the box's scroll padding, which so makes up for the rest of the distance.
+    const offsets = Object.entries(offsetIn(box, target)).filter(([side]) => (side === "top" ? box.scrollTop : box.scrollLeft > 0));
+    const styles = offsets.map(([side, offset]) => `scroll-padding-${side}:${Math.max(0, Math.round(offset))}px`);
     // The sheets of a shadow root load after the first layout, which would scroll a box further out.
-    if (box.getRootNode() !== document) extra(box).set("style", `overflow:${getComputedStyle(box).overflow}`);
+    if (box.getRootNode() !== document) styles.push(`overflow:${getComputedStyle(box).overflow}`);
+    if (styles.length) extra(box).set("style", styles.join(";"));
   }
 };
 
@@ -93,18 +103,39 @@ function backdrop(dialog) {
   return `${kage.startTag("button", [...closes, ["data-kage-backdrop", ""], ["style", `all:initial;position:fixed;inset:0;${TOP};${look}`]])}</button>`;
 }
 
-// The last frame of a script's animation is in no CSS rule, so it is written into the style attribute.
-function commitAnimations(root) {
+const KEYFRAME_FIELDS = new Set(["offset", "computedOffset", "easing", "composite"]);
+
+// A pseudo-element has no style attribute, so it gets a rule.
+function pseudoRule({ target, pseudoElement }, keyframes, extra, number) {
+  const names = new Set(keyframes.flatMap(Object.keys).filter((name) => !KEYFRAME_FIELDS.has(name)));
+  const style = getComputedStyle(target, pseudoElement);
+  const dashed = [...names].map((name) => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`));
+  extra(target).set(`data-kage-animated-${number}`, "");
+  return `[data-kage-animated-${number}]${pseudoElement}{${dashed.map((name) => `${name}:${style.getPropertyValue(name)}!important`).join(";")}}`;
+}
+
+// The last frame of a script's animation is in no CSS rule, so it is written into the style attribute. Returns rules.
+function commitAnimations(root, extra) {
+  const rules = [];
   for (const animation of root.getAnimations()) {
+    const { effect } = animation;
     if (animation instanceof CSSAnimation || animation instanceof CSSTransition) continue;
-    if (animation.effect?.getComputedTiming().endTime === Infinity) continue;
+    if (effect?.getComputedTiming().endTime === Infinity) continue;
     try {
-      animation.commitStyles();
+      if (effect.pseudoElement) rules.push(pseudoRule(effect, effect.getKeyframes(), extra, rules.length));
+      else animation.commitStyles();
     } catch {
-      // Its target is a pseudo-element, or is not shown.
+      // Its target is not shown.
     }
   }
+  return rules;
 }
+
+const registered = new Map(); // custom properties that a script has registered, as rules by name
+kage.after(CSS, "registerProperty", (_self, [{ name, syntax = "*", inherits, initialValue }]) => {
+  const initial = initialValue === undefined ? "" : `;initial-value:${initialValue}`;
+  registered.set(name, `@property ${CSS.escape(name)}{syntax:${JSON.stringify(syntax)};inherits:${Boolean(inherits)}${initial}}`);
+});
 
 function nameManualSlots(root, extra) {
   [...root.querySelectorAll("slot")].forEach((slot, index) => {
@@ -117,7 +148,7 @@ function nameManualSlots(root, extra) {
 
 // Collects the state of one tree. `extra(element)` is a map of attributes to add. Returns the CSS rules that the tree needs.
 kage.planState = (root, extra, prefaces) => {
-  commitAnimations(root);
+  const rules = [...(root === document ? [...registered.values()].sort() : []), ...commitAnimations(root, extra)];
   if (root.slotAssignment === "manual") nameManualSlots(root, extra);
   for (const element of root.querySelectorAll(":not(:defined)")) extra(element).set("data-kage-undefined", "");
   for (const element of root.querySelectorAll(":popover-open")) {
@@ -129,8 +160,8 @@ kage.planState = (root, extra, prefaces) => {
     extra(dialog).set("data-kage-modal", "").set("style", TOP);
     prefaces.set(dialog, backdrop(dialog));
   });
-  if (!modals.length) return [];
-  return [`:where([data-kage-modal]){${MODAL}}`, "[data-kage-backdrop]:not(:has(+dialog[open])){display:none!important}"];
+  if (!modals.length) return rules;
+  return [...rules, `:where([data-kage-modal]){${MODAL}}`, "[data-kage-backdrop]:not(:has(+dialog[open])){display:none!important}"];
 };
 
 kage.describe = (element, attributes, extra) => {

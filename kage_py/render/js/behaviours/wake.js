@@ -1,0 +1,65 @@
+// Finds what a page holds back until a reader moves the pointer or scrolls. A page that holds nothing back is left alone.
+
+const MOVES = ["pointermove", "mouseover", "mousemove"];
+const OTHER_INPUT = ["keydown", "touchstart", "touchmove", "wheel", "scroll"];
+const FAINT = 0.1;
+const PICTURE_URL = /\.(?:jpe?g|png|webp|avif|gif|svg)(?:[?#\s)"']|$)/i;
+
+const typesOf = new Map(); // for each listener on the whole page, the types of input that it waits for
+let listensToScroll = false;
+kage.before(EventTarget.prototype, "addEventListener", (target, [type, listener]) => {
+  listensToScroll ||= type === "scroll" || type === "scrollend";
+  const isOnPage = [window, document, document.documentElement, document.body].includes(target ?? window);
+  if (isOnPage && (MOVES.includes(type) || OTHER_INPUT.includes(type))) typesOf.set(listener, [...(typesOf.get(listener) ?? []), type]);
+});
+kage.listensToScroll = () => listensToScroll || Boolean(window.onscroll ?? document.onscroll);
+
+// One listener for several kinds of input waits for a person, not for a gesture. Returns whether there is one.
+// The events are made here, since a real pointer would leave whatever lies under it in its :hover state.
+kage.movePointer = () => {
+  const waits = (types) => types.some((type) => MOVES.includes(type)) && types.some((type) => OTHER_INPUT.includes(type));
+  if (![...typesOf.values()].some(waits)) return false;
+  kage.wake(300);
+  const at = { bubbles: true, clientX: innerWidth / 2, clientY: innerHeight / 2 };
+  // Twice, as some loaders ignore the first move.
+  for (const type of [...MOVES, ...MOVES]) document.documentElement.dispatchEvent(new PointerEvent(type, at));
+  return true;
+};
+
+const observed = new Set();
+kage.after(IntersectionObserver.prototype, "observe", (_observer, [element]) => observed.add(element));
+kage.observesScrolling = () => observed.size > 0;
+
+const isAhead = (element) => element.checkVisibility() && !kage.isInView(element) && element.getBoundingClientRect().bottom > 0;
+
+// Links are observed to prefetch them, and headings to mark them in a table of contents. Neither shows in a copy.
+function mayChangeInView(element) {
+  if (!element.matches("a[href],h1,h2,h3,h4,h5,h6")) return true;
+  const isCounter = /^\D{0,3}0\D{0,3}$/.test(element.textContent.trim());
+  return isCounter || !kage.isShown(element) || Number(getComputedStyle(element).opacity) < FAINT;
+}
+
+// Tooltips and menus are invisible too, but they are out of the flow, and a heading's anchor has no words.
+function isHiddenContent(element) {
+  if (kage.isShown(element) || !kage.isShown(element.parentElement)) return false;
+  const hasContent = /\S\s+\S/.test(element.textContent) || element.matches("img,:has(img)");
+  return hasContent && !/absolute|fixed/.test(getComputedStyle(element).position);
+}
+
+// An <img> is judged by pictures.js, which can load it without its loader.
+const namesPicture = (element) =>
+  !element.matches("a,img,source") && element.getAttributeNames().some((name) => name.startsWith("data-") && PICTURE_URL.test(element.getAttribute(name)));
+
+// The browser loads it only near the viewport, and a script then fades it in or takes its preview away.
+const awaitsLoad = (image) => !image.complete && (!kage.isShown(image) || image.style.backgroundImage || image.style.filter);
+
+// The elements out of view that may change once they are scrolled to.
+kage.waitingForScroll = () => {
+  const byHandler = kage.listensToScroll() ? [...document.querySelectorAll("body *")] : [];
+  return [
+    ...[...observed].filter((element) => isAhead(element) && mayChangeInView(element)),
+    ...byHandler.filter((element) => (isHiddenContent(element) || namesPicture(element)) && isAhead(element)),
+    ...[...document.querySelectorAll("img[loading=lazy i]")].filter((image) => awaitsLoad(image) && isAhead(image)),
+    ...kage.pictures.waitingForScroll(),
+  ];
+};
