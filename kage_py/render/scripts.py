@@ -16,7 +16,18 @@ _INIT_SCRIPTS = {
     # The browser as the page finds it, and knowing when the page has finished.
     "runtime": ("brands", "repeatable", "activity", "fetch_options", "clock", "settle", "reset"),
     # Writing the page as HTML, for snapshot.py.
-    "snapshot": ("base_url", "sheets", "fonts", "pixels", "pictures", "embeds", "nesting", "state", "serialise"),
+    "snapshot": (
+        "base_url",
+        "sheets",
+        "fonts",
+        "pixels",
+        "pictures",
+        "embeds",
+        "nesting",
+        "state",
+        "repairs",
+        "serialise",
+    ),
     # Acting on the page before it is written, for behaviours.py.
     "behaviours": (
         "reveal",

@@ -46,6 +46,7 @@ class Writer {
 
   document() {
     kage.planScrolling(this.extra);
+    kage.planRepairs(this.extra);
     return doctype() + this.element(document.documentElement, this.plan(document));
   }
 
