@@ -12,7 +12,7 @@ KAGE = "window[Symbol.for('kage')]"  # the object that our scripts share, and th
 # These run in every frame before the page's own scripts. At load time each may use only what those before it define.
 _INIT_SCRIPTS = {
     # Hooks, warnings, and helpers for the DOM.
-    "core": ("core", "roots", "elements"),
+    "core": ("core", "roots", "elements", "listeners"),
     # The browser as the page finds it, and knowing when the page has finished.
     "runtime": ("brands", "repeatable", "activity", "fetch_options", "clock", "settle", "reset"),
     # Writing the page as HTML, for snapshot.py.

@@ -5,20 +5,13 @@ const OTHER_INPUT = ["keydown", "touchstart", "touchmove", "wheel", "scroll"];
 const FAINT = 0.1;
 const PICTURE_URL = /\.(?:jpe?g|png|webp|avif|gif|svg)(?:[?#\s)"']|$)/i;
 
-const typesOf = new Map(); // for each listener on the whole page, the types of input that it waits for
-let listensToScroll = false;
-kage.before(EventTarget.prototype, "addEventListener", (target, [type, listener]) => {
-  listensToScroll ||= type === "scroll" || type === "scrollend";
-  const isOnPage = [window, document, document.documentElement, document.body].includes(target ?? window);
-  if (isOnPage && (MOVES.includes(type) || OTHER_INPUT.includes(type))) typesOf.set(listener, [...(typesOf.get(listener) ?? []), type]);
-});
-kage.listensToScroll = () => listensToScroll || Boolean(window.onscroll ?? document.onscroll);
+kage.listensToScroll = () => kage.listeners.targetsOf("scroll", "scrollend").length > 0 || Boolean(window.onscroll ?? document.onscroll);
 
 // One listener for several kinds of input waits for a person, not for a gesture. Returns whether there is one.
 // The events are made here, since a real pointer would leave whatever lies under it in its :hover state.
 kage.movePointer = () => {
   const waits = (types) => types.some((type) => MOVES.includes(type)) && types.some((type) => OTHER_INPUT.includes(type));
-  if (![...typesOf.values()].some(waits)) return false;
+  if (!kage.listeners.onPage().some(waits)) return false;
   kage.wake(300);
   const at = { bubbles: true, clientX: innerWidth / 2, clientY: innerHeight / 2 };
   // Twice, as some loaders ignore the first move.

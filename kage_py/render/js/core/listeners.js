@@ -1,0 +1,22 @@
+// Which events the page's scripts wait for, and where. Listeners that are removed again still count.
+
+const targets = new Map(); // by type of event
+const typesOf = new Map(); // for each listener on the whole page
+
+const addTo = (map, key, value) => (map.get(key) ?? map.set(key, new Set()).get(key)).add(value);
+
+kage.before(EventTarget.prototype, "addEventListener", (self, [type, listener]) => {
+  const target = self ?? window;
+  addTo(targets, type, target);
+  if (target === window || target === document || target === document.documentElement || target === document.body) addTo(typesOf, listener, type);
+});
+
+kage.listeners = {
+  // Whatever has a listener for one of these types. Handlers such as `onclick` are not in it.
+  targetsOf: (...types) => [...new Set(types.flatMap((type) => [...(targets.get(type) ?? [])]))],
+
+  has: (target, ...types) => types.some((type) => targets.get(type)?.has(target) || Boolean(target[`on${type}`])),
+
+  // The types that each listener on the whole page waits for.
+  onPage: () => [...typesOf.values()].map((types) => [...types]),
+};
