@@ -27,6 +27,7 @@ _TYPES = MimeTypes().types_map[True] | {
     ".odt": "application/vnd.oasis.opendocument.text",
     ".ods": "application/vnd.oasis.opendocument.spreadsheet",
     ".odp": "application/vnd.oasis.opendocument.presentation",
+    ".aac": "audio/aac",
     ".flac": "audio/flac",
     ".wav": "audio/wav",
     ".vtt": "text/vtt",
@@ -51,6 +52,8 @@ _EXTENSIONS = {mime: suffix for suffix, mime in reversed(_TYPES.items())} | {
     "application/xml": ".xml",
     "application/octet-stream": ".bin",
     "audio/mpeg": ".mp3",
+    "audio/aac": ".aac",
+    "audio/webm": ".webm",
     "text/plain": ".txt",
 }
 

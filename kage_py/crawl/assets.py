@@ -7,8 +7,9 @@ from kage_py.capture import extract
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.concurrency import ProcessPool
 from kage_py.download.downloader import AssetDownloader
+from kage_py.download.streams import StreamDownloader
 from kage_py.errors import Failed, Skipped, Unavailable, UrlError, isolate_errors
-from kage_py.policy.scope import Scope
+from kage_py.policy.scope import OUTSIDE, Scope
 from kage_py.records import AssetRef, Kind, Role, State
 from kage_py.records.visit import Extracted
 from kage_py.store.store import Store
@@ -29,6 +30,7 @@ class AssetSaver:
         pool: ProcessPool,
     ) -> None:
         self._downloader = downloader
+        self._streams = StreamDownloader(downloader, store, pool)
         self._regressions = regressions
         self._secrets = secrets
         self._scope = scope
@@ -90,7 +92,11 @@ class AssetSaver:
             raise Unavailable("too many nested stylesheets")
 
     async def _load(self, asset: AssetRef, url: str = "") -> Extracted:
-        response = await self._downloader.fetch(asset, url or asset.url)
+        response = await self._downloader.fetch(asset, url or asset.url, obeys_robots=asset.role is Role.LINK)
+        if asset.role is Role.MEDIA:
+            response = await self._streams.playable(asset, response)
+        elif asset.role is Role.LINK and response.is_html:
+            raise Skipped(OUTSIDE)  # a page about the file, as a wiki has
         return await self._pool.run(extract.from_asset, asset, response, self._secrets.redactor())
 
     async def _load_variable(self, asset: AssetRef) -> Extracted:

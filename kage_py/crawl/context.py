@@ -18,6 +18,7 @@ from kage_py.crawl.assets import AssetSaver
 from kage_py.crawl.commit import Committer
 from kage_py.crawl.crawler import Budget, Crawler
 from kage_py.crawl.hash_routes import HashRoutes
+from kage_py.crawl.linked_files import LinkedFiles
 from kage_py.crawl.scheduler import Scheduler
 from kage_py.crawl.starts import Starts
 from kage_py.crawl.visit import Visitor
@@ -111,7 +112,13 @@ class CrawlContext:
         if self.options.needs_browser:
             await self.browser().check_options()
 
-    def visitor(self, on_error_status: OnErrorStatus | None = None, *, compares_pictures: bool = False) -> Visitor:
+    def visitor(
+        self,
+        on_error_status: OnErrorStatus | None = None,
+        *,
+        compares_pictures: bool = False,
+        is_for_mirror: bool = False,
+    ) -> Visitor:
         secrets, pool, options = self.secrets, self.pool, self.options
         new_handler = partial(self.new_handler, on_error_status=on_error_status)
         capturers: list[Capturer] = [  # the first that takes a response decides
@@ -123,6 +130,7 @@ class CrawlContext:
             self.new_chain,
             capturers,
             self._assets,
+            LinkedFiles(self.scope, self.filter, options) if is_for_mirror else None,
             self.unsafe_links,
             secrets,
             self.scope,
@@ -148,7 +156,8 @@ class CrawlContext:
         """Call after `begin`."""
         store, pool, options, is_logged_in = self.store, self.pool, self.options, self.fetcher.is_logged_in
         earlier = SavedPages(store, mirror) if mirror else None
-        visitor, plain_visitor = self.visitor(on_error_status, compares_pictures=True), self.visitor(on_error_status)
+        visitor = self.visitor(on_error_status, compares_pictures=True, is_for_mirror=bool(mirror))
+        plain_visitor = self.visitor(on_error_status)
         scheduler = Scheduler(self.filter, self.unsafe_links, self.extensions, TrapDetector(store), store, options)
         regressions = RegressionCheck(store, earlier, options.prune, is_logged_in)
         assets = AssetSaver(self._assets, regressions, self.secrets, self.scope, store, pool)

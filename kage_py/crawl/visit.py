@@ -12,6 +12,7 @@ from kage_py.capture.capturers import Capturer
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.capture.refresh import check_worth_saving, refresh_of, says_more
 from kage_py.concurrency import ProcessPool
+from kage_py.crawl.linked_files import LinkedFiles
 from kage_py.download.downloader import AssetDownloader, RedirectChain
 from kage_py.errors import UrlError, isolate_errors
 from kage_py.guards import traps
@@ -36,6 +37,7 @@ class Visitor:
         new_chain: Callable[[Entry], RedirectChain],
         capturers: Sequence[Capturer],
         assets: AssetDownloader,
+        linked_files: LinkedFiles | None,
         unsafe_links: UnsafeLinks,
         secrets: CrawlSecrets,
         scope: Scope,
@@ -46,6 +48,7 @@ class Visitor:
         self._new_chain = new_chain
         self._capturers = capturers
         self._assets = assets
+        self._linked_files = linked_files
         self._unsafe_links = unsafe_links
         self._secrets = secrets
         self._scope = scope
@@ -67,6 +70,7 @@ class Visitor:
         capture = await self._capture(response, chain)
         capture = await self._follow_refreshes(capture, chain)
         capture = await self._with_frames(capture)
+        capture = self._linked_files.adopt(capture) if self._linked_files else capture
         capture = self._learn_secrets(capture)
         capture = await self._with_ambiguous_pictures(capture)
         return self._with_links(capture, await self._script_links(chain.hops.last))

@@ -29,7 +29,7 @@ UNLIMITED = 2**62  # with no limit at all, the client takes a long body of unkno
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _ACCEPT_PICTURE = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8"  # Chromium's, without JPEG XL
 _ACCEPTS = {Role.STYLE: "text/css,*/*;q=0.1", Role.IMAGE: _ACCEPT_PICTURE}
-_DESTINATIONS = {Role.FRAME: "iframe", Role.STYLE: "style", Role.FONT: "font"}
+_DESTINATIONS = {Role.FRAME: "iframe", Role.STYLE: "style", Role.FONT: "font", Role.LINK: "empty"}
 _MODES = {Role.FRAME: "navigate", Role.FONT: "cors"}
 
 
@@ -141,8 +141,8 @@ class AssetDownloader:
         self._options = options
         self._type_overrides = TypeOverrides(options)
 
-    async def fetch(self, asset: AssetRef, url: str) -> Response:
-        """Request it as the document that names it would. `url` is its own, or another guess at it."""
+    async def fetch(self, asset: AssetRef, url: str, *, obeys_robots: bool = False) -> Response:
+        """Request it as the document that names it would. `url` is its own, another guess at it, or a part of it."""
         self._filter.admit_asset(asset)
         if len(url) > 4 * LONGEST_URL:
             raise Unavailable("URL too long")
@@ -151,19 +151,23 @@ class AssetDownloader:
         context = RequestContext(destination, _MODES.get(role, "no-cors"), frames, frames[-1], by_user=False)
         headers = referer(asset.referrer, url).plus([("Accept", _ACCEPTS.get(role, "*/*"))])
         request = Request(url, headers=headers, context=context)
-        response = await self.get(request, self._limit(role), is_frame=role is Role.FRAME)
+        response = await self.get(request, self.limit(role), is_frame=role is Role.FRAME, obeys_robots=obeys_robots)
         self._filter.check_asset_size(response)
         if role is Role.FRAME and not self._are_ours(frames):
             return replace(response, url=with_origins(response.url, (*frames, urls.origin(response.url))))
         return response
 
-    async def get(self, request: Request, limit: int, *, is_frame: bool = False) -> Response:
+    async def get(
+        self, request: Request, limit: int, *, is_frame: bool = False, obeys_robots: bool = False
+    ) -> Response:
         """If its redirects lead to a third party, a failure there is not the site's."""
         hops: list[str] = []
 
         async def send(hop: Request) -> Response:
             hops.append(hop.url)
             self._filter.admit_resource(hop.url, is_frame=is_frame)
+            if obeys_robots:
+                await self._filter.apply_robots(hop.url)
             return await self._filter.get_resource(hop.url, partial(self._get, hop), limit)
 
         try:
@@ -182,11 +186,12 @@ class AssetDownloader:
     async def _get(self, request: Request, limit: int) -> Response:
         return self._type_overrides.relabel(await self._client.get_static(request, limit, priority=Priority.BULK))
 
-    def _limit(self, role: Role) -> int:
+    def limit(self, role: Role) -> int:
+        """The most bytes that such an asset may have, or 0."""
         limit = self._options.max_file_size
         if role is Role.STYLE:
             limit = DOCUMENT_LIMIT
-        elif limit and role is not Role.MEDIA:
+        elif limit and role not in (Role.MEDIA, Role.LINK):
             limit = max(limit, DOCUMENT_LIMIT)
         return min(filter(None, (limit, self._options.max_asset_size)), default=0)
 

@@ -120,6 +120,9 @@ class RequestFilter:
         """Raise why `url` may not be requested, if it may not. Only robots.txt applies to a seed."""
         if not is_seed and (objection := self.objection(url)):
             raise objection
+        await self.apply_robots(url, is_seed=is_seed)
+
+    async def apply_robots(self, url: str, *, is_seed: bool = False) -> None:
         if not await self._site_files.robots_allow(url):
             raise Failed(ROBOTS, "--no-robots ignores it") if is_seed else Skipped(ROBOTS)
 

@@ -22,6 +22,7 @@ from kage_py.rewrite.text import NOT_TEXT, raw_text
 from kage_py.rewrite.xml import parse_xml, walk_xml
 
 _TOKEN_FIELDS = 'input[type="hidden" i],meta[name*="srf" i],meta[name*="token" i]'
+_SHOWN_FILE = "data-kage-shown"  # on a link to the file that a viewer showed, which is an asset wherever it is
 
 _MOST_CSS_URLS = 200_000
 _SMALL_PAGE, _FEW_LINKS = 30_000, 10
@@ -84,7 +85,7 @@ def discover_xml(data: bytes, base: str) -> ParsedPage:
 
 def _collect(page: ParsedPage, reference: Reference) -> None:
     """The visitor that collects links and assets."""
-    if reference.role is Role.LINK:
+    if reference.role is Role.LINK and not (reference.element and _SHOWN_FILE in reference.element.attrs):
         url = reference.url if urls.route(reference.url) else urls.without_fragment(reference.url)
         if urls.is_web(url):
             _add_link(page, urls.crawl_key(url), url, reference.element)

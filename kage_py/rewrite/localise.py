@@ -3,6 +3,7 @@
 Where an asset could not be saved, a placeholder takes its place.
 """
 
+import re
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Set
@@ -14,7 +15,7 @@ from urllib.parse import quote, unquote
 from lxml import etree
 from selectolax.lexbor import LexborNode
 
-from kage_py import urls
+from kage_py import mimes, urls
 from kage_py.records import HAS_CONTROLS, HTML_TYPES, Kind, Resource, Role
 from kage_py.rewrite.css import BLANK_IMAGE, ORIGINAL, adapt_selectors, decode_sheet, walk_css, without_markup
 from kage_py.rewrite.html import Document, Edit, is_shadow_root, parse_element, set_text
@@ -26,6 +27,9 @@ _LARGEST_VARIABLE = 1_400_000  # as base64 it must stay under Chromium's 2 MiB f
 _OUT_OF_SIGHT = "position:absolute!important;width:0!important;height:0!important;overflow:hidden!important"
 
 _BROKEN_IMAGE = "data:,"  # the browser then shows what it shows for a dead picture on the live page
+_STREAM = "data-kage-stream"  # set in the browser, on a player that a script fed
+_MANIFEST_TYPE = re.compile(r"mpegurl|dash\+xml", re.IGNORECASE)
+_MANIFEST_SUFFIXES = (".m3u8", ".mpd")
 
 
 class LinkTargets(Protocol):
@@ -75,7 +79,8 @@ class _Localiser:
         return adapt_selectors(css, self._targets.traits)
 
     def _html(self, resource: Resource) -> str:
-        document = Document(resource.body.read().decode(errors="replace"), resource.base, resource.encoding)
+        html = resource.body.read().decode(errors="replace")
+        document = Document(html, resource.base, resource.encoding)
         # A site can write our markers, but only a crawl with --interact gives the mirror this trait.
         sanitize(document, replays=HAS_CONTROLS in self._targets.traits and resource.kind is Kind.PAGE)
         for scope in document.scopes:
@@ -84,7 +89,12 @@ class _Localiser:
             is_shadow = scope is not document.root and scope.parent and is_shadow_root(scope.parent)
             self._embed_sprites(scope if is_shadow else document.tree.body or scope)
         for reference in self._missing:
-            _fill_placeholder(reference, self._live_url(reference))
+            _fill_placeholder(
+                reference, self._live_page(resource) if _is_stream(reference) else self._live_url(reference)
+            )
+        for player in list(document.select(f"[{_STREAM}]:not([src])")) if _STREAM in html else ():
+            if not player.css_first("source[src]") and (page := self._live_page(resource)):
+                _link_to_live(player, page)
         return document.serialise()
 
     def _apply(self, element: LexborNode, edit: Edit) -> None:
@@ -115,6 +125,8 @@ class _Localiser:
             is_img = element and element.tag == "img" and element.attrs.get("src") == reference.written
             return _BROKEN_IMAGE if is_img and self._targets.is_broken(reference.asset_key) else None
         href, asset = found
+        if reference.element and reference.role is Role.MEDIA and _has_manifest_type(reference.element):
+            reference.element.attrs["type"] = asset.mime  # the stream is now a file
         _, mark, fragment = reference.url.partition("#")
         if reference.role is Role.SPRITE and reference.element and not self._nested:
             self._sprites[asset].add(unquote(fragment))
@@ -130,6 +142,11 @@ class _Localiser:
 
     def _live_url(self, reference: Reference) -> str | None:
         return self._targets.public(reference.url) if urls.is_web(reference.url) else None
+
+    def _live_page(self, document: Resource) -> str | None:
+        """Where a stream can be played. Its own address is of no use in most browsers."""
+        url = document.key if document.kind is Kind.PAGE else urls.without_fragment(document.base)
+        return self._targets.public(url) if urls.is_web(url) else None
 
     def _embed_sprites(self, parent: LexborNode) -> None:
         if not self._sprites:
@@ -169,6 +186,17 @@ def _set_style(element: LexborNode, css: str) -> None:
 # Placeholders.
 
 
+def _has_manifest_type(element: LexborNode) -> bool:
+    return _MANIFEST_TYPE.search(element.attrs.sget("type")) is not None
+
+
+def _is_stream(reference: Reference) -> bool:
+    if not (element := reference.element) or reference.role is not Role.MEDIA:
+        return False
+    is_marked = _STREAM in element.attrs or _has_manifest_type(element)
+    return is_marked or mimes.url_name(reference.url).suffix in _MANIFEST_SUFFIXES
+
+
 def _fill_placeholder(reference: Reference, live: str | None) -> None:
     """Give an element whose resource is missing something neutral to show, and a link to the live one."""
     element = reference.element
@@ -190,13 +218,14 @@ def _link_to_live(element: LexborNode, live: str) -> None:
         return
     element.attrs["data-kage-live"] = ""
     if element.tag != "video":
-        element.insert_after(parse_element(f'<a href="{escape(live)}">{escape(unquote(live.rpartition("/")[2]))}</a>'))
+        label = "Listen on the live site" if _STREAM in element.attrs else unquote(live.rpartition("/")[2]) or live
+        element.insert_after(parse_element(f'<a href="{escape(live)}" target="_top">{escape(label)}</a>'))
         return
     if "controls" in element.attrs:
         del element.attrs["controls"]  # they would swallow the click on the link
     if "poster" not in element.attrs:
         element.attrs["poster"] = _labelled_image("Video on the live site", "300", "150")
-    element.insert_before(parse_element(f'<a href="{escape(live)}" style="display:contents"></a>'))
+    element.insert_before(parse_element(f'<a href="{escape(live)}" target="_top" style="display:contents"></a>'))
     if link := element.prev:
         link.insert_child(element, move=True)
 

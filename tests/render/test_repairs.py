@@ -3,13 +3,10 @@
 import pytest
 
 from tests.render.fidelity.case import GAP
-from tests.support.server import html, reply
+from tests.support.server import html
 from tests.support.viewer import viewing
 
 pytestmark = pytest.mark.browser
-
-VIDEO = "<div style='position:relative'><video src=a.webm width=300 height=200 %s></video>%s</div>"
-COVER = "<button style='position:absolute;left:0;top:0;width:300px;height:200px'>Play</button>"
 
 
 def test_a_link_in_editable_text_is_followed(browser, serve, clone):
@@ -25,15 +22,3 @@ def test_an_anchor_that_a_script_resolved_leads_to_its_place(serve, clone):
     places = "".join(f"<h2 id={name}>x</h2>" for name in ("user-usage", "faq", "user-faq", "a-setup", "b-setup"))
     text = clone(serve({"/": html(links + GAP + places, script="0")}).url).text("/")
     assert [each for each in ("#user-usage", "#faq", "#setup", "#nowhere") if f'href="{each}"' not in text] == []
-
-
-@pytest.mark.parametrize(
-    ("attributes", "options", "is_replaced"),
-    [("", {}, True), ("", {"verbatim": True}, False), ("autoplay", {}, False), ("loop muted", {}, False)],
-)
-def test_a_dead_player_gives_way_to_the_browsers(browser, serve, clone, attributes, options, is_replaced):
-    site = serve({"/": html(VIDEO % (attributes, COVER), script="0"), "/a.webm": reply(b"film", "video/webm")})
-    result = clone(site.url, **options).result
-    with viewing(browser, result.index.as_uri()) as copy:
-        on_top = copy.page.evaluate("document.elementFromPoint(150, 100).matches('video[controls]')")
-    assert (on_top, len(result.altered)) == (is_replaced, is_replaced)

@@ -14,6 +14,7 @@ function hide(element) {
   dropped.add(element);
   force(element, "display", "none");
 }
+kage.hideAndDrop = hide;
 
 function isBackdrop(element) {
   if (kage.screenShare(element) < 0.9 || !isBare(element)) return false;

@@ -13,9 +13,9 @@ function isUnseen(frame) {
 }
 
 kage.embeds = {
-  // Whether this document is little more than a video that exists only while it is streamed.
+  // Whether this document is little more than a video that exists only while it is streamed, and cannot be saved.
   isPlayer: () =>
-    kage.select("video").some((video) => kage.pixels.isStreamed(video) && kage.screenShare(video) > 0.5) &&
+    kage.select("video").some((video) => kage.pixels.isStreamed(video) && !kage.streams.sourceOf(video) && kage.screenShare(video) > 0.5) &&
     kage.textOf(document.documentElement).length < MOST_CAPTION,
 
   // These two return whether the rule applies, and then report it.

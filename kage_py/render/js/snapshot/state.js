@@ -34,11 +34,7 @@ function canvas(element, attributes) {
 
 function media(element, attributes) {
   toggle(attributes, "muted", element.muted);
-  if (!kage.pixels.isStreamed(element)) return;
-  kage.hasStreamedMedia = true;
-  attributes.delete("src");
-  const picture = element.localName === "video" && !element.poster && kage.pixels.still(element);
-  if (picture) attributes.set("poster", picture);
+  kage.streams.describe(element, attributes);
 }
 
 function frame(element, attributes) {
@@ -148,7 +144,7 @@ function nameManualSlots(root, extra) {
 
 // Collects the state of one tree. `extra(element)` is a map of attributes to add. Returns the CSS rules that the tree needs.
 kage.planState = (root, extra, prefaces) => {
-  const rules = [...(root === document ? [...registered.values()].sort() : []), ...commitAnimations(root, extra)];
+  const rules = [...(root === document ? [...registered.values()].sort() : []), ...commitAnimations(root, extra), ...kage.playerRules(root)];
   if (root.slotAssignment === "manual") nameManualSlots(root, extra);
   for (const element of root.querySelectorAll(":not(:defined)")) extra(element).set("data-kage-undefined", "");
   for (const element of root.querySelectorAll(":popover-open")) {
