@@ -94,7 +94,7 @@ def verify(offline: bool, quiet: bool, **arguments: Any) -> int:
     """Check a mirror against its manifest and the live site, and write an HTML report.
 
     MIRROR is the mirror, or the folder that holds it. It is never changed. Live pages are rendered under the options
-    that the mirror was made with, and --settle is at least 1s unless you give it.
+    that the mirror was made with, apart from its filters, and --settle is at least 1s unless you give it.
 
     \b
     Exit codes:
@@ -115,15 +115,17 @@ def _show_progress(check: Check) -> None:
 
 
 def _print_verification(result: Verification, quiet: bool) -> None:
-    if not quiet:
-        compared = "" if result.offline else f" and compared {result.compared:,} of {count(result.pages, 'page')}"
-        say(f"Checked {count(result.files, 'file')}{compared} in {result.seconds:.1f} s")
     for check in result.worst[:_EXAMPLES]:
         say(f"{check.file}: {check.verdict}", colour=_COLOURS[check.verdict], err=quiet)
         for reason in check.reasons:
             say(f"  {reason}", err=quiet)
         for change in check.comparison.changes[:2] if check.comparison else ():
             say(f'  live "{change.missing[:80]}", copy "{change.added[:80]}"', err=quiet)
+    if (unlisted := result.short + result.uncompared - _EXAMPLES) > 0:
+        say(f"And {unlisted:,} more, in the report", err=quiet)
+    if not quiet:
+        compared = "" if result.offline else f" and compared {result.compared:,} of {count(result.pages, 'page')}"
+        say(f"Checked {count(result.files, 'file')}{compared} in {result.seconds:.1f} s")
     if result.short:
         say(f"The mirror falls short in {count(result.short, 'file')}", colour="red", err=quiet)
     if result.uncompared:

@@ -5,16 +5,18 @@ import re
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from enum import StrEnum
 from html import unescape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from playwright.async_api import Browser, BrowserContext, Error, Frame, Page, Route
+from playwright.async_api import Browser, BrowserContext, Error, Frame, JSHandle, Page, Route
 
 from kage_py.errors import Failed
 from kage_py.options import Options
+from kage_py.options.rendering import Viewport
 from kage_py.redaction.redactor import Redactor
 from kage_py.render.launch import NO_DIRECT_WEBRTC, local_browser
 from kage_py.render.scripts import KAGE, standalone_script
@@ -22,6 +24,7 @@ from kage_py.render.snapshot import PLAYER, expose_closed_roots, is_cross_origin
 
 _TALLEST_PICTURE = 8000
 _LOADING_SECONDS = 8.0
+_SCROLLING_SECONDS = 10.0
 _POSITION_IF_VISIBLE = """e => {
   const box = e.getBoundingClientRect();
   const isSeen = e.checkVisibility({opacityProperty: true, visibilityProperty: true});
@@ -33,32 +36,81 @@ _READING_SECONDS = 30.0
 _NO_NETWORK = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", *NO_DIRECT_WEBRTC)
 
 
+class Concealment(StrEnum):
+    """Why text that is laid out cannot be seen. js/standalone/visibility.js decides."""
+
+    TRANSPARENT = "transparent"
+    HIDDEN = "hidden"
+    OFF_THE_PAGE = "off the page"
+    CUT_OFF = "cut off"
+    COVERED = "covered"
+
+
+class Removal(NamedTuple):
+    """A part of a live page that a copy leaves out on purpose: a consent notice, a match of --remove, dead controls."""
+
+    text: str
+    holds_main: bool  # the page's main landmark is in it
+
+
 @dataclass(frozen=True)
 class Observation:
-    passages: list[str]
+    passages: list[str]  # what a reader who scrolls through the page can see
+    concealed: list[tuple[Concealment, str]]
+    passing: list[str]  # text that the page holds only while it is scrolled
     recycled: str  # the rows seen in virtual lists, which hold only a few at a time
+    removed: list[Removal]
+    width: int  # in pixels, as far as it scrolls sideways
     picture: bytes  # PNG
+    unsteady: set[tuple[int, ...]]  # left, top, right and bottom of players, and of what moves as it is scrolled to
 
 
 async def observe(page: Page) -> Observation:
     frames = await _shown_frames(page.main_frame)
+    main, inner = await _new_observer(page.main_frame), []
+    for frame in frames[1:]:
+        with suppress(Error):  # it may be removed at any moment
+            if not await _is_player(frame):
+                inner.append(await _new_observer(frame))
     with suppress(TimeoutError):
-        loading = asyncio.gather(*(_call_observer(frame, "prepare") for frame in frames), return_exceptions=True)
-        await asyncio.wait_for(loading, _LOADING_SECONDS)
+        loading = (each.evaluate("observer => observer.prepare()") for each in (main, *inner))
+        await asyncio.wait_for(asyncio.gather(*loading, return_exceptions=True), _LOADING_SECONDS)
     await page.evaluate("scrollTo({top: 0, left: 0, behavior: 'instant'})")
+    await main.evaluate("observer => observer.look()")
+    in_frames = []
+    for observer in inner:
+        with suppress(Error):
+            in_frames.append(await observer.evaluate("observer => (observer.look(), observer.read())"))
     assert page.viewport_size
     picture = await page.screenshot(
         full_page=True,
         clip={"x": 0, "y": 0, "width": page.viewport_size["width"], "height": _TALLEST_PICTURE},
         animations="disabled",
     )
-    passages, rows = await _call_observer(page.main_frame, "read")
-    for frame in frames[1:]:
-        with suppress(Error):  # it may be removed at any moment
-            if not await _is_player(frame):
-                more, more_rows = await _call_observer(frame, "read")
-                passages, rows = passages + more, rows + more_rows
-    return Observation(passages, unescape(re.sub("<[^>]*>", " ", rows)), picture)
+    # Only now, since scrolling makes some pages fade out again what the screenshot should show.
+    with suppress(TimeoutError):
+        scrolling = main.evaluate("(observer, ms) => observer.scrollThrough(ms)", _SCROLLING_SECONDS * 1000)
+        await asyncio.wait_for(scrolling, _SCROLLING_SECONDS + 1)
+    return _joined([await main.evaluate("observer => observer.read()"), *in_frames], picture)
+
+
+def _joined(readings: list[dict[str, Any]], picture: bytes) -> Observation:
+    """One observation of what was read in each frame, the main one first."""
+
+    def every(name: str) -> list[Any]:
+        return [each for reading in readings for each in reading[name]]
+
+    rows = " ".join(reading["rows"] for reading in readings)
+    return Observation(
+        passages=every("passages"),
+        concealed=[(Concealment(why), text) for why, text in every("concealed")],
+        passing=every("passing"),
+        recycled=unescape(re.sub("<[^>]*>", " ", rows)),
+        removed=[Removal(text, holds_main) for text, holds_main in every("removed") if text],
+        width=readings[0]["width"],
+        picture=picture,
+        unsteady=set(map(tuple, readings[0]["unsteady"])),
+    )
 
 
 async def observe_redacted(redactor_for: Callable[[str], Redactor], page: Page) -> Observation:
@@ -81,10 +133,9 @@ async def _is_player(frame: Frame) -> bool:
     return bool(PLAYER.match(frame.url) or await frame.evaluate(f"{KAGE}?.embeds.isPlayer()"))
 
 
-async def _call_observer(frame: Frame, function: str) -> Any:
-    return await frame.evaluate(
-        f"() => {{ const kage = {{}}; {standalone_script('observe')}; return kage.{function}() }}"
-    )
+async def _new_observer(frame: Frame) -> JSHandle:
+    blocks = "\n".join(f"{{{standalone_script(name)}}}" for name in ("visibility", "observe", "scroll_through"))
+    return await frame.evaluate_handle(f"() => {{ const kage = {{}}; {blocks}; return kage }}")
 
 
 async def _shown_frames(frame: Frame) -> list[Frame]:
@@ -117,9 +168,9 @@ class Viewer:
         with suppress(Exception):  # a dead driver raises the base class
             await asyncio.wait_for(self._stack.aclose(), _CLOSING_SECONDS)
 
-    async def view(self, path: Path, admit: Callable[[str], bool]) -> View:
+    async def view(self, path: Path, admit: Callable[[str], bool], viewport: Viewport | None = None) -> View:
         """`admit` is asked about each file: URL that the page wants."""
-        browser, (width, height) = await self._running(), self._options.viewport
+        browser, (width, height) = await self._running(), viewport or self._options.viewport
         try:
             context = await browser.new_context(viewport={"width": width, "height": height}, accept_downloads=False)
             try:

@@ -21,7 +21,7 @@ from kage_py.render.interception import Interceptor
 from kage_py.render.launch import NO_DIRECT_WEBRTC, NO_WEBDRIVER_FLAG, connect, local_browser
 from kage_py.render.network import Responder
 from kage_py.render.snapshot import record_controls, take_snapshot
-from kage_py.render.tab import PageReader, RenderJob, RenderResult, T, Tab
+from kage_py.render.tab import RenderJob, RenderResult, T, Tab
 
 log = logging.getLogger(__name__)
 
@@ -60,9 +60,9 @@ class BrowserPool:
             return rendered.result
         return replace(rendered.result, warnings=[*rendered.result.warnings, rendered.cut_short], is_cut_short=True)
 
-    async def visit(self, url: str, start_attempt: Callable[[], Responder], look: PageReader[T]) -> RenderResult[T]:
-        """Like `render`, but read the settled page with `look`."""
-        return await self._run(RenderJob(url, look), start_attempt)
+    async def visit(self, job: RenderJob[T], start_attempt: Callable[[], Responder]) -> RenderResult[T]:
+        """Like `render`, but the job says how the settled page is read."""
+        return await self._run(job, start_attempt)
 
     async def _run(self, job: RenderJob[T], start_attempt: Callable[[], Responder]) -> RenderResult[T]:
         failures = 0

@@ -14,6 +14,7 @@ from kage_py import urls
 from kage_py.concurrency import BackgroundTasks
 from kage_py.errors import Failed
 from kage_py.options import Options
+from kage_py.options.rendering import Viewport
 from kage_py.render.behaviours import LivePage, check_user_steps, run_behaviours
 from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
 from kage_py.render.network import PageNetwork, Responder, ServedContent, WebSocketRelay
@@ -36,6 +37,7 @@ class RenderJob(Generic[T]):
     read: PageReader[T]  # called once the page has settled
     # May then change the page to add to what was read. It keeps its own time limit.
     extend: Callable[[T, Page, PageNetwork, Options], Awaitable[T]] | None = None
+    viewport: Viewport | None = None  # in place of --viewport; `read` must then close the page
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ class Tab:
 
     async def run(self, job: RenderJob[T], responder: Responder) -> RenderResult[T]:
         """Load the page, let it finish, read it, and make the tab ready for the next one."""
+        if job.viewport:
+            await self._page.set_viewport_size({"width": job.viewport.width, "height": job.viewport.height})
         network = await self._begin(job.url, responder)
         try:
             cut_short = await self._load(job.url, network)

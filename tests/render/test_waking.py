@@ -72,8 +72,8 @@ def test_woken_pages_repeat(site, mirror, clone):
     assert tree(clone(site.url, workers=1).folder) == tree(mirror.folder)
 
 
-def test_no_scroll_wakes_nothing_and_verify_knows(site, tmp_path):
+def test_no_scroll_wakes_nothing_and_verify_tells(site, tmp_path):
     pages = [f"{site.url}/{name}/" for name in ("held-scripts", "observer")]
     assert kage("clone", *pages, "--no-follow", "--no-scroll", "-o", tmp_path).returncode == 0
     assert b"arrived" not in b"".join(tree(folder := next(tmp_path.glob("127*"))).values())
-    assert kage_py.verify(folder).exit_code == 0
+    assert kage_py.verify(folder, settle="0s").short == 2

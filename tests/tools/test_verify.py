@@ -133,6 +133,19 @@ def test_the_report_stands_alone_and_keeps_text_as_text(damaged, browser):
         assert not view.outside + view.missing + view.blocked
 
 
+def test_the_report_opens_with_what_falls_short_and_fits_a_phone(damaged, browser):
+    result, _ = damaged
+    with viewing(browser, result.report.as_uri(), allowed=result.report.as_uri()) as view:
+        view.page.set_viewport_size({"width": 390, "height": 844})
+        items = view.page.locator("nav li")
+        assert [each.split("\n")[0] for each in items.all_inner_texts()] == [check.file for check in result.worst]
+        assert result.worst[0].reasons[0] in items.first.inner_text()
+        assert items.first.bounding_box()["y"] < 300
+        assert view.page.evaluate("document.documentElement.scrollWidth") == 390
+        items.last.locator("a").click()
+        assert view.page.locator(":target h2").inner_text() == result.worst[-1].file
+
+
 def test_the_command_samples_and_keeps_text_as_text(serve, clone):
     server = serve({"/": links("a", "b"), "*": html("<p>Other</p>")})
     mirror = clone(server.url).folder
@@ -140,6 +153,7 @@ def test_the_command_samples_and_keeps_text_as_text(serve, clone):
     server.hits.clear()
     done = kage("verify", mirror, "--sample", "1", "--settle", "0")
     assert done.returncode == 4
+    assert done.stdout.startswith("index.html: falls short\n  words differ")
     assert "compared 1 of 3 pages" in done.stdout
     assert r'live "News\x1b[2J", copy "a b"' in done.stdout
     assert set(server.paths) == {"/"}

@@ -1,7 +1,8 @@
 """Where a copy differs from its live page: in its words, and in its pixels."""
 
 import re
-from collections.abc import Sequence, Set
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
 from io import BytesIO
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -23,6 +24,10 @@ class WordEdit(NamedTuple):
 
 def split_words(passage: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(passage))
+
+
+def count_words(passages: Iterable[str]) -> Counter[str]:
+    return Counter(chain.from_iterable(map(split_words, passages)))
 
 
 class PageWords:
@@ -58,7 +63,7 @@ class PageWords:
     def quote(self, edit: WordEdit) -> WordChange:
         start, stop = edit.missing.start, edit.missing.stop
         before, after = self.words[max(start - _CONTEXT, 0) : start], self.words[stop : stop + _CONTEXT]
-        return WordChange(*map(_join, (before, self.words[start:stop], edit.added, after)))
+        return WordChange(*map(excerpt, (before, self.words[start:stop], edit.added, after)))
 
 
 def is_volatile(edit: WordEdit, volatile: Set[int]) -> bool:
@@ -67,7 +72,7 @@ def is_volatile(edit: WordEdit, volatile: Set[int]) -> bool:
     return all(place in volatile for place in places) and len(edit.added) <= 3 * len(edit.missing) + _NEAR
 
 
-def _join(words: Sequence[str]) -> str:
+def excerpt(words: Sequence[str]) -> str:
     text = re.sub(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])", "", " ".join(words[:_LONGEST_QUOTE]))
     return text[:500] + (" …" if len(words) > _LONGEST_QUOTE or len(text) > 500 else "")
 
@@ -108,12 +113,21 @@ class ScreenshotPair:
         for row, column in differing:
             x, y = column * _CELL, row * _CELL - top
             pen.rectangle((x, y, x + _CELL - 1, y + _CELL - 1), fill=(255, 0, 80, 56))
-        return Thumbnails(_thumbnail(self._live.crop(box)), _thumbnail(copy), top)
+        return Thumbnails(_thumbnail(self._live.crop(box)), _thumbnail(copy), top, self._live.width)
 
 
 def cells_near(cells: Set[Cell]) -> set[Cell]:
     down, across = range(-_NEAR_ROWS, _NEAR_ROWS + 1), range(-_NEAR_COLUMNS, _NEAR_COLUMNS + 1)
     return {(row + y, column + x) for row, column in cells for y in down for x in across}
+
+
+def cells_outside(cells: Set[Cell], rectangles: Iterable[Sequence[int]]) -> set[Cell]:
+    """Those that touch none of the rectangles, which are left, top, right and bottom in pixels."""
+    outside = set(cells)
+    for rectangle in rectangles:
+        left, top, right, bottom = (side // _CELL for side in rectangle)
+        outside = {(row, column) for row, column in outside if not (top <= row <= bottom and left <= column <= right)}
+    return outside
 
 
 def _padded(picture: Image.Image, size: tuple[int, int]) -> Image.Image:

@@ -3,7 +3,7 @@
 import math
 from base64 import b64encode
 from bisect import insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from html import escape
@@ -39,6 +39,9 @@ class Fault(StrEnum):
     UNREADABLE = "cannot be opened"
     WORDS = "words differ"
     PIXELS = "looks different"
+    INVISIBLE = "text is invisible"
+    REMOVED = "its content was removed"
+    PHONE = "breaks at phone width"
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,9 +125,10 @@ class Thumbnails(NamedTuple):
     live: bytes
     copy: bytes
     top: int
+    width: int  # of the window
 
 
-def _rank(item: tuple[Check, Thumbnails | None]) -> tuple[int, float, int, str]:
+def _rank(item: tuple[Check, Sequence[Thumbnails]]) -> tuple[int, float, int, str]:
     check, comparison = item[0], item[0].comparison
     match = comparison.word_match * comparison.pixel_match if comparison else 0 if check.faults else 1
     return list(Verdict).index(check.verdict), match, -len(check.faults), check.file
@@ -134,14 +138,14 @@ class HtmlReport:
     """The worst files are held in memory and shown as cards with thumbnails. The rest wait on disk as table rows."""
 
     def __init__(self, scratch: Path) -> None:
-        self._cards: list[tuple[Check, Thumbnails | None]] = []
+        self._cards: list[tuple[Check, Sequence[Thumbnails]]] = []
         self._rows = {verdict: scratch / f"{verdict.name}.rows" for verdict in Verdict}
 
     @property
     def worst(self) -> list[Check]:
         return [check for check, _ in self._cards]
 
-    def add(self, check: Check, thumbnails: Thumbnails | None) -> None:
+    def add(self, check: Check, thumbnails: Sequence[Thumbnails]) -> None:
         if check.verdict is Verdict.PASSED and not thumbnails:
             return self._add_row(check)
         insort(self._cards, (check, thumbnails), key=_rank)
@@ -161,10 +165,12 @@ class HtmlReport:
 
     def _html(self, result: Verification) -> Iterator[str]:
         yield _header(result)
-        yield from (_card(check, thumbnails) for check, thumbnails in self._cards)
+        yield _worst_list(result)
+        yield _totals(result)
+        yield from (_card(number, *card) for number, card in enumerate(self._cards, 1))
         if row_files := [path for path in self._rows.values() if path.exists()]:
-            yield f"<h2>{'The rest' if self._cards else 'Pages'}</h2>"
-            yield "<table><tr><th>Verdict<th>File<th>Words<th>Pixels<th>Findings</tr>\n"
+            yield f'<h2 id="rest">{"The rest" if self._cards else "Pages"}</h2>'
+            yield '<table class="files"><tr><th>Verdict<th>File<th>Words<th>Pixels<th>Findings</tr>\n'
             for path in row_files:
                 with path.open(encoding="utf-8") as rows:
                     yield from rows
@@ -185,24 +191,39 @@ def _scores(comparison: Comparison) -> tuple[str, str]:
 
 
 def _header(result: Verification) -> str:
+    kind, verdict = _ENDINGS[result.exit_code]
+    name = _text(result.mirror.name)
+    return (
+        f"{html_head(f'kage verify: {name}')}\n"
+        f'<header><p>kage verify</p><h1>{name} <span class="{kind}">{verdict}</span></h1></header>\n'
+    )
+
+
+def _worst_list(result: Verification) -> str:
+    """What does not pass, with the reasons. Each links to its card, since the cards are in the same order."""
+    items = "".join(
+        f'<li><a class="{check.verdict.name.lower()}" href="#file-{number}">{_text(check.file)}</a>'
+        + "".join(f"<p>{_text(reason)}</p>" for reason in check.reasons)
+        for number, check in enumerate(result.worst, 1)
+    )
+    unlisted = result.short + result.uncompared - len(result.worst)
+    more = f'<p><a href="#rest">And {unlisted:,} more</a></p>' if unlisted else ""
+    return f"<nav><h2>What does not pass, worst first</h2><ol>{items}</ol>{more}</nav>\n" if items else ""
+
+
+def _totals(result: Verification) -> str:
     figures = [("files checked", result.files, ""), ("pages", result.pages, "")]
     figures += [] if result.offline else [("compared with the live site", result.compared, "")]
     figures += [("fall short", result.short, "short" if result.short else "")]
     figures += [("not compared", result.uncompared, "uncompared")] if result.uncompared else []
     tiles = "".join(f'<li class="{kind}"><b>{number:,}</b> {label}</li>' for label, number, kind in figures)
-    kind, verdict = _ENDINGS[result.exit_code]
     method = "Hashes, links and outside requests" + (
         " only: the live site was not asked." if result.offline else ", then words and pixels against the live site."
     )
-    name = _text(result.mirror.name)
-    return (
-        f"{html_head(f'kage verify: {name}')}\n"
-        f'<header><p>kage verify</p><h1>{name} <span class="{kind}">{verdict}</span></h1>'
-        f"<p>{method} The worst come first.</p><ul>{tiles}</ul></header>\n"
-    )
+    return f"<header><p>{method}</p><ul>{tiles}</ul></header>\n"
 
 
-def _card(check: Check, thumbnails: Thumbnails | None) -> str:
+def _card(number: int, check: Check, thumbnails: Sequence[Thumbnails]) -> str:
     comparison = check.comparison
     scores = "words <b>{}</b> pixels <b>{}</b>".format(*_scores(comparison)) if comparison else ""
     faults = "".join(
@@ -211,16 +232,18 @@ def _card(check: Check, thumbnails: Thumbnails | None) -> str:
     notes = "".join(f'<p class="note">{_text(note)}</p>' for note in (check.obstacle, *check.notes) if note)
     changes = "".join(map(_change, comparison.changes if comparison else ()))
     return (
-        f'<article><div class="title">{_badge(check)}<h2>{_text(check.file)}</h2><span>{scores}</span></div>'
-        f"<p>{_link(check.url)}</p>{faults and f'<dl>{faults}</dl>'}{notes}{changes and f'{_LEGEND}<ol>{changes}</ol>'}"
-        f"{_figures(thumbnails) if thumbnails else ''}</article>\n"
+        f'<article id="file-{number}">'
+        f'<div class="title">{_badge(check)}<h2>{_text(check.file)}</h2><span>{scores}</span></div>'
+        f"<p>{_link(check)}</p>{faults and f'<dl>{faults}</dl>'}{notes}{changes and f'{_LEGEND}<ol>{changes}</ol>'}"
+        f"{''.join(map(_figures, thumbnails))}</article>\n"
     )
 
 
 def _row(check: Check) -> str:
     comparison = check.comparison
     scores = _scores(comparison) if comparison else ("", "")
-    findings = [*map(_text, check.reasons), *map(_words, comparison.changes[:2] if comparison else ())]
+    changes = comparison.changes[:2] if comparison else ()
+    findings = [*map(_text, check.reasons), *map(_words, changes), *map(_text, check.notes)]
     return f"<tr><td>{_badge(check)}<td>{_text(check.file)}<td>{'<td>'.join(scores)}<td>{'<br>'.join(findings)}</tr>\n"
 
 
@@ -228,8 +251,10 @@ def _badge(check: Check) -> str:
     return f'<span class="badge {check.verdict.name.lower()}">{check.verdict}</span>'
 
 
-def _link(url: str) -> str:
-    return f'<a href="{_text(url)}" rel="noreferrer">{_text(url)}</a>' if urls.is_web(url) else ""
+def _link(check: Check) -> str:
+    """Only to a page that was compared. Any other may be a link that acts, with its token."""
+    url = check.url
+    return f'<a href="{_text(url)}" rel="noreferrer">{_text(url)}</a>' if check.comparison and urls.is_web(url) else ""
 
 
 def _words(change: WordChange) -> str:
@@ -242,10 +267,10 @@ def _change(change: WordChange) -> str:
 
 
 def _figures(thumbnails: Thumbnails) -> str:
-    where = f", from {thumbnails.top:,} px down" if thumbnails.top else ""
+    where = f", {thumbnails.width:,} px wide" + (f", from {thumbnails.top:,} px down" if thumbnails.top else "")
     figures = "".join(
         f"<figure><figcaption>{title}{where}</figcaption>"
         f'<img alt="{title}" src="data:image/webp;base64,{b64encode(data).decode()}"></figure>'
-        for title, data in (("Live", thumbnails.live), ("Copy, with any differences tinted", thumbnails.copy))
+        for title, data in (("Live", thumbnails.live), ("Copy with differences tinted", thumbnails.copy))
     )
-    return f'<div class="pictures">{figures}</div>'
+    return f'<div class="pictures" style="max-width:{2 * thumbnails.width}px">{figures}</div>'

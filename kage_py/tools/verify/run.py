@@ -97,7 +97,7 @@ class _VerifyRun:
         check = await asyncio.to_thread(self._disk.check, entry)
         is_page = entry["kind"] == Kind.PAGE
         is_chosen = is_page and (not verifier or self._sample is None or check.file in self._sample)
-        thumbnails = await verifier.verify(check) if verifier and is_chosen else None
+        thumbnails = await verifier.verify(check) if verifier and is_chosen else []
         self._counts.update(
             {"files": 1, "pages": int(is_page), "compared": int(bool(check.comparison)), check.verdict: 1}
         )
