@@ -84,12 +84,13 @@ function cover(facade, address) {
 }
 
 const covers = new Map(); // by facade; a page may be written twice
-const CANDIDATE = /^(?:data-(?!kage)|videoid$|video-id$)/;
+const CANDIDATE = /^data-.*(?:embed|iframe|video|player|youtube|vimeo|src|url|href|html|content|code|id$)|^video-?id$/;
 const namesOf = Function.prototype.call.bind(Element.prototype.getAttributeNames);
 
 kage.linkFacades = (roots, extra) => {
   const telling = new Set(roots.flatMap((root) => [...root.querySelectorAll(`${HELD_BACK},${THUMBNAILS}`)]));
-  for (const element of roots.flatMap((root) => [...root.querySelectorAll("*")])) {
+  // For speed, the tags of running text are not looked at.
+  for (const element of roots.flatMap((root) => [...root.querySelectorAll(":not(code,code *,pre *,svg *,em,strong,dt,td,tr,option)")])) {
     const isCandidate = telling.has(element) || namesOf(element).some((name) => CANDIDATE.test(name));
     const [facade, address] = (isCandidate && element.localName !== "form" && facadeAt(element)) || [];
     if (isUnloaded(facade)) covers.set(facade, cover(facade, address));
