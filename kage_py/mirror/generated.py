@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from kage_py import urls
 from kage_py.mirror.names import OWN_FOLDER, relative_url
+from kage_py.mirror.search.boxes import connect_boxes, disconnect_boxes
 from kage_py.rewrite.sanitize import POLICY
 from kage_py.store.files import SUPPORT_KEY
 
@@ -66,18 +67,22 @@ def error_page(source: str, reason: str) -> bytes:
 
 
 def with_search_link(page: bytes, file: str) -> bytes:
-    """Add the link to the search page. It has no text, so the page's text is unchanged. A frameset gets none."""
+    """Add the link to the search page, and lead the site's own search boxes there. A frameset gets neither.
+
+    The link has no text, so the page's text is unchanged.
+    """
     if not page.endswith(_END):
         return page
     href = relative_url(file.rpartition("/")[0], SEARCH_PAGE)
     label = 'title="Search this copy" aria-label="Search this copy"'
     link = f'href="{href}" target="_top" {label}><style>{_LINK_STYLE}</style>'
-    return b"".join((page.removesuffix(_END), _LINK_START, link.encode(), b"</a>", _END))
+    return b"".join((connect_boxes(page, href).removesuffix(_END), _LINK_START, link.encode(), b"</a>", _END))
 
 
 def without_search_link(page: bytes) -> bytes:
+    """The bytes that `with_search_link` was given."""
     found = _SEARCH_LINK.match(page, max(page.rfind(_LINK_START), 0))
-    return page[: found.start()] + _END if found and page[found.end() :] == _END else page
+    return disconnect_boxes(page[: found.start()] + _END) if found and page[found.end() :] == _END else page
 
 
 def with_footer(document: bytes, footer: str, url: str, received: datetime | None) -> bytes:

@@ -89,6 +89,7 @@ MAIN = ":is(main,[role=main])"
 _MENUS = ":is(nav,[role=navigation])"
 _FEWEST_MENU_LINKS = 5
 _LONGEST_TITLE = 300
+BLOCK_EDGE = "\x1e"  # stands around each block. It is white space to `str.split`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,26 +98,36 @@ class PageText:
     headings: tuple[str, ...]  # also each <dt>, such as a function in an API reference, without parameters
     main: str
     rest: str  # sidebars, footers and frames; menus are left out
+    language: str  # as the page declares it, such as "de-AT"
 
     @property
     def text(self) -> str:
         return f"{self.main} {self.rest}".strip()
 
 
-def read_page(path: Path, *frames: Path) -> PageText:
+def read_page(path: Path, *frames: Path, text_of: Callable[[LexborNode], str] = _text) -> PageText:
+    """`text_of` reads the main content, and then the rest."""
     title, document = flat_document(path)
     root = document.root
+    language = _language(document)
     part_neighbours(root)
     _separate_blocks(root)
     menus = remove_menus(root)
     headings = tuple(map(_heading, root.css(":is(h1,h2,h3,h4,dt)")))
     main = ""
     if (element := root.css_first(MAIN)) and element.tag != "html":
-        main = _text(element)
+        main = text_of(element)
         element.decompose()
-    parts = [main, _text(root), *(read_page(frame).text for frame in frames)]
+    parts = [main, text_of(root), *(read_page(frame).text for frame in frames)]
     first, *rest = [part for part in parts if part] or [menus]
-    return PageText(title, headings, first, " ".join(rest))
+    return PageText(title, headings, first, " ".join(rest), language)
+
+
+def _language(document: Document) -> str:
+    if declared := document.root.attrs.sget("lang") or document.root.attrs.sget("xml:lang"):
+        return declared
+    element = document.root.css_first("meta[http-equiv=content-language i],body[lang],body > [lang]:not(a)")
+    return (element.attrs.sget("lang") or element.attrs.sget("content")) if element else ""
 
 
 def flat_document(path: Path) -> tuple[str, Document]:
@@ -133,6 +144,8 @@ def flat_document(path: Path) -> tuple[str, Document]:
 def _flatten_shadow_root(shadow: LexborNode, template: LexborNode) -> None:
     """Move a shadow root's children into its host, before or after the host's own as the default slot lies."""
     host, slot = template.parent, shadow.css_first("slot:not([name])")
+    for element in shadow.css("[id]"):
+        del element.attrs["id"]  # no link can lead to it
     is_past_slot = False
     for child in list(shadow.iter(include_text=True)):
         if is_past_slot and host:
@@ -152,8 +165,8 @@ def part_neighbours(root: LexborNode) -> None:
 
 def _separate_blocks(root: LexborNode) -> None:
     for element in root.css(f":is({_WORD_BREAKS})"):
-        element.insert_before(" ")
-        element.insert_after(" ")
+        element.insert_before(BLOCK_EDGE)
+        element.insert_after(BLOCK_EDGE)
 
 
 def _heading(element: LexborNode) -> str:

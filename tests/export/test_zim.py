@@ -100,7 +100,7 @@ def test_a_site_that_starts_below_its_root_opens_there_and_can_be_searched(serve
         view.page.click("#kage-search")
         view.page.fill("input", "first")
         view.page.click("ol a")
-        view.page.wait_for_url(f"{url}a/index.html")
+        view.page.wait_for_url(f"{url}a/index.html*")
 
 
 @pytest.mark.browser

@@ -54,7 +54,7 @@ PAGES = {
 
 @pytest.fixture(scope="module")
 def site():
-    with serving({"/": links(*PAGES), "/inner": html("framed"), **PAGES}) as server:
+    with serving({"/": links(*PAGES), "/inner": html("inset"), **PAGES}) as server:
         yield server
 
 
@@ -116,7 +116,7 @@ def test_joined_words_and_defined_names_rank_first(view):
         ("fin oeuvre STRASSE istanbul οδός", "Français", ["ﬁn", "œuvre", "Straße", "İstanbul", "ΟΔΟΣ"]),
         ("constructor", "Français", ["constructor"]),
         ("penumbra lit", "Shadow", ["penumbra", "lit"]),
-        ("framed", "Frames", ["framed"]),
+        ("inset", "Frames", ["inset"]),
         ("namesake colophon", "Theirs", ["namesake", "colophon"]),
     ],
 )
@@ -159,13 +159,27 @@ def test_more_results_come_on_request(view, query, status):
     assert view.page.locator("button").is_hidden() and view.page.text_content("[role=status]") == "25 results"
 
 
-def test_a_reader_goes_from_a_page_to_a_result_and_back_and_loads_only_two_pieces(browser, mirror):
+def test_back_returns_to_the_same_place_in_the_results(browser, mirror):
+    with viewing(browser, (mirror.folder / "_kage/search.html").as_uri()) as view:
+        titles(view, "common")
+        view.page.click("button")
+        found, chosen = titles(view), view.page.locator("ol a").nth(17)
+        chosen.scroll_into_view_if_needed()
+        position = chosen.bounding_box()
+        chosen.click()
+        view.page.wait_for_selector("footer")
+        view.page.go_back()
+        assert titles(view) == found and len(found) == 20
+        assert chosen.bounding_box() == position and chosen.evaluate("link => link === document.activeElement")
+
+
+def test_a_reader_goes_from_a_page_to_a_result_and_back_and_loads_one_piece_of_each_table(browser, mirror):
     with viewing(browser, mirror.file("/n/3").as_uri()) as view:
         loaded = []
         view.page.on("request", lambda request: request.url.endswith(".js") and loaded.append(request.url))
         view.page.get_by_role("link", name="Search this copy").click()
         assert titles(view, "create_task") == ["Code"]
-        assert len(loaded) == 2 < len(list(mirror.folder.glob("_kage/_search/*.js"))) - 3
+        assert len(loaded) == 4 < len(list(mirror.folder.glob("_kage/_search/*.js"))) - 3
         view.page.click("ol a")
         view.page.wait_for_selector("code")
         view.page.go_back()

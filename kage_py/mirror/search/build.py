@@ -1,30 +1,34 @@
-"""Makes the files that --search adds: search.html, contents.html and the index. Text from the site is escaped here.
+"""Makes the files that --search adds: search.html, contents.html and the index.
 
-The index is written as small scripts, since a page on file:// can load nothing else.
+The index is written as small scripts, since a page on file:// can load nothing else. It has four tables:
+
+- pages: a page's number, and its file, title, text, anchors and headings
+- terms: a term, and the pages that hold it with their scores
+- words: a word, its stems, and its spelling if folding changed that. Typos are looked up here.
+- stems: a stem, and its words
 """
 
 import itertools
 import json
-from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from hashlib import sha256
-from html import escape
-from importlib.resources import files
-from itertools import groupby, islice, pairwise
-from operator import itemgetter
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.mirror.generated import SEARCH_PAGE
 from kage_py.mirror.manifest import MOST_FRAMES, documents_of
-from kage_py.mirror.names import OWN_FOLDER, relative_url
-from kage_py.mirror.search.terms import RULES, count_terms
-from kage_py.quantities import count
+from kage_py.mirror.names import OWN_FOLDER
+from kage_py.mirror.search.contents import list_contents
+from kage_py.mirror.search.pages import contents_page, search_page
+from kage_py.mirror.search.places import read_with_places
+from kage_py.mirror.search.stems import Vocabulary, stem_words
+from kage_py.mirror.search.terms import RULES, count_terms, grouped, sort_key
+from kage_py.mirror.search.titles import TitleShortener
 from kage_py.records import HTML_TYPES, Body, Kind
-from kage_py.rewrite.sanitize import POLICY
 from kage_py.rewrite.text import PageText, read_page
 from kage_py.store.database import sorting
 from kage_py.store.files import PlannedFile
@@ -32,11 +36,9 @@ from kage_py.store.store import Store
 
 _PIECES = f"{OWN_FOLDER}/_search"
 _CONTENTS = f"{OWN_FOLDER}/contents.html"
-_SCRIPTS = ("terms.js", "index.js", "snippets.js", "page.js")
 _PIECE_SIZE = 100_000  # characters in each script
 _USUAL_LENGTH = 600  # terms. Fixed, so that a page's scores do not depend on the other pages.
 _OUTSIDE_MAIN = 0.1
-_ORDER = "utf-16-be"  # as JavaScript compares strings
 
 
 class PageToIndex(NamedTuple):
@@ -47,30 +49,54 @@ class PageToIndex(NamedTuple):
 
 @dataclass
 class IndexedBatch:
-    pages: list[tuple[str, str, str]] = field(default_factory=list)  # file, title and text
+    titles: list[tuple[str, str]] = field(default_factory=list)  # a file, and its title
+    pages: list[str] = field(default_factory=list)  # JSON: file, title, text, anchors and headings
     postings: list[tuple[bytes, str]] = field(default_factory=list)  # a term, and "page score page score"
+    words: list[tuple[bytes, str]] = field(default_factory=list)  # see `stem_words`
 
 
 def build_search(store: Store, mirror: Path, home: str, pool: ProcessPool, into: Path) -> None:
     """Index the planned pages. The files go into a folder that is laid out like the mirror."""
     (into / _PIECES).mkdir(parents=True)
-    numbers = itertools.count()
-    with sorting(store.spool) as postings, sorting(store.spool) as titles:
-
-        def pages() -> Iterator[tuple[int, object]]:
-            for batch in in_batches(pool, read_batch, _pages_to_index(store, mirror), size=8):
-                postings.add(batch.postings)
-                titles.add((_sort_key(file), title) for file, title, _ in batch.pages)
-                yield from ((next(numbers), page) for page in batch.pages)
-
-        page_pieces = _write_pieces(into / _PIECES, "pages", pages())
-        term_pieces = _write_pieces(into / _PIECES, "terms", _merged_postings(postings))
-        total = next(numbers)
-        index = {"pages": page_pieces, "terms": term_pieces, "total": total, "rules": RULES}
-        site = store.state.seeds[0].split("/")[2]
-        (into / SEARCH_PAGE).write_bytes(_search_page(site, home, index).encode())
+    site, spool, total = store.state.seeds[0].split("/")[2], store.spool, 0
+    with (
+        sorting(spool) as titles,
+        sorting(spool) as pages,
+        sorting(spool) as postings,
+        sorting(spool) as words,
+        sorting(spool) as stems,
+    ):
+        read = partial(read_batch, _home_language(store, mirror, home))
+        for batch in in_batches(pool, read, _pages_to_index(store, mirror), size=8):
+            titles.add(batch.titles)
+            pages.add(("", page) for page in batch.pages)  # they wait until all titles are known
+            postings.add(batch.postings)
+            words.add(batch.words)
+            total += len(batch.pages)
+        shortener = TitleShortener((title for _, title in titles), total)
+        vocabulary = Vocabulary(words, stems)
+        tables: dict[str, Iterable[Sequence[object]]] = {
+            "pages": _page_rows(pages, shortener),
+            "terms": _merged_postings(postings),
+            "words": vocabulary.word_rows(),
+            "stems": vocabulary.stem_rows(),
+        }
+        firsts = {name: _write_pieces(into / _PIECES, name, rows) for name, rows in tables.items()}
+        index = {**firsts, "total": total, "rules": RULES, "endings": vocabulary.endings()}
+        (into / SEARCH_PAGE).write_bytes(search_page(site, home, index).encode())
         with (into / _CONTENTS).open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(_contents_page(site, home, total, titles))
+            file.writelines(contents_page(site, home, total, list_contents(titles, shortener, total, spool)))
+
+
+def _home_language(store: Store, mirror: Path, home: str) -> str:
+    for planned in store.files.planned():
+        if planned.file == home and (documents := _documents(store, mirror, planned)):
+            return read_page(_path_of(documents[0])).language
+    return ""
+
+
+def _path_of(document: Body | Path) -> Path:
+    return document.checked_path() if isinstance(document, Body) else document
 
 
 def _pages_to_index(store: Store, mirror: Path) -> Iterator[PageToIndex]:
@@ -97,14 +123,19 @@ def _without_tokens(store: Store, body: Body) -> Body:
     return body if hidden is None else store.bodies.put(hidden)
 
 
-def read_batch(sources: Sequence[PageToIndex]) -> IndexedBatch:
-    batch, postings = IndexedBatch(), defaultdict[str, list[str]](list)
+def read_batch(home_language: str, sources: Sequence[PageToIndex]) -> IndexedBatch:
+    """A page that declares no language is taken to have that of the home page."""
+    batch, postings, texts = IndexedBatch(), defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for number, file, documents in sources:
-        reading = read_page(*(each.checked_path() if isinstance(each, Body) else each for each in documents))
-        batch.pages.append((file, reading.title or file, reading.text))
+        reading, places = read_with_places(*map(_path_of, documents))
+        title = reading.title or file
+        batch.titles.append((file, title))
+        batch.pages.append(_line((file, title, reading.text, *places)))
+        texts[reading.language or home_language] += (reading.title, reading.text)
         for term, score in _scores(reading):
             postings[term].append(f"{number} {score}")
-    batch.postings = [(term.encode(_ORDER), " ".join(found)) for term, found in postings.items()]
+    batch.postings = [(sort_key(term), " ".join(found)) for term, found in postings.items()]
+    batch.words = [word for language, own in texts.items() for word in stem_words(" ".join(own), language)]
     return batch
 
 
@@ -122,16 +153,22 @@ def _scores(reading: PageText) -> Iterator[tuple[str, int]]:
         yield term, max(1, round(30 * score))
 
 
+def _page_rows(pages: Iterable[tuple[bytes, str]], shortener: TitleShortener) -> Iterator[tuple[int, list[object]]]:
+    for number, (_, page) in enumerate(pages):
+        file, title, *rest = json.loads(page)
+        yield number, [file, shortener.shorten(title), *rest]
+
+
 def _merged_postings(postings: Iterable[tuple[bytes, str]]) -> Iterator[tuple[str, list[int]]]:
     """Each term with all its pages and scores. A page is given as its distance from the one before."""
-    for term, parts in groupby(postings, itemgetter(0)):
-        numbers = [int(number) for _, part in parts for number in part.split()]
+    for term, parts in grouped(postings):
+        numbers = [int(number) for part in parts for number in part.split()]
         numbers[2::2] = [later - earlier for earlier, later in pairwise(numbers[::2])]
-        yield term.decode(_ORDER), numbers
+        yield term, numbers
 
 
-def _write_pieces(folder: Path, name: str, rows: Iterable[tuple[object, object]]) -> list[object]:
-    """Write (key, value) rows in their order. Returns the first key of each piece."""
+def _write_pieces(folder: Path, name: str, rows: Iterable[Sequence[object]]) -> list[object]:
+    """Write rows, each of which begins with its key, in their order. Returns the first key of each piece."""
     firsts: list[object] = []
     waiting = iter(rows)
     for first in waiting:
@@ -147,52 +184,5 @@ def _write_pieces(folder: Path, name: str, rows: Iterable[tuple[object, object]]
     return firsts
 
 
-def _line(row: tuple[object, object]) -> str:
+def _line(row: Sequence[object]) -> str:
     return json.dumps(row, ensure_ascii=False, separators=(",", ":"))
-
-
-def _package_file(name: str) -> str:
-    return (files(__package__) / name).read_text("utf-8")
-
-
-def _opening(title: str, site: str, home: str, scripts: str, other: str) -> str:
-    policy = POLICY.replace("script-src 'none'", f"script-src {scripts}")
-    return (
-        f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-        f'<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="robots" content="noindex">\n'
-        f"<title>{title} · {escape(site)}</title>\n<style>\n{_package_file('pages.css')}</style></head><body>\n"
-        f'<header><a href="{escape(relative_url(OWN_FOLDER, home))}">{escape(site)}</a>'
-        f'<a href="{other.lower()}.html">{other}</a></header>\n<main><h1>{title}</h1>\n'
-    )
-
-
-def _search_page(site: str, home: str, index: dict[str, object]) -> str:
-    script = f'\n"use strict";\nconst kage = {{}};\n{"".join(f"{{{_package_file(name)}}}" for name in _SCRIPTS)}\n'
-    digest = b64encode(sha256(script.encode()).digest()).decode()
-    return _opening("Search", site, home, f"'self' 'sha256-{digest}'", "Contents") + (
-        '<div role="search"><input type="search" name="q" aria-label="Search" dir="auto" autocomplete="off" '
-        'spellcheck="false" autofocus></div>\n<p role="status"></p>\n'
-        "<noscript><p>Searching needs JavaScript. The contents do not.</p></noscript>\n"
-        '<ol id="results"></ol><button type="button" hidden>More results</button></main>\n'
-        f'<script data-index="{escape(json.dumps(index))}">{script}</script></body></html>\n'
-    )
-
-
-def _sort_key(file: str) -> str:
-    """A key that sorts the pages of each folder together. A folder's own page is listed with its siblings."""
-    folder, _, name = file.removesuffix("/index.html").rpartition("/")
-    return f"{folder}\n{'' if file == 'index.html' else name}\n{file}"
-
-
-def _contents_page(site: str, home: str, total: int, pages: Iterable[tuple[bytes, str]]) -> Iterator[str]:
-    """`pages` are sort keys and titles, in order."""
-    yield _opening("Contents", site, home, "'none'", "Search") + f'<p role="status">{count(total, "page")}</p>\n'
-    rows = ((*key.decode().split("\n"), title) for key, title in pages)
-    for folder, group in groupby(rows, lambda row: row[0]):
-        yield (f"<h2><bdi>{escape(folder)}/</bdi></h2>" if folder else "") + "<ul>\n"
-        for _, name, file, title in group:
-            href = escape(relative_url(OWN_FOLDER, file))
-            yield f'<li><a href="{href}" dir="auto">{escape(title)}</a> <small dir="auto">{escape(name)}</small></li>\n'
-        yield "</ul>\n"
-    yield "</main></body></html>\n"

@@ -2,7 +2,7 @@
 
 const SPAN = 220;
 const LEAD = 60;
-const MOST_MATCHES = 500;
+const MOST_MATCHES = 3000;
 const foldedLetters = new Map();
 
 // The folded text, and a function from a place in it to the same place in `text`.
@@ -16,45 +16,47 @@ function foldedView(text) {
     if (plain.length !== letter.length) shifts.push([place + letter.length + growth, growth]);
     return plain;
   });
-  return [folded.toLowerCase(), (place) => place - shifts.findLast(([from]) => from <= place)[1]];
+  return [folded.toLowerCase(), (place) => place - shifts[lastUpTo(shifts, place)][1]];
 }
 
-function findMatches(folded, patterns) {
-  const found = patterns.flatMap((pattern, word) => {
+// The position of the last of the sorted `rows` whose first value is at most `value`.
+function lastUpTo(rows, value) {
+  let [low, high] = [0, rows.length - 1];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    [low, high] = rows[middle][0] <= value ? [middle, high] : [low, middle - 1];
+  }
+  return low;
+}
+
+// Each match has its `start` and `end` in the `folded` text, and the number of its `word` in the query.
+function findMatches(text, query) {
+  const [folded, original] = foldedView(text);
+  const found = query.marks(folded).flatMap((pattern, word) => {
     const matches = [];
-    for (const { 0: text, index } of folded.matchAll(new RegExp(pattern, "gu"))) {
-      if (matches.push({ start: index, end: index + text.length, word }) === MOST_MATCHES) break;
+    for (const { 0: match, index } of folded.matchAll(new RegExp(pattern, "gu"))) {
+      if (matches.push({ start: index, end: index + match.length, word }) === MOST_MATCHES) break;
     }
     return matches;
   });
-  return found.sort((one, other) => one.start - other.start);
-}
-
-// The match that opens the stretch with the most words of the query, best if they follow each other.
-function bestMatch(matches) {
-  const worth = (first) => {
-    const near = matches.slice(first, first + 12).filter(({ end }) => end < matches[first].start + SPAN - LEAD);
-    const joined = near.filter((match, n) => match.word === near[n - 1]?.word + 1 && match.start - near[n - 1].end < 3);
-    return [near, joined].reduce((sum, list) => sum + new Set(list.map(({ word }) => word)).size, 0);
-  };
-  const worths = matches.map((_, first) => worth(first));
-  return matches[worths.indexOf(Math.max(...worths))];
+  return { text, folded, original, matches: found.sort((one, other) => one.start - other.start) };
 }
 
 // A place to cut, at a space if there is one nearby, and never inside a character.
 function cutNear(text, place) {
   if (place <= 0 || place >= text.length) return place <= 0 ? 0 : text.length;
-  const space = text.slice(place, place + 20).indexOf(" ");
+  const space = text.slice(place, place + 20).search(/\s/);
   return place + (space >= 0 ? space : Number(/[\udc00-\udfff]/.test(text[place])));
 }
 
-// Nodes for all of `text`, or for its best stretch.
-function marked(text, patterns, isWhole) {
-  const [folded, original] = foldedView(text);
-  const matches = findMatches(folded, patterns);
-  const from = isWhole ? 0 : cutNear(text, original(bestMatch(matches)?.start ?? 0) - LEAD);
-  const to = isWhole ? text.length : cutNear(text, from + SPAN);
-  const nodes = from ? ["…"] : [];
+// Nodes for the stretch of the text that begins shortly before `place`, or at it if that starts a heading.
+function snippet(found, place, isHeading) {
+  const from = isHeading ? place : cutNear(found.text, place - LEAD);
+  return marked(found, from, cutNear(found.text, from + SPAN));
+}
+
+function marked({ text, matches, original }, from = 0, to = text.length) {
+  const nodes = from && text[from - 1] !== "\n" ? ["…"] : [];
   let done = from;
   for (const match of matches) {
     const [start, end] = [original(match.start), original(match.end)];
@@ -64,7 +66,9 @@ function marked(text, patterns, isWhole) {
     nodes.push(text.slice(done, start), mark);
     done = end;
   }
-  return [...nodes, text.slice(done, to), to < text.length ? " …" : ""];
+  const all = [...nodes, text.slice(done, to).trimEnd(), text.slice(to).trim() ? " …" : ""];
+  // A dot keeps a heading or a table's cell apart from what follows it.
+  return all.map((node) => (typeof node === "string" ? node.replace(/(?<!\p{P})\n\s*/gu, " · ") : node));
 }
 
-Object.assign(kage, { marked });
+Object.assign(kage, { findMatches, lastUpTo, marked, snippet });
