@@ -7,8 +7,8 @@ import pytest
 import kage_py
 from kage_py.mirror.generated import without_search_link
 from kage_py.tools.serve import preview_server, zim_server
-from tests.mirror.test_search import titles
-from tests.support.mirror import Mirror, tree
+from tests.mirror.test_search import cloned, titles
+from tests.support.mirror import tree
 from tests.support.preview import running
 from tests.support.server import html, links, serving
 from tests.support.viewer import viewing
@@ -45,10 +45,6 @@ PAGES = {path: html(body) for path, body in (FIELDS | BUTTONS).items()} | {
 def site():
     with serving({"/": links(*PAGES), **PAGES}) as server:
         yield server
-
-
-def cloned(site, out, **options):
-    return Mirror(kage_py.clone(site.url, out=out, render="never", **options))
 
 
 @pytest.fixture(scope="module")
