@@ -73,25 +73,29 @@ async def observe(page: Page) -> Observation:
             if not await _is_player(frame):
                 inner.append(await _new_observer(frame))
     with suppress(TimeoutError):
-        loading = (each.evaluate("observer => observer.prepare()") for each in (main, *inner))
-        await asyncio.wait_for(asyncio.gather(*loading, return_exceptions=True), _LOADING_SECONDS)
+        await asyncio.wait_for(_call_in_frames([main, *inner], "prepare"), _LOADING_SECONDS)
     await page.evaluate("scrollTo({top: 0, left: 0, behavior: 'instant'})")
     await main.evaluate("observer => observer.look()")
-    in_frames = []
-    for observer in inner:
-        with suppress(Error):
-            in_frames.append(await observer.evaluate("observer => (observer.look(), observer.read())"))
+    await _call_in_frames(inner, "look")
     assert page.viewport_size
     picture = await page.screenshot(
         full_page=True,
         clip={"x": 0, "y": 0, "width": page.viewport_size["width"], "height": _TALLEST_PICTURE},
         animations="disabled",
     )
+    in_frames = await _call_in_frames(inner, "read")
     # Only now, since scrolling makes some pages fade out again what the screenshot should show.
     with suppress(TimeoutError):
         scrolling = main.evaluate("(observer, ms) => observer.scrollThrough(ms)", _SCROLLING_SECONDS * 1000)
         await asyncio.wait_for(scrolling, _SCROLLING_SECONDS + 1)
     return _joined([await main.evaluate("observer => observer.read()"), *in_frames], picture)
+
+
+async def _call_in_frames(observers: list[JSHandle], function: str) -> list[Any]:
+    """The answers of those whose frame is still there."""
+    calls = (each.evaluate(f"observer => observer.{function}()") for each in observers)
+    answers = await asyncio.gather(*calls, return_exceptions=True)
+    return [each for each in answers if not isinstance(each, BaseException)]
 
 
 def _joined(readings: list[dict[str, Any]], picture: bytes) -> Observation:

@@ -55,7 +55,7 @@ class Survey {
   runs = [];
   removed = []; // the elements that the crawler left out on purpose
   covers = [];
-  players = [];
+  players = []; // how the browser draws their controls depends on how much has loaded
 
   constructor(isWanted = () => true) {
     const waiting = [[document.documentElement, Surroundings.ofPage()]];
@@ -79,7 +79,7 @@ class Survey {
     const gap = display === "contents" || display.startsWith("inline") ? " " : "\n";
     const control = controlText(element);
     if (isCover(element, style)) this.covers.push(element);
-    if (element instanceof HTMLMediaElement && element.hasAttribute("data-kage-player")) this.players.push(element);
+    if (element instanceof HTMLMediaElement && element.controls) this.players.push(element);
     this.runs.push({ text: gap });
     waiting.push([gap]);
     if (control) this.add(control, [boxOf(element)], inner, element, style);
@@ -129,12 +129,13 @@ function loadPictures(root = document) {
   return Promise.allSettled([...lazy.map((picture) => picture.decode()), ...roots.map((inner) => loadPictures(inner))]);
 }
 
-// A copy has the browser's controls in place of a player's own, on purpose, so the live page gets them too.
-function replacePlayers() {
+// A copy has the browser's controls on a player, and a link in a PDF viewer, on purpose. So the live page gets them too.
+function repairMedia() {
   if (!engine.replacePlayers || engine.options.verbatim || !document.querySelector("script")) return;
   engine.replacePlayers(engine.roots(), (element) => ({
     set: (name, value) => element.setAttribute(name, name === "style" ? `${element.style.cssText};${value}` : value),
   }));
+  engine.linkViewedFiles();
 }
 
 // As for the screenshot: what ends is at its end, and what loops is at its start.
@@ -156,7 +157,7 @@ Object.assign(kage, {
   async prepare() {
     if (location.protocol === "file:") document.querySelector("body > #kage-search")?.remove(); // ours, not the site's
     document.activeElement?.blur?.(); // a focus ring is the visitor's, not the page's
-    replacePlayers();
+    repairMedia();
     await loadPictures();
     await document.fonts.ready;
   },
@@ -169,7 +170,7 @@ Object.assign(kage, {
     kage.width = Math.round(right - left);
   },
 
-  // What `look` found, and what `scrollThrough` has added since.
+  // What `look` found, and what `scrollThrough` has added since. It changes the page, so it comes after the screenshot.
   read() {
     const { runs, removed } = kage.survey;
     const concealed = Map.groupBy(runs.filter((run) => run.concealment), (run) => run.concealment);
