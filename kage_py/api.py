@@ -35,7 +35,7 @@ Endings = str | Iterable[str] | None
 
 # `check` takes all options but those that shape a mirror.
 _MIRROR_OPTIONS = {*GROUPS["Output"], *GROUPS["Layout"], *GROUPS["Sizes and types"]} - {"follow_traps"}
-_MIRROR_OPTIONS |= {"max_file_size", "keep_overlays", "verbatim"}
+_MIRROR_OPTIONS |= {"max_file_size", "keep_overlays", "verbatim", "color_scheme"}
 CHECK_OPTIONS = tuple(name for name in DECLARATIONS if name not in _MIRROR_OPTIONS)
 LOGIN_OPTIONS = ("chrome", "no_sandbox", "user_agent", "language", "proxy", "insecure", "resolve", "timeout")
 LAYOUT_OPTIONS = GROUPS["Layout"]

@@ -34,6 +34,7 @@ from kage_py.mirror.writer import (
 )
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Rebuilt, State
+from kage_py.rewrite.color_scheme import with_scheme
 from kage_py.store.outcomes import ManifestComparison
 from kage_py.store.store import Store, cannot_write, mirror_with_state, open_state, state_folder
 
@@ -90,7 +91,7 @@ class _MirrorBuilder:
     def _write_files(self, plan: MirrorPlan, pending: PendingFiles) -> list[Problem]:
         """Write the pending files, the new manifest and the journal. Returns what could not be written."""
         store, failures = self._store, list[Problem]()
-        traits = store.resources.traits()
+        traits = with_scheme(store.resources.traits(), store.state.settings.get("color_scheme"))
         settings = WriteSettings(store.folder, pending, self._layout, traits, plan.generated, plan.has_search)
 
         def entries(journal: TextIO) -> Iterator[ManifestEntry]:

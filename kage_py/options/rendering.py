@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kage_py import machine
 from kage_py.errors import UsageError
-from kage_py.options.declare import deadline, flag, local_path, one_line, option, pick, text_file, whole
+from kage_py.options.declare import choice, deadline, flag, local_path, one_line, option, pick, text_file, whole
 from kage_py.quantities import parse_duration
 
 _TABS_PER_SERVER = 4
@@ -83,6 +83,13 @@ class RenderingOptions:
     )
     render_timeout: float = option("Longest wait for a page to settle.", "30s", deadline, "DURATION")
     viewport: Viewport = option("Size of the browser window.", "1280x800", _viewport, "WxH", shapes_crawl=True)
+    color_scheme: str | None = option(
+        "The theme to save, for every reader. By default it is light if a script chooses it, and else the reader's.",
+        None,
+        choice("light", "dark"),
+        "light|dark",
+        shapes_crawl=True,
+    )
     workers: int | None = option(
         "Pages to work on at once. By default, two tabs for each core, as far as memory allows.",
         None,

@@ -72,6 +72,7 @@ class Tab:
             accept_downloads=False,
             proxy=proxy,
             locale=options.locale,
+            color_scheme="dark" if options.color_scheme == "dark" else "light",
         )
         websockets = WebSocketRelay()
         if options.browser or options.has_login or options.proxy or options.cacert or options.insecure:

@@ -111,6 +111,12 @@ def _escape_in_literal(literal: str) -> str:
     return re.sub(r"\\?<|\\.", lambda part: r"\3c " if part[0].endswith("<") else part[0], literal, flags=re.DOTALL)
 
 
+def replace_outside_literals(css: str, pattern: str, replace: Callable[[re.Match[str]], str]) -> str:
+    """Like `re.sub` with a verbose pattern, but comments, strings, URLs and escapes stay as they are."""
+    either = re.compile(rf"(?P<literal>{_COMMENT} | {_STRING} | {_URL} | \\.) | {pattern}", _FLAGS)
+    return either.sub(lambda match: match["literal"] or replace(match), css)
+
+
 # Selectors.
 
 

@@ -14,6 +14,7 @@ from kage_py.errors import TooLarge
 from kage_py.reasons import Action
 from kage_py.records import AssetRef, Body, Response, Role
 from kage_py.records.visit import ParsedPage
+from kage_py.rewrite.color_scheme import find_scheme
 from kage_py.rewrite.css import find_traits, walk_css
 from kage_py.rewrite.html import Attributes, Document, check_tags, is_nofollow
 from kage_py.rewrite.references import Reference, UrlWalker
@@ -38,7 +39,7 @@ _FIELDS_AND_NOT_TEXT = f":is({_FIELDS},{_TOKEN_FIELDS},{_BUTTONS},{','.join(NOT_
 
 def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
     document = Document(html, base, encoding)
-    page = ParsedPage(base, encoding, traits=set(find_traits(html)))
+    page = ParsedPage(base, encoding, traits={*find_traits(html), *find_scheme(html)})
     for scope in document.scopes:
         deque(document.walk(scope, partial(_collect, page)), 0)
     page.actions |= dict.fromkeys(map(urls.crawl_key, _confirmed_links(document, html)), Action.CONFIRMED)

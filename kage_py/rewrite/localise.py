@@ -17,6 +17,7 @@ from selectolax.lexbor import LexborNode
 
 from kage_py import mimes, urls
 from kage_py.records import HAS_CONTROLS, HTML_TYPES, Kind, Resource, Role
+from kage_py.rewrite.color_scheme import pin_attributes, pin_css, pinned_scheme
 from kage_py.rewrite.css import BLANK_IMAGE, ORIGINAL, adapt_selectors, decode_sheet, walk_css, without_markup
 from kage_py.rewrite.html import Document, Edit, is_shadow_root, parse_element, set_text
 from kage_py.rewrite.references import Reference, UrlWalker
@@ -60,6 +61,7 @@ class _Localiser:
     def __init__(self, targets: LinkTargets, nested: bool = False) -> None:
         self._targets = targets
         self._nested = nested  # inside an inlined file, which may refer to itself
+        self._scheme = pinned_scheme(targets.traits)
         self._missing: list[Reference] = []
         self._sprites: defaultdict[Resource, set[str]] = defaultdict(set)
 
@@ -76,13 +78,15 @@ class _Localiser:
         return None
 
     def _adapt(self, css: str) -> str:
-        return adapt_selectors(css, self._targets.traits)
+        return adapt_selectors(pin_css(css, self._scheme) if self._scheme else css, self._targets.traits)
 
     def _html(self, resource: Resource) -> str:
         html = resource.body.read().decode(errors="replace")
         document = Document(html, resource.base, resource.encoding)
         # A site can write our markers, but only a crawl with --interact gives the mirror this trait.
         sanitize(document, replays=HAS_CONTROLS in self._targets.traits and resource.kind is Kind.PAGE)
+        if self._scheme:
+            pin_attributes(document, self._scheme)
         for scope in document.scopes:
             for element, edit in document.walk(scope, self._visit):
                 self._apply(element, edit)

@@ -21,6 +21,28 @@ WAITING = {
         f"{GAP}<p id=o style='opacity:0'>has arrived</p>{GAP}",
         "addEventListener('scroll', () => scrollY > 1200 && (o.style.opacity = 1))",
     ),
+    "short-feed": page(
+        f"{GAP}<div id=o></div>",
+        """let n = 0; const more = () => n < 6 && scrollY + innerHeight > document.body.scrollHeight - 99
+            && o.insertAdjacentHTML('beforeend', `<p style="height:900px">${++n < 6 ? 'more' : 'arrived'}`);
+        addEventListener('scroll', more); more()""",
+    ),
+    "feed-that-measures-late": page(
+        "<ul id=o>" + "<li style='height:300px'>post" * 6 + "</ul>",
+        "onscroll = () => scrollY + innerHeight > document.body.offsetHeight - 99 && o.append('arrived')",
+    ),
+    "at-the-fold": page(
+        f"<div style='height:740px'></div><p id=o style='opacity:0'>has arrived</p>{GAP}",
+        "onscroll = () => o.style.opacity = Number(scrollY > 100)",
+    ),
+    "counter-on-a-shared-loop": page(
+        f"{GAP}<h2 id=o>0</h2>",
+        WHEN_SEEN
+        + """let since; whenSeen(o, seen => seen && (since ??= performance.now()));
+        const tick = now => { if (since && o.textContent != 'arrived')
+            o.textContent = now - since > 2500 ? 'arrived' : Math.round(now - since); requestAnimationFrame(tick) };
+        tick()""",
+    ),
     "counter": page(f"{GAP}<h2 id=o>0</h2>", WHEN_SEEN + "whenSeen(o, seen => seen && (o.textContent = 'arrived'))"),
     "lazy-picture": page(
         f"{GAP * 4}<img loading=lazy src=a.png width=80 height=60 style='opacity:0' onload='this.after(`arrived`)'>",
@@ -65,7 +87,7 @@ def test_a_page_that_waits_for_nothing_is_left_alone(browser, mirror, name):
 def test_a_feed_grows_only_a_little_and_says_so(site, mirror):
     warnings = [(problem.url, problem.reason) for problem in mirror.result.warnings]
     assert warnings == [(f"{site.url}/endless-feed/", "loads more as it is scrolled; --scroll goes on")]
-    assert 2 < mirror.text("/endless-feed/").count("height:900px") < 8
+    assert 2 < mirror.text("/endless-feed/").count("height:900px") < 16
 
 
 def test_woken_pages_repeat(site, mirror, clone):

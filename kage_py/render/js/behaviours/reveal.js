@@ -11,6 +11,9 @@ kage.isInView = (element) => {
   return box.bottom > 0 && box.top < innerHeight && box.right > 0 && box.left < innerWidth;
 };
 
+// A section that only peeps in at the lower edge has not been scrolled to yet.
+kage.isAtFold = (element) => kage.isInView(element) && element.getBoundingClientRect().top > innerHeight * 0.7;
+
 // A "back to top" button is hidden at the top on purpose.
 function isPinned(element) {
   for (let each = element; each; each = kage.parentOf(each)) {
@@ -49,7 +52,7 @@ kage.Reveals = class {
 
   finish() {
     const faded = [...this.best]
-      .filter(([element, { score }]) => element.checkVisibility() && !kage.isInView(element) && visibility(element) < score)
+      .filter(([element, { score }]) => element.checkVisibility() && (!kage.isInView(element) || kage.isAtFold(element)) && visibility(element) < score)
       .filter(([element]) => !isPinned(element) && !hasSuccessor(element, this.changing));
     for (const [element, { attributes }] of faded) {
       for (const animation of element.getAnimations()) animation.cancel();

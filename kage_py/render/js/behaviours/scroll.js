@@ -1,136 +1,141 @@
 // Scrolls through the page and its scrollable boxes, so that it loads its lazy content.
 
-const MOST_STEPS = 1000; // for each box
 const MOST_GROWTHS = 40; // a feed may never end
-const FEW_GROWTHS = 2; // without --scroll: enough for comments and a footer that load at the end
+const FEW_GROWTHS = 10; // without --scroll: enough for a feed that ends soon
 const MOST_BOXES = 12;
-const REACTION = 300; // ms of page time for its timers to react to each step
-const STOPPED = "scrolling stopped before the end of the page";
+const STRIDE = 0.9; // of a box, so that no row falls between two steps
 const HAS_MORE = "loads more as it is scrolled; --scroll goes on";
-const AXES = [
-  { offset: "scrollTop", size: "scrollHeight", port: "clientHeight", side: "top", overflow: "overflowY" },
-  { offset: "scrollLeft", size: "scrollWidth", port: "clientWidth", side: "left", overflow: "overflowX" },
-];
+const DOWN = { offset: "scrollTop", size: "scrollHeight", port: "clientHeight", side: "top" };
+const ACROSS = { offset: "scrollLeft", size: "scrollWidth", port: "clientWidth", side: "left" };
 
 const PICTURE = "img,[data-src]";
 const holdsPictures = (element) =>
   element.querySelector(PICTURE) ||
   [...element.querySelectorAll("slot")].some((slot) => slot.assignedElements().some((each) => each.matches(PICTURE) || holdsPictures(each)));
 
-// Bringing a box into view scrolls the boxes around it. Returns a function that puts them back.
-function bringIntoView(box) {
-  const around = [];
-  for (let each = box; (each = each.assignedSlot ?? kage.parentOf(each)); ) around.push([each, each.scrollLeft, each.scrollTop]);
-  box.scrollIntoView({ block: "nearest", behavior: "instant" });
-  return () => around.forEach(([each, left, top]) => each.scrollTo({ left, top, behavior: "instant" }));
-}
-
-function scrolls(element, axis) {
-  if (element[axis.size] <= element[axis.port] + 50 || element.clientHeight < 80) return false;
+function axesOf(box) {
+  if (box === document.scrollingElement || !kage.boxes.isLarge(box)) return [];
   // Sideways, only galleries load late; code blocks and wide tables do not.
-  if (axis.side === "left" && !holdsPictures(element)) return false;
-  return element !== document.scrollingElement && /auto|scroll/.test(getComputedStyle(element)[axis.overflow]);
+  const isGallery = kage.boxes.overflowsSideways(box) && holdsPictures(box) && /auto|scroll/.test(getComputedStyle(box).overflowX);
+  return [...(kage.boxes.scrolls(box) ? [DOWN] : []), ...(isGallery ? [ACROSS] : [])];
 }
 
 // With --scroll every box, if the page can react at all. Else only the boxes around what waits to be scrolled to.
 function candidates() {
-  if (kage.options.scroll) {
-    const elements = kage.select("*");
-    const reacts = kage.listensToScroll() || kage.observesScrolling() || kage.clock.hasTimers() || elements.some((each) => each.onscroll);
-    return reacts || kage.waitingForScroll().length ? elements : [];
-  }
-  const around = new Set();
-  for (let each of kage.waitingForScroll()) while ((each = each.assignedSlot ?? kage.parentOf(each)) && !around.has(each)) around.add(each);
-  return [...around];
+  if (!kage.options.scroll) return [...new Set(kage.heldBack().flatMap(kage.ancestry))];
+  const reacts = kage.listensToScroll() || kage.observesScrolling() || kage.clock.hasTimers();
+  return reacts || kage.heldBack().length ? kage.select("*") : [];
 }
 
-function findBoxes() {
+// A feed with nothing else to show is looked at only from its end on.
+function findRoutes() {
+  const feeds = kage.feeds();
   const elements = candidates();
-  if (!elements.length) return [];
-  const area = ([element]) => element.clientWidth * element.clientHeight;
-  const inner = elements.flatMap((element) => AXES.filter((axis) => scrolls(element, axis)).map((axis) => [element, axis]));
-  const page = document.scrollingElement ? [[document.scrollingElement, AXES[0]]] : [];
+  const area = ({ box }) => box.clientWidth * box.clientHeight;
+  const inner = [...new Set([...elements, ...feeds])].flatMap((box) => axesOf(box).map((axis) => ({ box, axis, skipsToEnd: !elements.includes(box) })));
+  const page = document.scrollingElement;
+  const outer = page && (elements.length || feeds.includes(page)) ? [{ box: page, axis: DOWN, skipsToEnd: !elements.length }] : [];
   if (inner.length > MOST_BOXES) kage.warnings.add(`only its ${MOST_BOXES} largest boxes were scrolled`);
-  return [...page, ...inner.sort((a, b) => area(b) - area(a)).slice(0, MOST_BOXES)];
+  return [...outer, ...inner.sort((a, b) => area(b) - area(a)).slice(0, MOST_BOXES)];
 }
 
-// Pictures that began to load during scrolling. The crawler may hear of their requests too late to wait for them.
-let loading;
-kage.onAccess(HTMLImageElement.prototype, "src", "set", (image) => image.loading === "lazy" || loading?.add(image));
+class Scroller {
+  constructor(walk, box, axis) {
+    Object.assign(this, { walk, box, axis, isPage: box === document.scrollingElement });
+    this.stride = STRIDE * Math.min(box[axis.port], this.isPage || axis === DOWN ? innerHeight : innerWidth);
+  }
 
-// Returns whether there are any. Settling waits for decode(), and so for what the page does on "load".
-function awaitPictures() {
-  const pending = [...loading].filter((image) => !image.complete);
-  for (const image of pending) image.decode().catch(() => {});
-  loading.clear();
-  return pending.length > 0;
-}
+  get offset() {
+    return this.box[this.axis.offset];
+  }
 
-// Yields when the page has asked the network for something, so that the crawler can wait for it.
-async function* moveTo(box, axis, offset) {
-  const { activity } = kage;
-  const { changes, requests } = activity;
-  kage.wake(REACTION);
-  box.scrollTo({ [axis.side]: offset, behavior: "instant" });
-  await kage.nextFrame();
-  await kage.nextTask();
-  for (const image of document.querySelectorAll("img")) if (!image.complete && image.checkVisibility() && kage.isInView(image)) loading.add(image);
-  if (activity.requests !== requests) yield;
-  else if ((activity.changes !== changes || kage.clock.hasWork() || kage.hasJobs()) && !(await kage.settle(0))) yield;
-}
+  get size() {
+    return this.box[this.axis.size];
+  }
 
-async function* scrollThrough(box, axis, watchers, deadline) {
-  const isPage = box === document.scrollingElement;
-  const start = isPage ? 0 : box[axis.offset];
-  const port = Math.min(box[axis.port], isPage || axis.side === "top" ? innerHeight : innerWidth);
-  const isAtEnd = () => Math.abs(box[axis.offset]) + box[axis.port] >= box[axis.size] - 2;
-  if (isAtEnd() && !start) return;
-  const putBack = isPage ? undefined : bringIntoView(box);
-  for (let steps = 0, growths = 0, offset = 0; ; steps++) {
-    if (steps > MOST_STEPS || growths > MOST_GROWTHS || kage.real.now() > deadline) {
-      kage.warnings.add(STOPPED);
-      break;
-    }
-    if (growths > FEW_GROWTHS && !kage.options.scroll) {
-      kage.warnings.add(HAS_MORE);
-      break;
-    }
-    const [before, size] = [box[axis.offset], box[axis.size]];
-    yield* moveTo(box, axis, offset += port * 0.9);
-    const isStuck = box[axis.offset] === before && offset > Math.abs(before) + port * 3;
-    if (isAtEnd() && box[axis.size] === size) yield; // more may yet be on its way
-    for (const watcher of watchers) watcher.sample();
-    if (isAtEnd() || isStuck) break;
-    if (offset + box[axis.port] > size && box[axis.size] > size) {
-      growths++;
-      offset = box[axis.offset];
+  // Offsets are negative in a box that is filled from its end, such as a chat or a row of right-to-left text.
+  get limits() {
+    const range = this.size - this.box[this.axis.port];
+    const { flexDirection, direction } = getComputedStyle(this.box);
+    const isReversed = this.axis === DOWN ? flexDirection === "column-reverse" : (direction === "rtl") !== (flexDirection === "row-reverse");
+    return isReversed && !this.isPage ? [-range, 0] : [0, range];
+  }
+
+  moveTo(offset) {
+    return this.walk.step(() => this.box.scrollTo({ [this.axis.side]: offset, behavior: "instant" }));
+  }
+
+  hasGrownEnough(growths) {
+    if (kage.options.scroll) return growths > MOST_GROWTHS && this.walk.giveUp();
+    return growths > FEW_GROWTHS && this.walk.giveUp(HAS_MORE);
+  }
+
+  // `direction` is 1 for the end, or -1 for the beginning. Either may move away as the box grows.
+  async *travel(direction) {
+    const distance = () => direction * (this.limits[direction > 0 ? 1 : 0] - this.offset);
+    for (let steps = 0, growths = 0, stalls = 0; !this.walk.mustStop(steps) && !this.hasGrownEnough(growths); steps++) {
+      const [before, size, wasNear] = [this.offset, this.size, distance() <= this.stride];
+      yield* this.moveTo(before + direction * this.stride * (stalls + 1)); // scroll snapping undoes a short move
+      if (distance() <= 2 && this.size === size) yield; // more may yet be on its way
+      this.walk.sample();
+      stalls = this.offset === before && this.size === size ? stalls + 1 : 0;
+      const hasGrown = this.size > size && (wasNear || this.size - size > this.stride / 2);
+      if (hasGrown && (wasNear || distance() - (this.size - size) < 2 * this.stride)) growths++;
+      if ((distance() <= 2 && !hasGrown) || stalls > 3) return;
+      if (distance() <= 2) yield* this.moveTo(this.offset - direction * this.stride); // its loader waits to be reached anew
     }
   }
-  if (awaitPictures()) yield;
-  yield* moveTo(box, axis, start);
-  for (const watcher of watchers) watcher.sample();
-  putBack?.();
+
+  // A grid that would not draw all of its columns is read in strips, the first strip last.
+  async *travelInStrips() {
+    const { box } = this;
+    const strips = this.axis === DOWN && !this.isPage && kage.lacksColumns(box) ? Math.ceil(box.scrollWidth / box.clientWidth) : 1;
+    for (let strip = strips - 1; strip >= 0; strip--) {
+      if (strips > 1) {
+        yield* this.walk.step(() => box.scrollTo({ left: strip * box.clientWidth, top: 0, behavior: "instant" }));
+        this.walk.sample();
+      }
+      yield* this.travel(1);
+    }
+  }
+
+  async *scrollThrough(skipsToEnd) {
+    const { walk } = this;
+    const [first, last] = this.limits;
+    if (last - first <= 2) return;
+    const putBack = this.isPage ? undefined : kage.bringIntoView(this.box);
+    let start = this.isPage ? 0 : this.offset;
+    if (start > first) {
+      const size = this.size;
+      yield* this.travel(-1);
+      if (first === 0) start += this.size - size;
+    }
+    const lists = new kage.VirtualLists(this.box);
+    if (this.axis === DOWN) walk.watchers.push(lists);
+    if (skipsToEnd) yield* this.moveTo(this.limits[1] - this.stride);
+    yield* this.travelInStrips();
+    yield* walk.awaitPictures();
+    yield* this.moveTo(this.limits[0]);
+    walk.sample();
+    walk.watchers = walk.watchers.filter((each) => each !== lists);
+    if (!lists.finish().length && start !== this.offset) yield* this.moveTo(start);
+    putBack?.();
+  }
 }
 
 async function* scrollAll(ms) {
-  const deadline = kage.real.now() + ms;
-  const reveals = new kage.Reveals();
-  const lists = [];
-  loading = new Set();
-  const boxes = findBoxes();
-  for (const [box, axis] of boxes) {
-    const rows = axis.side === "top" ? [new kage.VirtualLists(box)] : [];
-    const watchers = [reveals, ...rows];
-    kage.onMutations = (records) => records.forEach((record) => watchers.forEach((watcher) => watcher.notice(record)));
-    yield* scrollThrough(box, axis, watchers, deadline);
-    lists.push(...rows);
-  }
-  kage.onMutations = undefined;
-  if (boxes.length > 1) yield* moveTo(document.scrollingElement, AXES[0], 0);
+  const walk = new kage.Walk(ms);
+  const watchers = [new kage.Reveals(), new kage.EmptiedBoxes()];
+  walk.watchers.push(...watchers);
+  for (const box of kage.narrowGrids()) if (kage.lacksColumns(box)) yield* kage.widenGrid(box, walk);
+  const hasMovedPage = yield* kage.restoreScrolling(walk);
+  const routes = findRoutes().filter(({ box }) => !hasMovedPage || box !== document.scrollingElement);
+  for (const { box, axis, skipsToEnd } of routes) yield* new Scroller(walk, box, axis).scrollThrough(skipsToEnd);
+  if (routes.some(({ box }) => box !== document.scrollingElement)) yield* walk.step(() => scrollTo({ top: 0, behavior: "instant" }));
+  walk.end();
   if (kage.real.now() - kage.activity.lastChange < 100) yield;
-  kage.hasScrolled = !kage.warnings.has(STOPPED) && !kage.warnings.has(HAS_MORE);
-  reveals.finish();
-  for (const rows of lists) rows.finish();
+  kage.hasScrolled = walk.isWhole && (hasMovedPage || !routes[0]?.skipsToEnd) && (hasMovedPage || routes.length > 0 || kage.options.scroll);
+  for (const watcher of watchers) watcher.finish();
 }
 
 let scrolling;

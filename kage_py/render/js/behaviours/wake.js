@@ -5,8 +5,6 @@ const OTHER_INPUT = ["keydown", "touchstart", "touchmove", "wheel", "scroll"];
 const FAINT = 0.1;
 const PICTURE_URL = /\.(?:jpe?g|png|webp|avif|gif|svg)(?:[?#\s)"']|$)/i;
 
-kage.listensToScroll = () => kage.listeners.targetsOf("scroll", "scrollend").length > 0 || Boolean(window.onscroll ?? document.onscroll);
-
 // One listener for several kinds of input waits for a person, not for a gesture. Returns whether there is one.
 // The events are made here, since a real pointer would leave whatever lies under it in its :hover state.
 kage.movePointer = () => {
@@ -23,7 +21,15 @@ const observed = new Set();
 kage.after(IntersectionObserver.prototype, "observe", (_observer, [element]) => observed.add(element));
 kage.observesScrolling = () => observed.size > 0;
 
-const isAhead = (element) => element.checkVisibility() && !kage.isInView(element) && element.getBoundingClientRect().bottom > 0;
+// Out of view on the page or in its own box, which may have opened at its end.
+function isAhead(element) {
+  if (!element.checkVisibility()) return false;
+  const { top, bottom } = element.getBoundingClientRect();
+  if (!kage.isInView(element) && bottom > 0) return true;
+  const scroller = kage.scrollerOf(element);
+  const box = scroller !== document.scrollingElement && scroller.getBoundingClientRect();
+  return box && (bottom <= box.top || top >= box.bottom);
+}
 
 // Links are observed to prefetch them, and headings to mark them in a table of contents. Neither shows in a copy.
 function mayChangeInView(element) {
@@ -35,7 +41,8 @@ function mayChangeInView(element) {
 // Tooltips and menus are invisible too, but they are out of the flow, and a heading's anchor has no words.
 function isHiddenContent(element) {
   if (kage.isShown(element) || !kage.isShown(element.parentElement)) return false;
-  const hasContent = /\S\s+\S/.test(element.textContent) || element.matches("img,:has(img)");
+  const words = kage.boxes.isLarge(element) ? /\S/ : /\S\s+\S/;
+  const hasContent = words.test(element.textContent) || element.matches("img,:has(img)");
   return hasContent && !/absolute|fixed/.test(getComputedStyle(element).position);
 }
 
@@ -47,12 +54,16 @@ const namesPicture = (element) =>
 const awaitsLoad = (image) => !image.complete && (!kage.isShown(image) || image.style.backgroundImage || image.style.filter);
 
 // The elements out of view that may change once they are scrolled to.
-kage.waitingForScroll = () => {
+kage.heldBack = () => {
   const byHandler = kage.listensToScroll() ? [...document.querySelectorAll("body *")] : [];
   return [
     ...[...observed].filter((element) => isAhead(element) && mayChangeInView(element)),
-    ...byHandler.filter((element) => (isHiddenContent(element) || namesPicture(element)) && isAhead(element)),
+    ...byHandler.filter((element) => (isHiddenContent(element) ? kage.isAtFold(element) || isAhead(element) : namesPicture(element) && isAhead(element))),
     ...[...document.querySelectorAll("img[loading=lazy i]")].filter((image) => awaitsLoad(image) && isAhead(image)),
     ...kage.pictures.waitingForScroll(),
+    ...kage.roomForRows(),
   ];
 };
+
+// Whatever gives a reason to scroll.
+kage.waitingForScroll = () => [...kage.feeds(), ...kage.heldBack(), ...kage.narrowGrids(), ...kage.scriptedBoxes()];

@@ -11,8 +11,10 @@ kage.before(EventTarget.prototype, "addEventListener", (self, [type, listener]) 
   if (target === window || target === document || target === document.documentElement || target === document.body) addTo(typesOf, listener, type);
 });
 
+for (const type of ["scroll", "wheel"]) kage.onAccess(HTMLElement.prototype, `on${type}`, "set", (target) => addTo(targets, type, target));
+
 kage.listeners = {
-  // Whatever has a listener for one of these types. Handlers such as `onclick` are not in it.
+  // Whatever has a listener for one of these types. Of handlers such as `onclick`, only the two above are in it.
   targetsOf: (...types) => [...new Set(types.flatMap((type) => [...(targets.get(type) ?? [])]))],
 
   has: (target, ...types) => types.some((type) => targets.get(type)?.has(target) || Boolean(target[`on${type}`])),

@@ -150,6 +150,8 @@ kage.clock = {
     for (const timer of timers.values()) if (timer.delay <= ms) arm(timer);
   },
 
+  pass: (ms) => skipTo(now() + ms),
+
   slowFrames() {
     frameLength = 200;
   },

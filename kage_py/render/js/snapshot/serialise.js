@@ -33,7 +33,7 @@ function readAttributes(element) {
   return attributes;
 }
 
-// By list: the markup that virtual_lists.js gathered, which is written in place of the few rows in the DOM.
+// By element: a style to add, and markup to write in place of its children. See `kage.override`.
 kage.gathered = new Map();
 
 class Writer {
@@ -46,6 +46,7 @@ class Writer {
 
   document() {
     kage.planScrolling(this.extra);
+    kage.planColorScheme(this.extra);
     kage.planRepairs(this.extra);
     return doctype() + this.element(document.documentElement, this.plan(document));
   }
@@ -105,7 +106,7 @@ class Writer {
     if (HOLLOW.has(name)) return "";
     if (name === "textarea") return escapeText(element.value ?? "");
     const gathered = kage.gathered.get(element);
-    if (gathered) attributes.set("style", `${attributes.get("style") ?? ""};${gathered.style}`);
+    if (gathered?.style) attributes.set("style", `${attributes.get("style") ?? ""};${gathered.style}`);
     const inner = this.shadow(kage.shadowOf(element)) + (gathered?.markup ?? this.children(element, plan));
     if (element === document.head) return plan.defaults + inner + styleElement(kage.fontRules()) + this.adoptedAfter(element);
     return element === document.body ? inner + this.adoptedAfter(element) : inner;
@@ -141,10 +142,14 @@ function doctype() {
   return `<!DOCTYPE ${name}${publicId ? " PUBLIC" : systemId ? " SYSTEM" : ""}${ids}>`;
 }
 
-// A function that writes single elements, as they are at this moment.
+// A function that writes single nodes as they are at this moment, with a style to add if one is given.
 kage.writer = () => {
   const writer = new Writer();
-  return (element) => writer.element(element, writer.plan(element.getRootNode()));
+  return (node, style) => {
+    if (!(node instanceof Element)) return node instanceof Text ? escapeText(node.data) : "";
+    if (style) writer.extra(node).set("style", style);
+    return writer.element(node, writer.plan(node.getRootNode()));
+  };
 };
 
 // Null if this is not a document that scripts could have changed, such as a picture in a frame.
