@@ -73,13 +73,19 @@ class RenderingOptions:
     page_script: PageScript | None = option(
         "JavaScript to run in each page before it is saved.", None, _script, "FILE", shapes_crawl=True
     )
-    interact: bool = option("Make tabs, accordions and disclosure menus work in the copy.", shapes_crawl=True)
+    interact: bool | None = option(
+        "Make menus, tabs, carousels and other controls work in the copy, which is the default. "
+        "--no-interact gives pages with no script at all.",
+        None,
+        shapes_crawl=True,
+    )
     remove: tuple[str, ...] = option(
         "Leave out the elements that match this.", (), one_line, "SELECTOR", shapes_crawl=True
     )
     keep_overlays: bool = option("Keep cookie and consent overlays.", shapes_crawl=True)
     verbatim: bool = option(
-        "Keep trackers, players and placeholder pictures, and answer polls without end.", shapes_crawl=True
+        "Keep trackers, players and placeholder pictures, let every timer run, and answer polls without end.",
+        shapes_crawl=True,
     )
     render_timeout: float = option("Longest wait for a page to settle.", "30s", deadline, "DURATION")
     viewport: Viewport = option("Size of the browser window.", "1280x800", _viewport, "WxH", shapes_crawl=True)
@@ -111,6 +117,10 @@ class RenderingOptions:
     def needs_browser(self) -> bool:
         """Whether even a page without scripts has to be rendered."""
         return bool(self.headful or self.wait_for or self.click or self.page_script or self.remove)
+
+    @property
+    def records_controls(self) -> bool:
+        return self.interact is not False and self.render != "never"
 
     @property
     def tabs(self) -> int:

@@ -6,7 +6,7 @@ of it that runs inside the page goes in js/behaviours/, and is listed in scripts
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from playwright.async_api import Error, Frame, Page
@@ -21,9 +21,17 @@ from kage_py.rewrite.static import COOKIE_WORDS, DATA_WORDS
 _STEP_SHARE = 0.7  # of the time that is left, so that one step cannot starve those after it
 _POLL_SECONDS = 0.05
 _POLL_ENDED = "a request that the page keeps repeating was no longer answered; --verbatim answers it"
+_TIMER_SUSPENDED = "altered: a timer that turns slides or removes a notice was stopped; --verbatim lets it run"
 _NAVIGATION_ERRORS = ("context was destroyed", "navigat", "find context", "Promise was collected")
 _REJECTS_SELECTOR = "s => { try { document.querySelector(s) } catch { return true } }"
 _SYNTAX_ERROR = "s => { try { new (async () => {}).constructor(s) } catch (error) { return error.message } }"
+
+
+class HarmfulTimers(Exception):
+    """Timers have taken content away, so the page has to be loaded again with them suspended."""
+
+    def __init__(self, names: Iterable[object]) -> None:
+        self.names = tuple(map(str, names))
 
 
 class LivePage:
@@ -33,6 +41,7 @@ class LivePage:
         self.page = page
         self.network = network
         self.options = options
+        self.suspended_timers: tuple[str, ...] = ()
         self._deadline = time.monotonic() + seconds
 
     @property
@@ -61,7 +70,8 @@ class LivePage:
         if not frame.url and frame.parent_frame:
             return True  # it has no document yet, and evaluating would wait for one
         try:
-            return await call(frame, "settleForCrawler", self.network.has_unanswered) is not False
+            held = self.network.gate.held_count if self.network.gate else 0
+            return await call(frame, "settleForCrawler", self.network.has_unanswered, held) is not False
         except Error as error:
             if frame.parent_frame:
                 return not _is_navigation(error)
@@ -95,6 +105,12 @@ async def check_user_steps(page: Page, options: Options) -> None:
                 raise UsageError(f"{flag(name)}: {selector!r} is not a CSS selector")
     if options.page_script and (error := await page.evaluate(_SYNTAX_ERROR, options.page_script.source)):
         raise UsageError(f"--page-script: syntax error: {error}")
+
+
+async def suspend_timers(live: LivePage) -> None:
+    if live.suspended_timers:
+        await call(live.page.main_frame, "clock.suspend", live.suspended_timers)
+        await live.warn(_TIMER_SUSPENDED)
 
 
 async def wait_until_quiet(live: LivePage) -> None:
@@ -173,29 +189,37 @@ async def uncover_content(live: LivePage) -> None:
 
 async def _prepare(live: LivePage) -> tuple[bool, bool]:
     """Move the pointer, remove overlays and wake lazy frames. Returns whether any woke, and whether to scroll."""
-    main = call(live.page.main_frame, "prepare", _page_options(live.options))
+    main = call(live.page.main_frame, "prepare", _page_options(live))
     answer, *_ = await asyncio.gather(main, *(_remove_overlays(live, frame) for frame in live.page.frames[1:]))
-    if answer == "again":
+    answer = answer or {}
+    if "harmfulTimers" in answer:
+        raise HarmfulTimers(answer["harmfulTimers"])
+    if "again" in answer:
         await live.settle()
         return await _prepare(live)
-    return (answer[0], answer[1]) if answer else (False, False)
+    return bool(answer.get("wokeFrames")), bool(answer.get("scrolls"))
 
 
 async def _remove_overlays(live: LivePage, frame: Frame) -> None:
     with suppress(Error):  # a frame may be removed at any moment
-        if frame.url and (notice := await call(frame, "removeOverlays", _page_options(live.options))):
+        if frame.url and (notice := await call(frame, "removeOverlays", _page_options(live))):
             await (await frame.frame_element()).evaluate(f"(e, words) => {KAGE}.dropFrame(e, words)", notice)
 
 
-def _page_options(options: Options) -> dict[str, object]:
+def _page_options(live: LivePage) -> dict[str, object]:
     """What our scripts know as `kage.options`."""
+    options = live.options
+    # The user's steps may wait for any timer, and must not run twice.
+    has_steps = options.settle or options.wait_for or options.page_script or options.click
     return {
         "remove": list(options.remove),
         "keepOverlays": options.keep_overlays,
         "verbatim": options.verbatim,
         "cookieWords": COOKIE_WORDS,
         "dataWords": DATA_WORDS,
-        "interact": options.interact,
+        "suspendsTimers": not (has_steps or options.verbatim or live.suspended_timers),
+        "interact": options.records_controls,
+        "isMember": options.has_login,
         "wake": options.scroll is not False,
         "scroll": bool(options.scroll),
     }
@@ -212,6 +236,7 @@ async def report_ended_poll(live: LivePage) -> None:
 
 
 BEHAVIOURS: tuple[Callable[[LivePage], Awaitable[None]], ...] = (
+    suspend_timers,
     LivePage.settle,
     wait_until_quiet,  # --settle
     wait_for_selector,  # --wait-for

@@ -20,6 +20,7 @@ from kage_py.concurrency import BackgroundTasks, cancel_all, race
 from kage_py.errors import Skipped, Stalled, TooLarge, UrlError
 from kage_py.records import Headers, Request, ResourceType, Response
 from kage_py.records.http import OPAQUE
+from kage_py.render.gate import PressGate
 from kage_py.render.interception import MarkerCookies, PausedRequest, RequestBuilder
 from kage_py.render.scripts import standalone_script
 
@@ -73,7 +74,7 @@ class PageNetwork:
     def __init__(self, page: Page, responder: Responder, markers: MarkerCookies, *, ends_polls: bool) -> None:
         self.monitor = NetworkMonitor(page)
         self.served = ServedContent()
-        self.is_read_only = False  # allow no navigation, and no method but GET
+        self.gate: PressGate | None = None  # once controls are being pressed
         self.has_unanswered = False  # a request for data is left pending on purpose, so the page must not wait for it
         self.ended_poll = ""  # the URL of a poll that is no longer answered
         self._responder = responder
@@ -91,6 +92,11 @@ class PageNetwork:
         await cancel_all(self._tasks)
         if self._crash:
             raise self._crash
+
+    def start_pressing(self) -> PressGate:
+        self.gate, self._polls = PressGate(), None  # a tab that is opened twice repeats its request, and is no poll
+        self.monitor.listen_to_page()
+        return self.gate
 
     def on_request(self, paused: PausedRequest) -> None:
         """Start to answer a request. This does not await, so that requests are counted and ordered as they arrive."""
@@ -119,8 +125,8 @@ class PageNetwork:
             return await paused.fail()  # it is the previous page's, and an answer might be cached for this one
         if _is_never_sent(paused):
             return await paused.fulfil(204, Headers(), b"")
-        if self.is_read_only and (resource_type is ResourceType.PAGE or paused.request.method != "GET"):
-            return await paused.fail()
+        if self.gate and not self.gate.allows(paused.request, resource_type):
+            return await self.gate.stop(paused, resource_type)
         try:
             response = await self._responder(paused.request, resource_type)
         except UrlError as error:
@@ -148,6 +154,8 @@ class PageNetwork:
             case ResourceType.PICTURE, Stalled():
                 headers = Headers((("Content-Type", "image/gif"), ("Cache-Control", "no-store")))
                 await paused.fulfil(200, headers, _BLANK_GIF)
+            case ResourceType.DATA, Skipped() if self.gate:
+                await self.gate.stop(paused, resource_type)
             case (ResourceType.PAGE, _) | (_, Skipped()):
                 await paused.fail()
             case ResourceType.DATA, Stalled():

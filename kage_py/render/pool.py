@@ -17,10 +17,12 @@ from playwright.async_api import Browser, Error, ProxySettings, async_playwright
 from kage_py.errors import BrowserError, Failed
 from kage_py.options import Options
 from kage_py.records import Snapshot
+from kage_py.render.behaviours import HarmfulTimers
+from kage_py.render.controls import record_controls
 from kage_py.render.interception import Interceptor
 from kage_py.render.launch import NO_DIRECT_WEBRTC, NO_WEBDRIVER_FLAG, connect, local_browser
 from kage_py.render.network import Responder
-from kage_py.render.snapshot import record_controls, take_snapshot
+from kage_py.render.snapshot import take_snapshot
 from kage_py.render.tab import RenderJob, RenderResult, T, Tab
 
 log = logging.getLogger(__name__)
@@ -54,7 +56,7 @@ class BrowserPool:
 
     async def render(self, url: str, start_attempt: Callable[[], Responder]) -> Snapshot:
         """Load a page and take its snapshot. `start_attempt` returns what answers the requests of one attempt."""
-        job = RenderJob(url, take_snapshot, record_controls if self._options.interact else None)
+        job = RenderJob(url, take_snapshot, record_controls if self._options.records_controls else None)
         rendered = await self._run(job, start_attempt)
         if not rendered.cut_short:
             return rendered.result
@@ -71,6 +73,8 @@ class BrowserPool:
                 browser = min(self._in_service, key=lambda each: each.active_jobs)
                 try:
                     return await browser.run(job, start_attempt(), in_new_tab=failures > 0)
+                except HarmfulTimers as timers:
+                    job = replace(job, suspended_timers=timers.names)
                 except BrowserError as error:
                     self._retire(browser, error)
                 except TabBroke as error:

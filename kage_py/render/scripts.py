@@ -12,7 +12,7 @@ KAGE = "window[Symbol.for('kage')]"  # the object that our scripts share, and th
 # These run in every frame before the page's own scripts. At load time each may use only what those before it define.
 _INIT_SCRIPTS = {
     # Hooks, warnings, and helpers for the DOM.
-    "core": ("core", "roots", "elements", "listeners"),
+    "core": ("core", "roots", "elements", "listeners", "appearance"),
     # The browser as the page finds it, and knowing when the page has finished.
     "runtime": ("brands", "repeatable", "activity", "fetch_options", "clock", "settle", "reset"),
     # Writing the page as HTML, for snapshot.py.
@@ -51,10 +51,14 @@ _INIT_SCRIPTS = {
         "consent",
         "overlays",
         "clicks",
+        "timers",
         "prepare",
     ),
-    # Recording what its controls do, also for snapshot.py.
-    "interact": ("controls", "model", "changes", "interact"),
+    # Recording what its controls do, for controls.py.
+    "interact": (
+        *("model", "controls", "changes", "press", "recording"),
+        *("links", "disclosures", "widgets", "narrow", "interact"),
+    ),
 }
 # Older sites have globals of their own by these names, so our scripts keep hold of the browser's.
 _BUILT_INS = """

@@ -15,7 +15,8 @@ from kage_py.concurrency import BackgroundTasks
 from kage_py.errors import Failed
 from kage_py.options import Options
 from kage_py.options.rendering import Viewport
-from kage_py.render.behaviours import LivePage, check_user_steps, run_behaviours
+from kage_py.render.behaviours import HarmfulTimers, LivePage, check_user_steps, run_behaviours
+from kage_py.render.controls import Narrow
 from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
 from kage_py.render.network import PageNetwork, Responder, ServedContent, WebSocketRelay
 from kage_py.render.scripts import call, init_script, standalone_script
@@ -23,6 +24,7 @@ from kage_py.render.snapshot import expose_closed_roots
 
 _PAGES_PER_TAB = 100  # the renderer process and Playwright both grow with each page that a tab shows
 _PAGES_PER_COLLECTION = 20  # a renderer would keep the garbage of hundreds of pages, and a new tab costs far more
+_PHONE_WIDTH = 390
 _ANSWER_SECONDS = 3.0
 _READING_SECONDS = 30.0
 _STORAGE = "local_storage,indexeddb,cache_storage,file_systems,storage_buckets"  # the first includes sessionStorage
@@ -36,7 +38,8 @@ class RenderJob(Generic[T]):
     url: str
     read: PageReader[T]  # called once the page has settled
     # May then change the page to add to what was read. It keeps its own time limit.
-    extend: Callable[[T, Page, PageNetwork, Options], Awaitable[T]] | None = None
+    extend: Callable[[T, Page, PageNetwork, Options, Narrow], Awaitable[T]] | None = None
+    suspended_timers: tuple[str, ...] = ()
     viewport: Viewport | None = None  # in place of --viewport; `read` must then close the page
 
 
@@ -57,6 +60,7 @@ class Tab:
         self._network: PageNetwork | None = None  # only while a job runs
         self._pages_shown = 0
         self._had_frames = False
+        self._is_narrow = False
         self._refusals = BackgroundTasks()
         page.on("frameattached", self._on_frame)
 
@@ -100,25 +104,28 @@ class Tab:
 
     async def run(self, job: RenderJob[T], responder: Responder) -> RenderResult[T]:
         """Load the page, let it finish, read it, and make the tab ready for the next one."""
-        if job.viewport:
-            await self._page.set_viewport_size({"width": job.viewport.width, "height": job.viewport.height})
         network = await self._begin(job.url, responder)
+        may_reuse = False
         try:
-            cut_short = await self._load(job.url, network)
+            cut_short = await self._load(job, network)
             result = await self._read(job.read, network)
             if network.monitor.missed_script and not cut_short:
                 raise Error("a script came after the page was read")  # the retry is in a new tab, which misses none
             if job.extend:
-                result = await job.extend(result, self._page, network, self._options)
+                result = await job.extend(result, self._page, network, self._options, self._narrow)
+            may_reuse = not cut_short
+        except HarmfulTimers:
+            may_reuse = True
+            raise
         except TimeoutError:
             raise Failed("the page does not respond") from None
         finally:
             self._network = None
             await self._websockets.stop()
             await network.close()
-        if not cut_short:
-            with suppress(Error, TimeoutError):
-                self.is_reusable = await asyncio.wait_for(self._reset(network.served), _ANSWER_SECONDS)
+            if may_reuse:
+                with suppress(Error, TimeoutError):
+                    self.is_reusable = await asyncio.wait_for(self._reset(network.served), _ANSWER_SECONDS)
         return RenderResult(result, cut_short)
 
     async def _begin(self, url: str, responder: Responder) -> PageNetwork:
@@ -127,17 +134,18 @@ class Tab:
         if urls.without_fragment(self._page.url) == urls.without_fragment(url):
             await self._page.goto("about:blank")  # or only the fragment would change, and nothing would load
         self._network = PageNetwork(self._page, responder, self._markers, ends_polls=not self._options.verbatim)
-        if self._pages_shown == 1 or self._options.interact:
+        if self._pages_shown == 1:
             self._network.monitor.listen_to_page()
         self._websockets.start(self._page, responder)
         return self._network
 
-    async def _load(self, url: str, network: PageNetwork) -> tuple[str, str] | None:
+    async def _load(self, job: RenderJob[T], network: PageNetwork) -> tuple[str, str] | None:
         """Load the page and let it finish. If time runs out first, return a warning that says why."""
         live = LivePage(self._page, network, self._options, self._options.render_timeout)
+        live.suspended_timers = job.suspended_timers
         try:
             async with asyncio.timeout(self._options.render_timeout):
-                await self._page.goto(url, wait_until="commit", timeout=0)
+                await self._page.goto(job.url, wait_until="commit", timeout=0)
                 await run_behaviours(live)
         except TimeoutError:
             if not network.served.pages:
@@ -167,6 +175,10 @@ class Tab:
                 await expose_closed_roots(self._session)
             return await read(self._page)
 
+    async def _narrow(self) -> None:
+        self._is_narrow = True
+        await _set_page_size(self._session, self._options.viewport._replace(width=_PHONE_WIDTH))
+
     async def _reset(self, served: ServedContent) -> bool:
         """Remove what the page stored, by the cheapest sure means. Returns False if only a new tab would be clean."""
         if served.pages > 1 or self._pages_shown >= _PAGES_PER_TAB:
@@ -180,6 +192,9 @@ class Tab:
         found = {name for report in reports if report for name, is_true in report.items() if is_true}
         if "usedDatabase" in found:
             return False
+        if self._is_narrow:
+            self._is_narrow = False
+            await _set_page_size(self._session, self._options.viewport)
         # Workers cannot report what they stored, nor can frames that have been removed or have navigated.
         is_unknown, self._had_frames = self._had_frames or "hadWorkers" in found, False
         await asyncio.gather(*map(self._clear_storage, served.origins if is_unknown else ()))
@@ -202,9 +217,13 @@ class Tab:
 
 async def _shrink_window(session: CDPSession, options: Options) -> None:
     """Saves painting what nobody sees. The page keeps its size, and a screenshot is painted separately."""
-    command, screen = "Emulation.setDeviceMetricsOverride", {"deviceScaleFactor": 1, "mobile": False}
-    await session.send(command, screen | {"width": 16, "height": 16})
-    await session.send(command, screen | options.viewport._asdict() | {"dontSetVisibleSize": True})
+    await _set_page_size(session, Viewport(16, 16), with_window=True)
+    await _set_page_size(session, options.viewport)
+
+
+async def _set_page_size(session: CDPSession, size: Viewport, *, with_window: bool = False) -> None:
+    screen = {"deviceScaleFactor": 1, "mobile": False, "dontSetVisibleSize": not with_window}
+    await session.send("Emulation.setDeviceMetricsOverride", screen | size._asdict())
 
 
 async def _close_popup(popup: Page) -> None:

@@ -98,6 +98,7 @@ def begin(store: Store, seeds: Sequence[str], options: Options, staging: Staging
     continues = _continues(store, settings, options)
     with store.database.transaction():
         if continues:
+            state.settings |= {"interact": settings["interact"]}  # `_continues` may have let it differ
             # Before an update was taken up again, the user may have logged in anew.
             denied = Cause.NEEDS_LOGIN if staging and staging.is_resumed else Cause.OTHER
             store.continue_crawl(denied | (Cause.TOO_LARGE if _allows_larger_files(store, options) else Cause.OTHER))
@@ -138,6 +139,7 @@ def _shape(options: Options) -> dict[str, Any]:
     shape = {name: getattr(options, name) for name, declared in DECLARATIONS.items() if declared.shapes_crawl}
     shape["page_script"] = options.page_script and options.page_script.digest
     shape["scroll"], shape["no_scroll"] = bool(options.scroll), options.scroll is False
+    shape["interact"] = options.records_controls
     shape["filter"] = [*shape.pop("filter_file"), *options.filter]
     return dict(json.loads(json.dumps(shape)))
 
@@ -145,6 +147,8 @@ def _shape(options: Options) -> dict[str, Any]:
 def _continues(store: Store, settings: dict[str, Any], options: Options) -> bool:
     state = store.state
     stored = {name: value for name, value in state.settings.items() if name != _EARLIER}
+    if options.interact is None and "no_scroll" not in stored:  # it is from before controls were recorded by default
+        stored["interact"] = settings["interact"]
     is_same = settings == _shape(parse_options({})) | stored  # an option that is newer than the state had its default
     if options.retry_failed and state.was_refused:
         return False

@@ -91,7 +91,7 @@ def test_help_lists_every_option_under_its_heading():
     text = kage("clone", "--help").stdout
     places = [text.index(each) for each in ("\nScope:", "--max-pages N", "\nRendering:", "  --scroll ", "\nNetwork:")]
     assert places == sorted(places)
-    assert "--no-scroll" not in text
+    assert "  --no-scroll  " not in text
 
 
 @pytest.mark.slow

@@ -46,7 +46,7 @@ def test_click_loads_all_and_ends(serve, clone):
     script = """let n = 0; more.onclick = async () => {
       list.append(await (await fetch('/rows?' + ++n)).text()); if (n == 4) more.remove() }"""
     routes = {"/": html(body, script=script), "/away": html("away")} | {f"/rows?{n}": f"row{n} " for n in range(1, 5)}
-    mirror = clone(serve(routes).url, click=["#more", ".idle"])
+    mirror = clone(serve(routes).url, click=["#more", ".idle"], interact=False)
     assert "row1 row2 row3 row4" in mirror.text("/") and '<p id="fold">' in mirror.text("/")
     assert not reasons(mirror)
 

@@ -130,9 +130,9 @@ def test_a_script_that_the_policy_names_is_allowed_only_with_interact(mirror):
     replace(
         mirror / "index.html", "script-src 'none'", f"script-src 'sha256-{b64encode(sha256(b'1').digest()).decode()}'"
     )
-    assert Fault.UNSEALED in faults(mirror)["index.html"]
-    replace(mirror / "_kage/manifest.json", '"interact": false', '"interact": true')
     assert Fault.UNSEALED not in faults(mirror)["index.html"]
+    replace(mirror / "_kage/manifest.json", '"interact": true', '"interact": false')
+    assert Fault.UNSEALED in faults(mirror)["index.html"]
 
 
 @pytest.mark.browser

@@ -57,7 +57,7 @@ def checks(tmp_path_factory):
     """Of a copy in which every page but /player and /wide-by-design has been damaged."""
     with serving(PAGES) as server:
         seeds = [server.url + path for path in PAGES]
-        mirror = kage_py.clone(seeds, out=tmp_path_factory.mktemp("reader"), no_follow=True).mirror
+        mirror = kage_py.clone(seeds, out=tmp_path_factory.mktemp("reader"), no_follow=True, interact=False).mirror
         for n, style in enumerate(CONCEALED):
             edit(mirror, "styles/*.html", f"--n:{n}".encode(), style.encode())
         edit(mirror, "cut/*.html", b"--n:0", b"width:1264px")
@@ -83,7 +83,7 @@ def test_text_that_scrolling_reaches_counts_as_seen(checks):
 
 
 def test_a_section_that_fades_out_again_must_show_in_the_copy(serve, clone):
-    mirror = clone(serve({"/": FADES}).url, scroll=False).folder
+    mirror = clone(serve({"/": FADES}).url, scroll=False, interact=False).folder
     (check,) = verify(mirror)[0].worst
     assert check.reasons[0].startswith('text is invisible: 20 words transparent, as in "Services The ferry')
     edit(mirror, "index.html", b"<section", b'<section style="opacity:1;translate:none"')

@@ -96,4 +96,4 @@ def parse_trawl_options(given: Mapping[str, object]) -> TrawlOptions:
     shared = {name: value for name, value in given.items() if name not in _PARSERS}
     refuse_unknown("trawl", shared, TRAWL_OPTIONS)
     # A visit is for the links. It must not download a video that the page plays, or a file that it leads on to.
-    return TrawlOptions(parse_options(shared | {"max_file_size": MB}), **own)
+    return TrawlOptions(parse_options(shared | {"max_file_size": MB, "interact": False}), **own)

@@ -108,6 +108,7 @@ function report(notices, words) {
   return notices;
 }
 
+kage.dropOverlay = (layer) => drop([layer]);
 kage.dropFrame = (frame, words) => drop(report(kage.consent.aroundFrame(frame), words));
 
 function dropOverlays({ remove, keepOverlays, interact }) {

@@ -2,12 +2,14 @@
 
 let hasMovedPointer = false;
 
-// Returns whether lazy frames were woken, and whether anything waits to be scrolled to.
-// Returns "again" if the page must first settle, since moving the pointer may have started scripts.
+// The answer tells the crawler what to do next: to load the page anew with `harmfulTimers` suspended, to let it settle
+// and ask `again`, to wait for lazy frames, or to scroll.
 kage.prepare = (options) => {
-  if (options.wake && !hasMovedPointer && (hasMovedPointer = kage.movePointer())) return "again";
+  const harmfulTimers = kage.harmfulTimers();
+  if (options.suspendsTimers && harmfulTimers.length) return { harmfulTimers };
+  if (options.wake && !hasMovedPointer && (hasMovedPointer = kage.movePointer())) return { again: true };
   kage.removeOverlays(options);
   kage.fixLinkBase();
-  if (options.interact) kage.model.start();
-  return [kage.wakeFrames(), options.wake && kage.waitingForScroll().length > 0];
+  if (options.interact && kage.hasScripts()) kage.model.start();
+  return { wokeFrames: kage.wakeFrames(), scrolls: options.wake && kage.waitingForScroll().length > 0 };
 };

@@ -92,9 +92,11 @@ kage.options = {}; // the user's options, once the page has settled
 kage.warnings = new Set();
 kage.details = {}; // by warning
 
-// Warns that a rule removed or changed something on purpose. `words` is a sample of it, for the report.
-kage.reportChange = (what, words) => {
-  const reason = `altered: ${what}`;
+// Warns that a rule removed or changed something on purpose.
+kage.reportChange = (what, words) => kage.warn(`altered: ${what}`, words);
+
+// `words` is a sample of what is meant, for the report.
+kage.warn = (reason, words) => {
   const detail = [...String(words ?? "").slice(0, 1000).trim().replace(/\s+/g, " ")].slice(0, 80).join("").toWellFormed();
   const earlier = kage.details[reason] ?? "";
   kage.warnings.add(reason);

@@ -6,6 +6,7 @@ const WRAPPERS = { "http://www.w3.org/2000/svg": "svg", "http://www.w3.org/1998/
 const parts = [];
 const used = new Set();
 const everChanged = new Set();
+const restless = new Set(); // these change whatever is pressed, as a ticker does
 let lastTwin = 0;
 let changed = new Set();
 
@@ -35,6 +36,8 @@ function attributeReader() {
     planned.add(root);
     const attributes = new Map([...element.attributes].map(({ name, value }) => [name, value]));
     kage.describe(element, attributes, extras.get(element));
+    // In the copy, the reader's own click ticks the box.
+    if (element.localName === "input") attributes[model.of(element).attributes.has("checked") ? "set" : "delete"]("checked", "");
     return attributes;
   };
 }
@@ -93,12 +96,20 @@ function steps(nodes) {
 
 function notice(node) {
   const subject = node.nodeType === Node.ELEMENT_NODE || node.host ? node : node.parentNode;
-  if (!subject || document.head?.contains(subject)) return;
+  if (!subject || document.head?.contains(subject) || restless.has(subject)) return;
+  // The copy has all the rows of such a list, and the live page only those in view.
+  if (kage.gathered.size && kage.ancestry(subject.host ?? subject).some((each) => kage.gathered.has(each))) return;
+  kage.changes.count++;
   changed.add(subject);
   everChanged.add(subject);
 }
 
+const changedElements = () => [...changed].map((node) => node.host ?? node).filter((element) => element.isConnected);
+const shownTexts = (elements) => kage.appearance.of(elements.filter((each) => !each.matches("html,body"))).map(({ text, content }) => text || content);
+
 kage.changes = {
+  count: 0,
+
   watch() {
     kage.onMutations = (records) => records.forEach(({ target, addedNodes }) => [target, ...addedNodes].forEach(notice));
     // Showing a popover changes no attribute.
@@ -106,11 +117,29 @@ kage.changes = {
   },
 
   forget: () => (changed = new Set()),
+  ignore: (element) => changed.delete(element),
   any: () => changed.size > 0,
+  elements: changedElements,
   use,
+
+  markRestless: () => changed.forEach((node) => node.matches?.("html,body") || restless.add(node)),
+  isRestless: (element) => restless.has(element),
+
+  showLoading: () => changedElements().some((each) => each.ariaBusy === "true") || shownTexts(changedElements()).some(kage.appearance.saysLoading),
+  showText: (control) => shownTexts(changedElements().filter((each) => !each.contains(control) && !each.matches("button,a,[role=tab]"))).length > 0,
+
+  // Adds a link that the crawler follows and rewrites like any other, and returns its id.
+  link: (url) => twin(document.createElement("a"), [["href", url]]),
+
+  // Where a press could not be undone, later steps are measured from the attributes that it left.
+  acceptAttributes(elements) {
+    const read = attributeReader();
+    for (const element of elements) if (element.isConnected && model.of(element)?.attributes) model.assign(model.of(element), "attributes", read(element));
+  },
 
   // The steps from the model to the page as it is, which the model then follows.
   record(control) {
+    if (!control) return steps([...changed]);
     const line = new Set(kage.ancestry(control));
     // A panel that this control only uncovers may have been filled when an earlier one was pressed.
     const uncovered = (node) => node.isConnected && kage.ancestry(node instanceof ShadowRoot ? node.host : node).some((each) => changed.has(each) && !line.has(each) && kage.isVisible(each));

@@ -1,33 +1,154 @@
-// Which elements are tabs, accordions and menus, and what state each is in.
+// Which elements are controls, and of what kind. Markup says what a control is meant to be; only a press shows what it does.
 
 const toggles = (...kinds) => kinds.map((kind) => `[data-toggle=${kind}],[data-bs-toggle=${kind}]`).join();
 const TABS = `[role=tab],${toggles("tab", "pill", "list")}`;
 const POPUPS = `[aria-haspopup]:not([aria-haspopup=false]),[role=combobox],${toggles("dropdown", "offcanvas")}`;
-const CONTROLS = `${TABS},${POPUPS},${toggles("collapse")},[aria-expanded],details > summary`;
-const OFF_LIMITS = ":disabled,[aria-disabled=true],input:not([readonly]),select,textarea,[contenteditable],[popovertarget],[commandfor]";
-const MEANT_AS_BUTTON = "[role=button],[data-toggle],[data-bs-toggle]";
+const DISCLOSURES = `${toggles("collapse")},[aria-expanded],details > summary`;
+const DECLARED = `${TABS},${POPUPS},${DISCLOSURES}`; // these say whether they are open
+const BUTTONS = "button,input[type=button],[role=button],[role=link],[role=switch],[role=radio],[data-toggle],[data-bs-toggle],a[href]";
+const TICKS = "input[type=checkbox],input[type=radio]";
+const OFF_LIMITS = ":disabled,[aria-disabled=true],textarea,[contenteditable],[popovertarget],[commandfor],[aria-sort],thead *,video,audio";
 const HANDLES = "button,summary,[role=button],[part~=expand-button],a";
+const CLICKS = ["click", "mousedown", "mouseup", "pointerdown", "pointerup"];
+const HOVERS = ["mouseenter", "mouseover", "pointerenter", "pointerover"];
+const NO_CONTROLS_INSIDE = new Set(["svg", "math", "code", "select", "iframe", "head"]);
+
+const FORWARD = /(?<![a-z])(?:next|weiter|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|older)(?![a-z])|nächste|далее|次へ|下一|다음|^[>›❯→▶»]$/i;
+const BACK = /(?<![a-z])(?:prev(?:ious)?|zurück|précédente?|anterior|precedente|vorige|newer)(?![a-z])|vorherige|назад|前へ|上一|이전|^[<‹❮←◀«]$/i;
+const ENDS = /\b(?:first|last)\b/i;
+const LOADS_MORE = /^(?:load|show|see|view) more\b|^more (?:posts|results|items|articles)|^mehr laden/i;
+const PAGER = /pagina|pager|paging/i;
+const CAROUSEL = /slide|carousel|swiper|gallery/i;
+
+const { listeners, appearance, model } = kage;
+const matches = Function.prototype.call.bind(Element.prototype.matches);
+const childrenOf = kage.getter(Element, "children");
+const namesOf = (element) => ["class", "id", "aria-label", "rel"].map((name) => element.getAttribute(name) ?? "").join(" ");
+const labelOf = (element) => (element.textContent.trim() || element.ariaLabel || element.title || element.querySelector("img")?.src || "").replace(/\s+/g, " ").slice(0, 120);
 
 const submits = (element) => Boolean(element.form) && ["submit", "reset", "image"].includes(element.type);
-const leadsAway = (element) => element.matches("a[href]") && !/^\s*(#(?![/!].)|javascript:|$)/i.test(element.getAttribute("href"));
-const mayPress = (element) =>
-  !element.matches(OFF_LIMITS) && !kage.ancestry(element).some((each) => submits(each) || (leadsAway(each) && !each.matches(MEANT_AS_BUTTON)));
+const targetOf = (name) => document.getElementById(name) ?? document.getElementsByName(name)[0];
+// A link to something hidden is how many scripts mark a tab or a dialog.
+const findsPlace = (element) => matches(element, "a[href^='#']") && Boolean(targetOf(element.getAttribute("href").slice(1))?.checkVisibility());
+const leadsAway = (element) => matches(element, "a[href]") && !/^\s*(#(?![/!].)|javascript:|$)/i.test(element.getAttribute("href"));
+const isLink = (element) => (leadsAway(element) || findsPlace(element)) && !matches(element, `[role=button],[data-toggle],[data-bs-toggle],[href^="#"]:is(${DECLARED})`);
+const mayPress = (element) => !matches(element, OFF_LIMITS) && !kage.ancestry(element).some((each) => submits(each) || isLink(each));
 
-// A plain <details> needs no script, unless a script fills or uncovers what is in it.
+// A plain <details> needs no script, unless a script fills or uncovers what is in it. Nor does a field or its label.
 function worksByItself(element) {
+  if (matches(element, "input:not([readonly],[type=button]),select") || element.control) return true;
   if (element.localName !== "summary" || element.ariaExpanded) return false;
   const details = element.parentElement;
   const isEmpty = details.textContent.trim() === element.textContent.trim() && details.childElementCount < 3;
   return !isEmpty && !details.matches("[data-collapsed]") && !details.querySelector(":scope > :is([hidden],[style*=none])");
 }
 
-const isTab = (element) => element.matches(TABS) && !(element.ariaExpanded && !element.ariaSelected && !element.matches(toggles("tab", "pill")));
+const isTab = (element) => matches(element, TABS) && !(element.ariaExpanded && !element.ariaSelected && !matches(element, toggles("tab", "pill")));
+
+// Some frameworks listen at the root, and keep each element's handlers in a property of it.
+const hasHandler = (element, ...names) => Object.values(element).some((value) => names.some((name) => typeof value?.[name] === "function"));
+const reactsToChange = (element) => listeners.has(element, "change", "input", "click") || hasHandler(element, "onChange") || element.role === "switch";
+const holdsHiddenLinks = (element) => [...childrenOf(element)].some((child) => !kage.isShown(child) && child.querySelector("a[href]"));
+
+// A link has hover handlers to prefetch its page, so it counts only if a menu follows it.
+function mayOpenOnHover(element, around) {
+  if (!around.isInMenu || element.localName === "a") {
+    const menu = element.localName === "a" ? element.parentElement : element;
+    return listeners.has(element, ...HOVERS) && holdsHiddenLinks(menu);
+  }
+  const hasOwn = listeners.has(element, ...HOVERS) || hasHandler(element, "onMouseEnter", "onMouseOver", "onPointerEnter");
+  return hasOwn || (around.hearsHover && element.localName === "li" && holdsHiddenLinks(element));
+}
+
+// An element that is no button is one if it has a listener, or shows a pointing hand below an element that has one.
+function kindOf(element, around) {
+  if (matches(element, TICKS)) return reactsToChange(element) ? "plain" : undefined;
+  if (element.localName === "select") return around.hearsChange || reactsToChange(element) ? "select" : undefined;
+  if (matches(element, DECLARED)) return worksByItself(element) ? undefined : "declared";
+  if (around.isInControl || matches(element, "html,body,label,input,summary,form")) return undefined;
+  const hasOwn = listeners.has(element, ...CLICKS);
+  if (matches(element, BUTTONS)) return "plain";
+  if ((!hasOwn && !around.hearsClicks) || element.closest("label")) return undefined;
+  const points = (each) => getComputedStyle(each).cursor === "pointer";
+  if (points(element) && !points(kage.parentOf(element))) return "plain";
+  return hasOwn && !element.querySelector(`${BUTTONS},${DECLARED},input`) ? "plain" : undefined;
+}
+
+function collect(element, around, found) {
+  if (!element.checkVisibility() && !matches(element, TICKS) && getComputedStyle(element).display !== "contents") return;
+  if (mayOpenOnHover(element, around)) found.push({ element, kind: "hover" });
+  if (isLink(element)) return;
+  const kind = kindOf(element, around);
+  if (kind) found.push({ element, kind });
+  if (NO_CONTROLS_INSIDE.has(element.localName)) return;
+  const children = [...childrenOf(element), ...(kage.shadowOf(element)?.children ?? [])];
+  if (!children.length) return;
+  const inside = {
+    isInControl: around.isInControl || matches(element, "button,summary,a,[role=button],[role=tab]"),
+    isInMenu: around.isInMenu || matches(element, "nav,header,[role=navigation],[role=menubar]"),
+    ...hearing(element, around),
+  };
+  for (const child of children) collect(child, inside, found);
+}
+
+const hearing = (target, around) => ({
+  hearsClicks: around.hearsClicks || listeners.has(target, ...CLICKS),
+  hearsHover: around.hearsHover || listeners.has(target, ...HOVERS),
+  hearsChange: around.hearsChange || listeners.has(target, "change"),
+});
+
+// 1 for a "next" button, -1 for a "previous" one, else 0.
+function directionOf(element) {
+  const label = labelOf(element);
+  const says = (words) => (label.length < 30 && words.test(label)) || words.test(namesOf(element).replace(/([a-z])([A-Z])/g, "$1 $2"));
+  return says(ENDS) ? 0 : says(FORWARD) ? 1 : says(BACK) ? -1 : 0;
+}
+
+// A row of digits may also be a rating, which must not be sent.
+function isPager(element, label, direction) {
+  const near = kage.ancestry(element).slice(0, 4);
+  const isNamed = (words) => near.some((each) => words.test(namesOf(each)));
+  if (LOADS_MORE.test(label) || matches(element, "[rel~=next]")) return true;
+  if (isNamed(CAROUSEL)) return false;
+  if (direction || isNamed(PAGER)) return true;
+  const isTelling = (each) => directionOf(each) || each.ariaCurrent === "page";
+  return /^\d+$/.test(label) && [...(near[2] ?? near[0]).querySelectorAll("button,a,[role=button]")].some(isTelling);
+}
+
+// Dots and page numbers have next to no label, and stand in a row.
+function isInRow(element) {
+  const item = element.parentElement?.childElementCount === 1 ? element.parentElement : element;
+  const isBare = (each) => /^[^\p{L}]*$/u.test(each.textContent);
+  return isBare(element) && [item.previousElementSibling, item.nextElementSibling].some((each) => each?.localName === item.localName && isBare(each));
+}
+
+// All is read now, since a press may change the element or take it away. `line` has the entries of it and its ancestors.
+function describe(element, kind) {
+  const [label, direction, line] = [labelOf(element), directionOf(element), kage.ancestry(element).map(model.of)];
+  return { element, entry: line[0], line, kind, label, direction, isPager: isPager(element, label, direction), isInRow: isInRow(element) };
+}
+
+kage.hasScripts = () =>
+  listeners.targetsOf(...CLICKS).length > 0 || Boolean(document.querySelector("script,[onclick],[onchange],[onmouseover],[onmouseenter],[onmousedown],[href^='javascript:' i]"));
 
 kage.controls = {
   isTab,
+  describe,
 
-  visible: (roots = kage.roots()) =>
-    roots.flatMap((root) => [...root.querySelectorAll(CONTROLS)]).filter((element) => kage.isVisible(element) && !worksByItself(element) && mayPress(element)),
+  // The controls that a reader can now use, in and below `root`. A kind is "declared", "plain", "hover" or "select".
+  find(root = document.documentElement) {
+    const found = [];
+    collect(root, [window, document, ...kage.ancestry(root)].reduce((around, each) => hearing(each, around), {}), found);
+    const isInReach = appearance.reach();
+    const isUsable = (element) => isInReach(element) && getComputedStyle(element).pointerEvents !== "none";
+    const usable = found.filter(({ element, kind }) => (kind === "hover" || mayPress(element)) && [element, ...(element.labels ?? [])].some(isUsable));
+    return usable.map(({ element, kind }) => describe(element, kind));
+  },
+
+  hasHidden: () => [...document.querySelectorAll(`${DECLARED},${TICKS},button,[role=button],[onclick]`), ...listeners.targetsOf("click")].some((each) => each.isConnected && each.checkVisibility?.() === false),
+
+  // Only a tab, a disclosure or a pager may make the page read from the site.
+  mayRead: ({ element, isPager }) => isPager || isTab(element) || matches(element, DISCLOSURES),
 
   isOpen(element) {
     if (isTab(element)) return element.ariaSelected ? element.ariaSelected === "true" : element.matches(".active,li.active > *");
@@ -39,15 +160,14 @@ kage.controls = {
   // Where to click, best first. The state often sits on a wrapper, and the handler on a button inside it.
   handles(element) {
     const inner = element.matches(HANDLES) ? undefined : kage.treesIn(element).reverse().map((tree) => tree.querySelector(HANDLES));
-    const own = inner?.filter((handle) => handle && kage.isVisible(handle) && mayPress(handle) && kage.ancestry(handle).find((each) => each.matches(CONTROLS)) === element);
+    const own = inner?.filter((handle) => handle && kage.isVisible(handle) && mayPress(handle) && kage.ancestry(handle).find((each) => each.matches(DECLARED)) === element);
     return !own?.length ? [element] : isTab(element) ? [element, own[0]] : [own[0], element];
   },
 
   // Controls that are built alike and stand side by side, as those of one accordion do.
   areSiblings(one, other) {
-    const [first, second] = [kage.ancestry(one), kage.ancestry(other)];
-    const meeting = first.findIndex((each) => second.includes(each));
-    return meeting <= 7 && first[meeting] === second[meeting] && one.localName === other.localName;
+    const meeting = one.line.findIndex((entry) => entry && other.line.includes(entry));
+    return meeting <= 7 && one.line[meeting] === other.line[meeting] && one.element.localName === other.element.localName;
   },
 
   tabList: (element) => kage.ancestry(element).find((each) => each.matches("[role=tablist],ul,nav")) ?? kage.parentOf(element),
@@ -55,7 +175,7 @@ kage.controls = {
   floating: () => kage.select("[role=menu],[role=listbox],[role=dialog],.dropdown-menu,.offcanvas").filter(kage.isVisible),
 
   hint(roots) {
-    const closed = this.visible(roots).some((element) => !this.isOpen(element));
-    if (closed) kage.warnings.add("has tabs, accordions or menus; --interact makes them work in the copy");
+    const isClosed = (element) => kage.isVisible(element) && !worksByItself(element) && mayPress(element) && !this.isOpen(element);
+    if (roots.some((root) => [...root.querySelectorAll(DECLARED)].some(isClosed))) kage.warnings.add("has tabs, accordions or menus, which --no-interact leaves closed");
   },
 };

@@ -1,6 +1,7 @@
 // Signs that the page is still at work: changes, requests, and jobs whose end we can wait for.
 
-const activity = { changes: 0, lastChange: 0, requests: 0, answers: 0, lacksAnswers: false };
+// `held` is how many requests the crawler holds back while a control is pressed.
+const activity = { changes: 0, mutations: 0, lastChange: 0, requests: 0, answers: 0, lacksAnswers: false, held: 0 };
 kage.activity = activity;
 
 kage.touch = () => {
@@ -26,7 +27,7 @@ kage.hasJobs = () => {
     const patience = job.patience === ANSWER && activity.lacksAnswers ? DELIVERY : job.patience;
     if (now > (job.since ??= now) + patience) jobs.delete(job);
   }
-  return jobs.size > 0;
+  return jobs.size > Math.min(activity.held, [...jobs].filter((job) => job.patience === ANSWER).length);
 };
 
 const { then } = Promise.prototype;
@@ -123,6 +124,7 @@ const noticeLoad = (node) => {
 };
 const observer = new MutationObserver((records) => {
   kage.touch();
+  activity.mutations++;
   if (document.readyState !== "loading") for (const record of records) record.addedNodes.forEach(noticeLoad);
   kage.onMutations?.(records);
 });

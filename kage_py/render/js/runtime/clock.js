@@ -2,11 +2,14 @@
 
 const HORIZON = 3500; // the longest delay that we wait for, and how long one timer may repeat
 const MOST_SKIPPED = 7000; // for all timers together
+const LONG = 1000; // from here on, a timer may be meant for the reader and not for the page's own work
 const FRAME = 16;
 const SLOW_FRAME = 1.5;
 
 const timers = new Map();
 const habits = new Map(); // a habit is all timers of one callback source and rough delay, with the page time that they have used
+let suspended = new Set(); // the names of timers that never run
+let longest = Infinity;
 let lastId = 0;
 let skipped = 0;
 let skipLimit = MOST_SKIPPED;
@@ -15,9 +18,10 @@ let mode = "bounded"; // or "free": no timer is suspended; or "stopped": none ru
 
 const now = () => kage.real.now() + skipped;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
-const isDue = (timer) => timer.habit.spent + timer.delay <= HORIZON;
+const isIgnored = (timer) => timer.delay > longest || suspended.has(timer.name);
+const isDue = (timer) => timer.habit.spent + timer.delay <= HORIZON && !isIgnored(timer);
 // A loop that has used up its time is suspended, so that the page holds still and comes out the same on each visit.
-const runs = (timer) => mode === "free" || (mode === "bounded" && (timer.delay > HORIZON || isDue(timer)));
+const runs = (timer) => mode === "free" || (mode === "bounded" && ((timer.delay > HORIZON && !isIgnored(timer)) || isDue(timer)));
 
 function disarm(timer) {
   (timer.isFrame ? kage.real.cancelFrame : kage.real.clearTimeout)(timer.handle);
@@ -32,6 +36,7 @@ function arm(timer) {
 
 function fire(timer) {
   const { habit } = timer;
+  if (timer.name) kage.clock.beforeLongTimer(timer);
   const time = now();
   // Timers that run side by side spend the same time once.
   habit.spent += Math.min(timer.isFrame ? frameLength : Math.max(timer.delay, 1), time - habit.lastFired + 0.01);
@@ -69,6 +74,10 @@ function add(handler, wait, traits) {
   const delay = Math.max(wait | 0, traits.repeats ? 4 : 0);
   const habit = habitOf(`${Object.keys(traits)} ${Math.clz32(delay)} ${sourceOf(callback)}`, delay);
   const timer = { id: ++lastId, callback, delay, due: now() + delay, habit, ...traits };
+  if (delay >= LONG) {
+    timer.name = `${delay} ${sourceOf(callback).slice(0, 300)}`; // the same on the next load
+    kage.clock.longTimers++;
+  }
   timers.set(timer.id, timer);
   arm(timer);
   return timer.id;
@@ -120,7 +129,9 @@ function skipTo(moment) {
 }
 
 kage.clock = {
-  hasTimers: () => timers.size > 0,
+  longTimers: 0, // how many have been set
+  hasTimers: () => [...timers.values()].some((timer) => !isIgnored(timer)),
+  isPending: (habit) => [...timers.values()].some((timer) => timer.habit === habit),
   hasWork: () => earliest() !== undefined,
 
   // Fires timers in order until the page needs the network or a real frame. Returns whether any fired.
@@ -151,6 +162,16 @@ kage.clock = {
   },
 
   pass: (ms) => skipTo(now() + ms),
+
+  suspend(names) {
+    suspended = new Set(names);
+    timers.forEach(arm);
+  },
+
+  ignoreLongerThan(ms) {
+    longest = ms;
+    timers.forEach(arm);
+  },
 
   slowFrames() {
     frameLength = 200;

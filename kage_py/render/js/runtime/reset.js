@@ -31,7 +31,7 @@ if (window === top && navigation.currentEntry?.index > 0 && !document.referrer &
 
 // These listeners run first, and keep the page's own from storing, sending or looping while it unloads.
 let isLeaving = false;
-for (const type of ["beforeunload", "pageswap", "pagehide", "visibilitychange", "unload"]) {
+for (const type of ["beforeunload", "pageswap", "pagehide", "visibilitychange", "unload", "resize"]) {
   kage.real.listen(window, type, (event) => isLeaving && event.stopImmediatePropagation(), true);
 }
 
@@ -39,6 +39,7 @@ for (const type of ["beforeunload", "pageswap", "pagehide", "visibilitychange", 
 kage.reset = () => {
   isLeaving = true;
   kage.clock.setMode("stopped");
+  if (kage.activity.isPressing) document.documentElement.style.display = "none"; // or widening the window would lay it out again
   window.name = "";
   for (const worker of workers) worker.terminate();
   try {

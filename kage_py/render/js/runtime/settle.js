@@ -25,13 +25,15 @@ function finishAnimations() {
   return true;
 }
 
+kage.finishAnimations = finishAnimations;
+
 const shadowRoots = [];
 kage.onRoot((root) => root !== document && shadowRoots.push(new WeakRef(root)));
 kage.shadowAnimations = () => shadowRoots.flatMap((root) => root.deref()?.getAnimations() ?? []);
 
 // Frameworks render in slices that change nothing until the last, and a background task runs only after that.
 // requestIdleCallback will not do: now and then a tab has no idle time for the rest of its life.
-const isIdle = () =>
+kage.isIdle = () =>
   kage.promise((done) => {
     const limit = kage.real.setTimeout(() => done(window !== top), LONGEST_SLICES);
     kage.real.postTask(() => done(true, kage.real.clearTimeout(limit)), { priority: "background" });
@@ -56,7 +58,7 @@ function takeLastTurn() {
 async function staysCalm(changes, quiet) {
   const remaining = kage.activity.lastChange + quiet - kage.real.now();
   if (remaining > 0) await kage.sleep(remaining);
-  return (!quiet || (await isIdle())) && kage.activity.changes === changes && !kage.clock.hasWork();
+  return (!quiet || (await kage.isIdle())) && kage.activity.changes === changes && !kage.clock.hasWork();
 }
 
 // Resolves to true once the page is settled, or to false when the crawler should look at the network again.
@@ -69,6 +71,7 @@ kage.settle = async (quiet = QUIET) => {
   kage.observeDocument();
   while (!asked() && kage.real.now() - began < 1000) {
     if (document.readyState !== "complete" || kage.hasJobs()) {
+      if (activity.isPressing && kage.real.now() - began > 20) break; // the crawler may be holding the request
       await kage.sleep(10);
       continue;
     }
@@ -83,8 +86,8 @@ kage.settle = async (quiet = QUIET) => {
   return false;
 };
 
-kage.settleForCrawler = (lacksAnswers) => {
-  kage.activity.lacksAnswers = lacksAnswers;
+kage.settleForCrawler = (lacksAnswers, held) => {
+  Object.assign(kage.activity, { lacksAnswers, held });
   return kage.settle();
 };
 

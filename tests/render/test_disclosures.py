@@ -1,4 +1,4 @@
-"""--interact: controls work in the copy, and the copy stays sealed."""
+"""Tabs, accordions and menus work in the copy, and the copy stays sealed."""
 
 import json
 from contextlib import contextmanager
@@ -60,7 +60,7 @@ TWO_BUTTONS = """for (const b of [heading, arrow]) b.onclick = async () => {
 RISKY = """<form action="/sent"><button aria-expanded=false onclick="fetch('/pressed')">Send</button></form>
 <button aria-expanded=false onclick="fetch('/posted', {method: 'POST'})">Post</button>
 <button aria-expanded=false onclick="document.forms[0].submit()">Submit</button>
-<button aria-expanded=false onclick="location = '/left'">Leave</button>
+<button aria-expanded=false onclick="location = '/hidden'">Leave</button>
 <button aria-expanded=false onclick="this.ariaExpanded = !(last.hidden ^= 1)">Last</button>
 <p id=last hidden>dates</p>"""
 FORGED_STEPS = [
@@ -117,7 +117,7 @@ def site(tmp_path_factory):
     others = {"/": links(*ROUTES), "/panel": PANEL, "/pear.png": png("green"), "/hidden": html("found")}
     others["/lazy.js"] = slowly(0.4, reply("export default 'limes'", "text/javascript"))
     with serving(ROUTES | others) as server:
-        yield server, Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("interact"), interact=True))
+        yield server, Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("interact")))
 
 
 @pytest.fixture
@@ -200,10 +200,10 @@ def test_web_components(visit):
         assert view.text == "Fold"
 
 
-def test_nothing_is_submitted_posted_or_left(site, visit):
+def test_nothing_is_submitted_or_posted(site, visit):
     server, _ = site
     assert {hit.method for hit in server.hits} == {"GET"}
-    assert not [path for path in server.paths if path.startswith(("/sent", "/pressed", "/left"))]
+    assert not [path for path in server.paths if path.startswith(("/sent", "/pressed"))]
     with visit("/risky") as view:
         assert "dates" in after(view, "Last")
 
@@ -221,24 +221,24 @@ def test_forged_recording_gains_nothing(visit):
         assert view.page.locator("body :is([href^=java],[ping],[src^=http],[srcset],meta)").count() == 0
 
 
-def test_without_the_flag_there_is_a_hint_and_no_script(serve, clone):
+def test_with_no_interact_there_is_a_hint_and_no_script(serve, clone):
     routes = {path: ROUTES[path] for path in ("/free", "/native", "/forged")}
     server = serve(routes | {"/": links(*routes)})
-    mirror = clone(server.url)
+    mirror = clone(server.url, interact=False)
     assert not any("<script" in mirror.text(path) for path in routes)
-    assert [each.url for each in mirror.result.warnings if "--interact" in each.reason] == [f"{server.url}/free"]
+    assert [each.url for each in mirror.result.warnings if "--no-interact" in each.reason] == [f"{server.url}/free"]
 
 
 def test_control_that_hangs_does_not_lose_the_page(serve, clone):
     page = html('<p>safe</p><button aria-expanded=false onclick="for (;;);">Hang</button>')
-    mirror = clone(serve({"/": page}).url, interact=True, render_timeout="5s")
+    mirror = clone(serve({"/": page}).url, render_timeout="5s")
     assert "safe" in mirror.text("/") and "data-kage-node" not in mirror.text("/")
-    assert [each.reason for each in mirror.result.warnings] == ["--interact could not finish"]
+    assert [each.reason for each in mirror.result.warnings] == ["not all its controls could be recorded"]
 
 
 def test_out_of_time_keeps_the_controls_recorded_so_far(serve, clone, browser):
     item = '<button aria-expanded=false onclick="this.ariaExpanded = !(this.nextSibling.hidden ^= 1)">Item</button>'
-    mirror = clone(serve({"/": html(f"{item}<p hidden>inside</p>" * 500)}).url, interact=True, render_timeout="5s")
-    assert all("--interact" in each.reason for each in mirror.result.warnings) and mirror.result.warnings
+    mirror = clone(serve({"/": html(f"{item}<p hidden>inside</p>" * 500)}).url, render_timeout="5s")
+    assert all("be recorded" in each.reason for each in mirror.result.warnings) and mirror.result.warnings
     with viewing(browser, mirror.file("/").as_uri()) as view:
         assert "inside" in after(view, "Item")

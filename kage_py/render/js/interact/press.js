@@ -1,0 +1,119 @@
+// Does one thing to the page, waits for its answer, and keeps that from reaching the site or leaving the page.
+// The crawler guards the network. It is asked through `kage.ask`, whose requests render/controls.py lists.
+
+const REACTION = 600; // ms of page time for its loops to react
+const LONGEST_TIMER = 1500; // a longer one turns a slide show or hides a message again, and is no part of the answer
+
+const { activity, changes } = kage;
+let current = {}; // the outcome of the action under way
+let isReading;
+let answerCrawler;
+let resume;
+
+kage.ask = (request) =>
+  kage.promise((done) => {
+    resume = done;
+    answerCrawler(request);
+  });
+
+// Runs `work` until it asks something of the crawler, and resolves to that request. The next call lets it go on.
+kage.runUntilAsked = (work) =>
+  kage.promise((done, fail) => {
+    answerCrawler = done;
+    kage.onFailure = fail;
+    if (resume) resume();
+    else work().then(() => answerCrawler("done"), (error) => kage.onFailure(error));
+  });
+
+// Only the crawler sees every request, such as an import(), so it has the last word.
+async function settle(action) {
+  const { changes: count, requests } = activity;
+  kage.wake(REACTION);
+  action();
+  await kage.isIdle();
+  const isUntouched = activity.changes === count && !kage.clock.hasWork() && !kage.hasJobs();
+  await kage.ask(activity.requests === requests && (isUntouched || (await kage.settle(1))) ? "check" : "wait");
+  const loading = isUntouched ? [] : [...document.querySelectorAll("img:not([loading=lazy i])")].filter((image) => !image.complete);
+  for (const image of loading) image.decode().catch(() => {}); // which settling waits for
+  if (loading.length) await kage.ask("wait");
+}
+
+// A request that may not be sent is first held, and then refused. If that changes the page, it shows our refusal.
+async function dependsOnHeldRequests() {
+  const { count } = changes;
+  await kage.ask("refuse");
+  return changes.count !== count || changes.showLoading();
+}
+
+const isRoute = (url) => /^#[/!]/.test(url.hash) && url.hash !== location.hash;
+
+// A change of the query or the fragment is a state of this page. So is a hash route, while we step through slides.
+function noteNavigation(event) {
+  const { sameDocument, url } = event.destination;
+  const target = new URL(url);
+  const isState = target.pathname === location.pathname && (!isRoute(target) || current.isStep) && !(current.isLink && target.search !== location.search);
+  if (sameDocument && (isState || event.navigationType === "traverse")) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  const isForm = event.formData || event.sourceElement?.matches("form,button,input");
+  if (event.navigationType === "reload" || url === location.href) current.reloads = true;
+  else if (isForm) current.needsSite = true;
+  else noteAddress(url, sameDocument);
+}
+
+function noteAddress(url, isInApp) {
+  if (/^https?:/.test(url) && !current.url) Object.assign(current, { url, isInApp });
+}
+
+// Smooth scrolling takes real time, and we would not see where it ends.
+function scrollAtOnce(_self, [options, ...rest]) {
+  return typeof options === "object" ? [{ ...options, behavior: "instant" }, ...rest] : undefined;
+}
+
+const key = (name, keyCode) => (element) =>
+  element.dispatchEvent(new KeyboardEvent("keydown", { key: name, code: name, keyCode, which: keyCode, bubbles: true, composed: true, cancelable: true }));
+const pointer = (...types) => (element) => {
+  for (const type of types) element.dispatchEvent(new PointerEvent(type, { bubbles: !/enter|leave/.test(type), composed: true, pointerType: "mouse" }));
+};
+
+kage.gestures = {
+  click: kage.press,
+  hover: pointer("pointerover", "pointerenter", "mouseover", "mouseenter", "pointermove", "mousemove"),
+  unhover: pointer("pointerout", "pointerleave", "mouseout", "mouseleave"),
+  escape: key("Escape", 27),
+  pageDown: key("PageDown", 34),
+  arrowRight: key("ArrowRight", 39),
+};
+
+// Ends the ways to the site that the crawler cannot see. The crawler calls this in child frames.
+kage.silence = () => {
+  for (const owner of [WebSocket, window.RTCDataChannel]) if (owner) owner.prototype.send = () => {};
+  Worker.prototype.postMessage = () => {}; // a worker may have a socket of its own
+};
+
+kage.startPressing = () => {
+  kage.silence();
+  kage.clock.ignoreLongerThan(LONGEST_TIMER);
+  activity.isPressing = true;
+  kage.real.listen(navigation, "navigate", noteNavigation, true);
+  kage.real.listen(window, "submit", (event) => event.preventDefault(), true);
+  kage.before(window, "open", (_self, [url]) => noteAddress(URL.parse(url ?? "about:blank", document.baseURI)?.href ?? "", false));
+  for (const owner of [window, Element.prototype]) for (const name of ["scroll", "scrollTo", "scrollBy", "scrollIntoView"]) kage.before(owner, name, scrollAtOnce);
+  for (const animation of document.getAnimations()) if (animation.effect?.getComputedTiming().endTime === Infinity) animation.pause();
+};
+
+// Returns the outcome: the `url` that the page wanted to go to, whether it `reloads`, and whether it `needsSite`.
+// With `mayRead`, its requests for data are answered if they change nothing.
+kage.act = async (gesture, element, { mayRead = false, isStep = false } = {}) => {
+  if (mayRead !== isReading) await kage.ask(mayRead ? "read" : "close");
+  isReading = mayRead;
+  const outcome = (current = { isStep, isLink: element.role === "link" });
+  const { held } = activity;
+  await settle(() => gesture(element));
+  outcome.wasHeld = activity.held > held;
+  if (outcome.wasHeld && (await dependsOnHeldRequests())) outcome.needsSite = true;
+  current = {};
+  // Some routers show the new page although the address did not change. This has them read the address again.
+  if (outcome.isInApp && changes.any()) await settle(() => dispatchEvent(new PopStateEvent("popstate", { state: history.state })));
+  return outcome;
+};
