@@ -11,7 +11,7 @@ from demo import listen
 from playwright.sync_api import sync_playwright
 
 from kage_py.options import Options
-from kage_py.render.launch import chosen_browser, system_browser
+from kage_py.render.executables import chosen_browser, system_browser
 
 PICTURE = Path(__file__).resolve().parent.parent / "docs/run.png"
 STYLE = """

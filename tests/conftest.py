@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import kage_py
 from kage_py.options import Options
-from kage_py.render.launch import chosen_browser, system_browser
+from kage_py.render.executables import chosen_browser, system_browser
 from tests.support.mirror import Mirror
 from tests.support.proxies import proxying
 from tests.support.server import serving

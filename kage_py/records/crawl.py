@@ -52,6 +52,18 @@ class GeneratedAsset:
         return GENERATED + sha256(f"{self.mime} {self.base.partition(_ORIGINS)[0]} ".encode() + self.data).hexdigest()
 
 
+@dataclass(frozen=True, slots=True)
+class PageReads:
+    """What a page and its frames have read, as only they can tell."""
+
+    documents: frozenset[str]  # the URLs that they began with
+    resources: frozenset[str]  # the URLs that they loaded, also from the tab's cache
+    headers: frozenset[str]  # the names of response headers, or "*" for all
+    clock_sites: frozenset[str]  # the places in its scripts that read the wall clock
+    uses_calendar: bool  # it built, parsed or took apart a date
+    uses_year: bool  # it asked a date for its year
+
+
 @dataclass(slots=True)
 class Snapshot:
     """A document as a reader saw it."""
@@ -65,6 +77,7 @@ class Snapshot:
     has_controls: bool = False
     unopened: list[str] = field(default_factory=list)  # the URLs of WebSockets that failed to connect
     unparsed: list[str] = field(default_factory=list)  # and of answers that the page could not read as JSON
+    reads: PageReads | None = None  # None if not all is known, as with a worker or a WebSocket
 
 
 class State(StrEnum):

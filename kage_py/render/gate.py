@@ -3,9 +3,12 @@
 import asyncio
 import json
 import re
+from typing import TYPE_CHECKING
 
 from kage_py.records import Headers, Request, ResourceType
-from kage_py.render.interception import PausedRequest
+
+if TYPE_CHECKING:  # `only_reads` is also used where no browser is needed
+    from kage_py.render.interception import PausedRequest
 
 _JSONP = re.compile(r"[?&]\w*(?:callback|jsonp|cb)=", re.IGNORECASE)  # a call to an API, in the form of a script
 _QUERY = re.compile(r"(?:\s|#.*\n)*+(?:\{|(?:query|fragment)\b[^{]*\{)")
@@ -36,7 +39,7 @@ class PressGate:
         is_code = resource_type in (ResourceType.SCRIPT, ResourceType.STYLE)
         return is_code and request.method == "GET" and not _JSONP.search(request.url)
 
-    async def stop(self, paused: PausedRequest, resource_type: ResourceType) -> None:
+    async def stop(self, paused: "PausedRequest", resource_type: ResourceType) -> None:
         """Keep a request from the site in the way that changes the page least. What it shows is saved later."""
         if paused.cdp_type in ("XHR", "Fetch") or resource_type is ResourceType.SCRIPT:
             self._held.append(paused)

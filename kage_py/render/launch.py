@@ -1,10 +1,9 @@
-"""Getting a Chromium: finding, downloading and starting one here, for a crawl or a login, or connecting to a server."""
+"""Getting a Chromium: downloading and starting one here, for a crawl or a login, or connecting to a server."""
 
 import asyncio
 import logging
 import os
 import re
-import shutil
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
@@ -27,21 +26,10 @@ from kage_py import machine, urls
 from kage_py.concurrency import race
 from kage_py.errors import BrowserError, SeedError, UsageError
 from kage_py.options import Options
+from kage_py.render.executables import chosen_browser, system_browser
 
 log = logging.getLogger(__name__)
 
-_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
-_FULL_BROWSERS = (
-    "chromium",
-    "chromium-browser",
-    "google-chrome-stable",
-    "google-chrome",
-    "microsoft-edge",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-    "/Applications/Chromium.app/Contents/MacOS/Chromium",
-    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
-    r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
-)
 _DOWNLOAD_SECONDS = 900
 _CONNECT_SECONDS = 15
 NO_DIRECT_WEBRTC = (
@@ -57,22 +45,6 @@ _HOW_TO_INSTALL = (
 
 class NotInstalled(BrowserError):
     """Playwright's own browser is missing, or lacks libraries."""
-
-
-def chosen_browser(options: Options) -> str | None:
-    """The executable that the user named, checked."""
-    choices = {"--chrome": options.chrome, **{name: os.environ.get(name) for name in ("KAGE_CHROME", "CHROME_BIN")}}
-    for source, choice in choices.items():
-        if choice:
-            if not (found := shutil.which(choice)):
-                raise BrowserError(f"{source} names {choice}, which is not an executable file")
-            return found
-    return None
-
-
-def system_browser(headful: bool = False) -> str | None:
-    names = _FULL_BROWSERS if headful else _SHELLS + _FULL_BROWSERS
-    return next(filter(None, map(shutil.which, names)), None)
 
 
 async def launch(chromium: BrowserType, options: Options, arguments: Sequence[str]) -> Browser:

@@ -12,16 +12,17 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from playwright.async_api import Browser, Error, ProxySettings, async_playwright
+from playwright.async_api import Browser, Error, Page, ProxySettings, async_playwright
 
 from kage_py.errors import BrowserError, Failed
 from kage_py.options import Options
 from kage_py.records import Snapshot
 from kage_py.render.behaviours import HarmfulTimers
-from kage_py.render.controls import record_controls
+from kage_py.render.controls import Narrow, record_controls
 from kage_py.render.interception import Interceptor
 from kage_py.render.launch import NO_DIRECT_WEBRTC, NO_WEBDRIVER_FLAG, connect, local_browser
-from kage_py.render.network import Responder
+from kage_py.render.network import PageNetwork, Responder
+from kage_py.render.reads import with_reads
 from kage_py.render.snapshot import take_snapshot
 from kage_py.render.tab import RenderJob, RenderResult, T, Tab
 
@@ -54,9 +55,13 @@ class BrowserPool:
             except BrowserError as error:
                 self._retire(browser, error)
 
+    async def versions(self) -> list[str]:
+        """Of the browsers in service. It starts them, and gives "" for one that cannot be reached."""
+        return list(await asyncio.gather(*(browser.version() for browser in self._in_service)))
+
     async def render(self, url: str, start_attempt: Callable[[], Responder]) -> Snapshot:
         """Load a page and take its snapshot. `start_attempt` returns what answers the requests of one attempt."""
-        job = RenderJob(url, take_snapshot, record_controls if self._options.records_controls else None)
+        job = RenderJob(url, take_snapshot, _finish_snapshot)
         rendered = await self._run(job, start_attempt)
         if not rendered.cut_short:
             return rendered.result
@@ -90,6 +95,14 @@ class BrowserPool:
         if browser in self._in_service:
             self._in_service.remove(browser)
             log.warning("%s; carrying on without it", error)
+
+
+async def _finish_snapshot(
+    snapshot: Snapshot, page: Page, network: PageNetwork, options: Options, narrow: Narrow
+) -> Snapshot:
+    if options.records_controls:
+        snapshot = await record_controls(snapshot, page, network, options, narrow)
+    return await with_reads(snapshot, page)
 
 
 class TabQueue:
@@ -175,6 +188,11 @@ class ManagedBrowser:
         except (Error, TimeoutError):
             raise BrowserError("the browser cannot open a page") from None
 
+    async def version(self) -> str:
+        with suppress(BrowserError):
+            return (await self._connect()).version
+        return ""
+
     async def run(self, job: RenderJob[T], responder: Responder, *, in_new_tab: bool) -> RenderResult[T]:
         self.active_jobs += 1
         try:
@@ -249,6 +267,10 @@ class BrowserConnection:
         except Error as error:
             raise BrowserError(f"the browser does not let us intercept requests: {error.message[:200]}") from None
         self._browser = browser
+
+    @property
+    def version(self) -> str:
+        return self._browser.version
 
     async def _launch(self) -> Browser:
         dead = self._stack.enter_context(socket.socket())

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from playwright.sync_api import sync_playwright
 
 from kage_py.options import Options
-from kage_py.render.launch import chosen_browser, system_browser
+from kage_py.render.executables import chosen_browser, system_browser
 
 
 class BrowserServer(NamedTuple):

@@ -1,0 +1,69 @@
+// What the page has read, as far as the crawler cannot see it. An update keeps a capture only while all that holds.
+
+const MOST_CLOCK_READS = 20_000; // each costs a stack trace
+const CALL_SITE = /https?:\/\/\S+:\d+:\d+/g;
+
+const { Error, Date } = window;
+const url = location.href;
+const [resources, headers, clockSites] = [new Set(), new Set(), new Set()];
+const found = { usesCalendar: false, usesYear: false, isOpaque: false };
+let clockReads = 0;
+
+// The tab's memory cache answers without a request. The observer does not depend on a buffer that the page may clear.
+const noteEntries = (entries) => entries.forEach((entry) => resources.add(entry.name));
+const observer = new PerformanceObserver((list) => noteEntries(list.getEntries()));
+observer.observe({ type: "resource" });
+
+// No hook reaches into a worker, and what a server pushes cannot be asked for again.
+for (const name of ["Worker", "SharedWorker", "WebSocket", "EventSource", "WebTransport"]) {
+  kage.afterNew(name, () => (found.isOpaque = true));
+}
+
+// The clock. A call site is two frames deep, since libraries wrap Date.now.
+function readClock() {
+  if (++clockReads > MOST_CLOCK_READS) found.usesCalendar = true;
+  if (found.usesCalendar && clockSites.size) return;
+  clockSites.add(String(new Error().stack).match(CALL_SITE)?.slice(0, 2).join(" ") ?? url);
+}
+const useCalendar = () => (found.usesCalendar = true);
+const readCalendar = () => useCalendar() && readClock();
+
+kage.after(Date, "now", readClock);
+kage.onAccess(Performance.prototype, "timeOrigin", "get", readClock);
+kage.onAccess(Performance.prototype, "timing", "get", readClock);
+kage.afterNew("Date", (_date, args) => (args.length ? useCalendar() : readClock()));
+kage.after(window, "Date", readCalendar);
+Date.prototype.constructor = window.Date;
+for (const name of ["parse", "UTC"]) kage.after(Date, name, useCalendar);
+for (const name of Object.getOwnPropertyNames(Date.prototype)) {
+  if (/^get(UTC)?FullYear$/.test(name)) kage.after(Date.prototype, name, () => (found.usesYear = true));
+  else if (!["constructor", "getTime", "valueOf"].includes(name)) kage.after(Date.prototype, name, useCalendar);
+}
+// Without an argument, these format the present.
+kage.onAccess(Intl.DateTimeFormat.prototype, "format", "get", readCalendar);
+kage.after(Intl.DateTimeFormat.prototype, "formatToParts", readCalendar);
+kage.after(Intl.RelativeTimeFormat.prototype, "format", useCalendar);
+for (const name of Object.getOwnPropertyNames(window.Temporal?.Now ?? {})) kage.after(Temporal.Now, name, readCalendar);
+for (const name of ["from", "fromEpochMilliseconds"]) kage.after(window.Temporal?.Instant, name, useCalendar);
+
+// Response headers, by name. "*" stands for all, and so includes the server's clock.
+function readHeader(name) {
+  headers.add(String(name).toLowerCase());
+  if (name === "*" || /^date$/i.test(name)) readClock();
+}
+const answers = new WeakSet();
+const headersOf = kage.onAccess(Response.prototype, "headers", "get", (response) => answers.add(headersOf(response)));
+for (const name of ["get", "has"]) kage.after(Headers.prototype, name, (self, args) => answers.has(self) && readHeader(args[0]));
+for (const name of ["forEach", "entries", "keys", "values", Symbol.iterator]) {
+  kage.after(Headers.prototype, name, (self) => answers.has(self) && readHeader("*"));
+}
+kage.after(XMLHttpRequest.prototype, "getResponseHeader", (_self, args) => readHeader(args[0]));
+kage.after(XMLHttpRequest.prototype, "getAllResponseHeaders", () => readHeader("*"));
+kage.onAccess(Document.prototype, "lastModified", "get", readCalendar); // without the header, it is the present
+kage.onAccess(Document.prototype, "cookie", "get", () => readHeader("set-cookie"));
+for (const name of ["get", "getAll"]) kage.after(window.CookieStore?.prototype, name, () => readHeader("set-cookie"));
+
+kage.reads = () => {
+  noteEntries(observer.takeRecords());
+  return { ...found, url, resources: [...resources], headers: [...headers], clockSites: [...clockSites] };
+};
