@@ -66,6 +66,7 @@ def pack(quiet: bool, **arguments: Any) -> None:
     wacz   for ReplayWeb.page and pywb: the site as it was sent, scripts and all
     warc   the same exchanges, without an index
     zip    the folder
+    html   one file that opens in any browser, with nothing installed
     jsonl  one line a page: URL, title and main content as Markdown
     """
     for number in (signal.SIGINT, signal.SIGTERM):  # so that the unfinished file is removed

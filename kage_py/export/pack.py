@@ -12,7 +12,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from kage_py.errors import StoreError, UsageError, require
-from kage_py.export import EXTENSIONS, Pack, PackOptions, jsonl, wacz, warc, zim, zip
+from kage_py.export import EXTENSIONS, Pack, PackOptions, jsonl, single_file, wacz, warc, zim, zip
 from kage_py.export.view import MirrorView
 from kage_py.mirror.manifest import is_inside, read_manifest
 from kage_py.mirror.ownership import is_as_written
@@ -36,6 +36,7 @@ FORMATS = {
     "wacz": ExportFormat(wacz.write, ("title", "description")),
     "warc": ExportFormat(warc.write, ("title", "description"), holds_files=False),
     "zip": ExportFormat(zip.write),
+    "html": ExportFormat(single_file.write),
     "jsonl": ExportFormat(jsonl.write, requires=("text", "markdownify", "trafilatura")),
 }
 _BY_EXTENSION = {extension: name for name, extension in EXTENSIONS.items()} | {".warc": "warc", ".ndjson": "jsonl"}

@@ -36,7 +36,7 @@ class MirrorView:
     @cached_property
     def home(self) -> ManifestEntry:
         """The page at the root, or else the one that index.html leads to."""
-        link = self._has_generated_index() and flat_document(path_of(self.folder, "index.html"))[1].tree.css_first("a")
+        link = self.has_generated_index() and flat_document(path_of(self.folder, "index.html"))[1].tree.css_first("a")
         file = link.text() if link else "index.html"
         saved = (entry for entry in self.manifest if entry["kind"] in (Kind.PAGE, Kind.FILE))
         home = min(saved, key=lambda entry: (entry["file"] != file, len(entry["file"])), default=None)
@@ -44,7 +44,7 @@ class MirrorView:
             raise StoreError(f"{self.folder} holds no pages")
         return home
 
-    def _has_generated_index(self) -> bool:
+    def has_generated_index(self) -> bool:
         return any(entry["file"] == "index.html" and "url" not in entry for entry in self.manifest)
 
     @cached_property

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from kage_py import urls
 from kage_py.errors import TooLarge
 from kage_py.records import Role
-from kage_py.rewrite.css import walk_css
+from kage_py.rewrite.css import walk_css, without_markup
 from kage_py.rewrite.references import UrlWalker, Visitor
 
 Attributes = Mapping[str, str | None]
@@ -120,6 +120,15 @@ def set_text(element: LexborNode, text: str) -> None:
     element.insert_child(text)
 
 
+def set_style(element: LexborNode, css: str) -> None:
+    css = without_markup(css)
+    ancestor = element.parent if "&" in css else None
+    while ancestor and ancestor.tag not in ("svg", "math", "foreignObject"):
+        ancestor = ancestor.parent
+    # Under SVG the parser decodes entities here, but the serialiser does not write them.
+    set_text(element, css.replace("&", "&amp;") if ancestor and ancestor.tag != "foreignObject" else css)
+
+
 def prepend(parent: LexborNode, child: LexborNode) -> None:
     if first := parent.first_child:
         first.insert_before(child)
@@ -217,7 +226,7 @@ _LAZY = {
     "src": ("data-src", "data-lazy-src", "data-original", "data-lazy"),
     "srcset": ("data-srcset", "data-lazy-srcset"),
 }
-_WAITING = "data-kage-waiting"  # set in the browser: whether a picture with a _LAZY attribute had yet to load
+WAITING = "data-kage-waiting"  # set in the browser: whether a picture with a _LAZY attribute had yet to load
 _PLACEHOLDER = re.compile(
     r"^data:|^about:|^#|(?:^|/)(?:(?:blank|spacer|loading|pixel|1x1|transparent)\.(?:gif|png|svg)"
     r"|(?:lazy[-_]?(?:load(?:ing)?)?[-_]?)?(?:placeholder|lazy(?:load)?)\.\w+)(?:$|[?\s])",
@@ -233,8 +242,8 @@ def deferred_sources(attributes: Attributes) -> dict[str, str]:
 
 
 def _awaits_lazy_loader(attributes: Attributes) -> bool:
-    if _WAITING in attributes:
-        return attributes[_WAITING] == "true"
+    if WAITING in attributes:
+        return attributes[WAITING] == "true"
     # The page was not rendered, so only the markup can tell.
     shown = [source for name in _LAZY if (source := (attributes.get(name) or "").strip())]
     is_marked = not {"lazy", "lazyload"}.isdisjoint((attributes.get("class") or "").split())
@@ -250,8 +259,8 @@ def _load_lazy_image(tag: str, attributes: Attributes, walk: UrlWalker, element:
             yield name, new
             if "lazyload" in classes:
                 yield "class", " ".join("lazyloaded" if each == "lazyload" else each for each in classes)
-    if _WAITING in attributes:
-        yield _WAITING, None
+    if WAITING in attributes:
+        yield WAITING, None
 
 
 # Documents that are small enough to fetch but too costly to parse. These checks only count, so no parser runs.

@@ -18,8 +18,8 @@ from selectolax.lexbor import LexborNode
 from kage_py import mimes, urls
 from kage_py.records import HAS_CONTROLS, HTML_TYPES, Kind, Resource, Role
 from kage_py.rewrite.color_scheme import pin_attributes, pin_css, pinned_scheme
-from kage_py.rewrite.css import BLANK_IMAGE, ORIGINAL, adapt_selectors, decode_sheet, walk_css, without_markup
-from kage_py.rewrite.html import Document, Edit, is_shadow_root, parse_element, set_text
+from kage_py.rewrite.css import BLANK_IMAGE, ORIGINAL, adapt_selectors, decode_sheet, walk_css
+from kage_py.rewrite.html import Document, Edit, is_shadow_root, parse_element, set_style
 from kage_py.rewrite.references import Reference, UrlWalker
 from kage_py.rewrite.sanitize import sanitize, sanitize_scope
 from kage_py.rewrite.xml import Sprite, can_act, is_xml, parse_xml, walk_xml
@@ -104,7 +104,7 @@ class _Localiser:
     def _apply(self, element: LexborNode, edit: Edit) -> None:
         name, value = edit
         if not name:
-            return _set_style(element, self._adapt(value or ""))
+            return set_style(element, self._adapt(value or ""))
         if f"[{name}]" in self._targets.traits and (original := element.attrs.get(name)):
             is_script = "javascript:" in original.lower()
             element.attrs[ORIGINAL + name] = (
@@ -176,15 +176,6 @@ def _sprite(asset: Resource) -> Sprite:
     root = parse_xml(asset.body.read())
     walk_xml(root, UrlWalker(asset.base, lambda reference: reference.url))
     return Sprite(root, _sprite_prefix(asset))
-
-
-def _set_style(element: LexborNode, css: str) -> None:
-    css = without_markup(css)
-    ancestor = element.parent if "&" in css else None
-    while ancestor and ancestor.tag not in ("svg", "math", "foreignObject"):
-        ancestor = ancestor.parent
-    # Under SVG the parser decodes entities here, but the serialiser does not write them.
-    set_text(element, css.replace("&", "&amp;") if ancestor and ancestor.tag != "foreignObject" else css)
 
 
 # Placeholders.

@@ -29,13 +29,13 @@ _UNWANTED = {
 _ODD_NAME = re.compile(r"""[<"'=]""")
 _HARMLESS_PRAGMAS = ("content-language", "default-style")
 
-_RECORDING = "data-kage-controls"
+RECORDING = "data-kage-controls"
 
 
 def sanitize(document: Document, *, replays: bool = False) -> None:
     """With `replays`, the page keeps the recording of its controls and gets the script that plays it."""
-    holder = document.head.css_first(f"template[{_RECORDING}]") if replays else None
-    recording = holder and holder.attrs.sget(_RECORDING)
+    holder = document.head.css_first(f"template[{RECORDING}]") if replays else None
+    recording = holder and holder.attrs.sget(RECORDING)
     if not recording:
         document.drop_recording()
     for scope in document.scopes:
@@ -43,7 +43,7 @@ def sanitize(document: Document, *, replays: bool = False) -> None:
     policy = POLICY
     if recording:
         _add_replay_script(document, recording)
-        policy = POLICY.replace("script-src 'none'", f"script-src {_replay_script_hash()}")
+        policy = POLICY.replace("script-src 'none'", f"script-src {script_hash(replay_script())}")
     # The policy binds only what follows it, and the charset must be in the first 1,024 bytes.
     prepend(document.head, parse_element(f'<meta http-equiv="Content-Security-Policy" content="{policy}">'))
     prepend(document.head, parse_element('<meta charset="utf-8">'))
@@ -160,16 +160,16 @@ _HANDLERS: dict[str, Callable[[LexborNode], None]] = {
 def _add_replay_script(document: Document, recording: str) -> None:
     for template in document.select("template[shadowrootmode=closed]"):
         template.attrs["shadowrootmode"] = "open"  # or the script could not reach into it
-    document.head.insert_child(parse_element(f'<script {_RECORDING}="{escape(recording)}">{_replay_script()}</script>'))
+    document.head.insert_child(parse_element(f'<script {RECORDING}="{escape(recording)}">{replay_script()}</script>'))
 
 
 @cache
-def _replay_script() -> str:
+def replay_script() -> str:
     """replay.js without its comments and indentation."""
     source = (files(__package__) / "replay.js").read_text("utf-8")
     return re.sub(r"(?m)^\s*(//.*\n\s*)*", "", source)
 
 
-def _replay_script_hash() -> str:
-    """How a Content-Security-Policy names the script."""
-    return f"'sha256-{b64encode(sha256(_replay_script().encode()).digest()).decode()}'"
+def script_hash(script: str) -> str:
+    """How a Content-Security-Policy names a script."""
+    return f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'"

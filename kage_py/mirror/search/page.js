@@ -14,7 +14,7 @@ function element(tag, ...children) {
 function result(page, query) {
   const { fragment, section, snippet } = kage.bestPlace(page, query);
   const link = element("a", ...kage.marked(kage.findMatches(page.title, query)));
-  link.setAttribute("href", `../${page.file.split("/").map(encodeURIComponent).join("/")}${fragment}`);
+  link.setAttribute("href", kage.pageUrl(page.file) + fragment);
   const where = element("small", element("bdi", page.file), ...(section ? [" › ", element("bdi", section)] : []));
   const item = element("li", link, where, element("p", ...snippet));
   item.removeAttribute("dir");
@@ -63,7 +63,7 @@ function search(count) {
 
 // The address holds the query and the history holds the reader's `place` in the results, so that Back finds both.
 function remember(place) {
-  history.replaceState(place, "", box.value ? `?${new URLSearchParams({ q: box.value })}` : location.pathname);
+  history.replaceState(place, "", kage.searchUrl(box.value));
 }
 
 async function start() {

@@ -1,23 +1,26 @@
 """The markup of search.html and contents.html."""
 
 import json
-from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
-from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
 from kage_py.mirror.names import OWN_FOLDER, relative_url
 from kage_py.quantities import count
-from kage_py.rewrite.sanitize import POLICY
+from kage_py.rewrite.sanitize import POLICY, script_hash
 
 _SCRIPTS = ("terms.js", "tables.js", "words.js", "results.js", "snippets.js", "places.js", "page.js")
 
 
+def search_script(access: str) -> str:
+    """`access` is the part that loads the index and makes links, as folder.js does."""
+    parts = "".join(f"{{{part}}}" for part in (access, *map(_package_file, _SCRIPTS)))
+    return f'\n"use strict";\nvar kage = {{}};\n{parts}\n'  # not const: a single-file pack runs it more than once
+
+
 def search_page(site: str, home: str, index: Mapping[str, object]) -> str:
-    script = f'\n"use strict";\nconst kage = {{}};\n{"".join(f"{{{_package_file(name)}}}" for name in _SCRIPTS)}\n'
-    digest = b64encode(sha256(script.encode()).digest()).decode()
-    return _opening("Search", site, home, f"'self' 'sha256-{digest}'", "Contents") + (
+    script = search_script(_package_file("folder.js"))
+    return _opening("Search", site, home, f"'self' {script_hash(script)}", "Contents") + (
         '<div role="search"><input type="search" name="q" aria-label="Search" dir="auto" autocomplete="off" '
         'spellcheck="false"></div>\n<p role="status"></p>\n'
         "<noscript><p>Searching needs JavaScript. The contents do not.</p></noscript>\n"

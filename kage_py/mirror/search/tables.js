@@ -4,19 +4,14 @@ const MOST_KEPT = 200;
 const MOST_PIECES = 6; // for the words that begin with one term
 const pieces = new Map();
 
-window.kagePiece = (rows) => (document.currentScript.rows = rows);
-
 function load(name) {
   if (!pieces.has(name)) {
     if (pieces.size >= MOST_KEPT) pieces.delete(pieces.keys().next().value);
-    const script = document.head.appendChild(document.createElement("script"));
-    const loading = new Promise((resolve) => (script.onload = script.onerror = resolve)).then(() => {
-      script.remove();
-      if (script.rows) return script.rows;
+    const loading = kage.readPiece(name).then((rows) => {
+      if (rows) return rows;
       pieces.delete(name);
       throw new Error(`Cannot load _kage/_search/${name}.js. Is the copy complete?`);
     });
-    script.setAttribute("src", `_search/${name}.js`);
     pieces.set(name, loading);
   }
   return pieces.get(name);
