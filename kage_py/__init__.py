@@ -17,7 +17,19 @@ from kage_py.api import (
 )
 from kage_py.errors import BrowserError, KageError, SeedError, StoreError, UsageError
 from kage_py.export import Pack
-from kage_py.records import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
+from kage_py.records import (
+    Changes,
+    Explanation,
+    LiveLinks,
+    Problem,
+    Progress,
+    Rebuilt,
+    Result,
+    SkipGroup,
+    Suggestion,
+    UrlGroup,
+    UrlRecord,
+)
 from kage_py.tools.check.report import Finding, LinkReport, Subject
 from kage_py.tools.diff.report import Diff, Difference, Hunk, Status
 from kage_py.tools.open_url import FetchError, Scheme, UrlResource, register_scheme
@@ -39,6 +51,7 @@ __all__ = [
     "KageError",
     "Link",
     "LinkReport",
+    "LiveLinks",
     "Pack",
     "Problem",
     "Progress",
@@ -46,9 +59,12 @@ __all__ = [
     "Result",
     "Scheme",
     "SeedError",
+    "SkipGroup",
     "Status",
     "StoreError",
     "Subject",
+    "Suggestion",
+    "UrlGroup",
     "UrlRecord",
     "UrlResource",
     "UsageError",

@@ -26,6 +26,7 @@ from kage_py.tools.verify.report import Check, Verification
 
 if TYPE_CHECKING:
     from kage_py.run import Run
+    from kage_py.tools.dry_run import DryRun
     from kage_py.tools.get_files import GetFiles
 
 T = TypeVar("T")
@@ -34,8 +35,8 @@ OnProgress = Callable[[Progress], None]
 Endings = str | Iterable[str] | None
 
 # `check` takes all options but those that shape a mirror.
-_MIRROR_OPTIONS = {*GROUPS["Output"], *GROUPS["Layout"], *GROUPS["Sizes and types"]} - {"follow_traps"}
-_MIRROR_OPTIONS |= {"max_file_size", "keep_overlays", "verbatim", "color_scheme"}
+_MIRROR_OPTIONS = {*GROUPS["Output"], *GROUPS["Layout"]}
+_MIRROR_OPTIONS |= {"only_pages", "pages_first", "keep_overlays", "verbatim", "color_scheme"}
 CHECK_OPTIONS = tuple(name for name in DECLARATIONS if name not in _MIRROR_OPTIONS)
 LOGIN_OPTIONS = ("chrome", "no_sandbox", "user_agent", "language", "proxy", "insecure", "resolve", "timeout")
 LAYOUT_OPTIONS = GROUPS["Layout"]
@@ -108,7 +109,7 @@ def _named_parameters(parameters: Iterable[inspect.Parameter]) -> dict[str, Conf
 
 def prepare_clone(
     url: str | Iterable[str], progress: OnProgress | None, options: dict[str, object]
-) -> "Run | GetFiles":
+) -> "Run | GetFiles | DryRun":
     """Check the arguments and set up the run. The command calls this too, and handles Ctrl-C itself."""
     addresses, parsed = _as_list(url), parse_options(options)
     if parsed.again:
@@ -117,9 +118,12 @@ def prepare_clone(
         addresses, options = _last_run(options, parsed)
         parsed = parse_options(options)
     from kage_py.run import Run
+    from kage_py.tools.dry_run import DryRun
     from kage_py.tools.get_files import GetFiles
 
     progress = progress or (lambda _: None)
+    if parsed.dry_run:
+        return DryRun(addresses, parsed, progress)
     return GetFiles(addresses, parsed, progress) if parsed.get_files else Run(addresses, parsed, progress, options)
 
 
@@ -141,6 +145,8 @@ def clean_state(url: Sequence[str], options: dict[str, object]) -> None:
     parsed = parse_options(options)
     if parsed.again:
         raise UsageError("--clean would delete what --again needs")
+    if parsed.dry_run:
+        raise UsageError("--clean would delete the state, which --dry-run leaves alone")
     has_seeds = url or parsed.url_list
     erase_state(Run(url, parsed, lambda _: None).state if has_seeds else state_folder(mirror_with_state(parsed.out)))
 

@@ -22,6 +22,16 @@ class Cause(IntFlag):
     ALTERED = 2048  # a rule removed or changed something on purpose
     MISSING_SCRIPT = 4096
     NOW_REDIRECTS = 8192
+    # The rules that skip a URL, each of which an option lifts.
+    ROBOTS = 2**20
+    EXCLUDED = 2**21
+    FILTERED = 2**22
+    META_ROBOTS = 2**24
+    ONLY_PAGES = 2**25
+    DELETED = 2**26
+    # Warnings.
+    UNMATCHED_RULE = 2**27
+    MISSING_ANSWER = 2**28  # to a request that many pages may make
 
 
 class Reason(str):
@@ -76,6 +86,10 @@ def redirected(rule: str) -> Reason:
     return Reason(f"redirect: {rule}", Cause.REDIRECTED | cause_of(rule))
 
 
+def filtered(rule: str) -> Reason:
+    return Reason(f"filter {rule}", Cause.FILTERED)
+
+
 def in_sitemap(trouble: str) -> Reason:
     return Reason(f"sitemap: {trouble}", Cause.SITEMAP | cause_of(trouble))
 
@@ -88,7 +102,10 @@ def altered(what: str) -> Reason:
 NOT_FOUND = Reason("not found", Cause.GONE)  # on an FTP server
 TOO_LARGE = Reason("too large", Cause.TOO_LARGE)
 MISSING_SCRIPT = Reason("a script of the site is missing", Cause.MISSING_SCRIPT)
+MISSING_THIRD_PARTY = Reason("saved without a script, data or frame of another site", Cause.MISSING_ANSWER)
+MISSING_ANSWER = Reason("saved without an answer that it asked for", Cause.MISSING_ANSWER)
 WORSE = Reason("worse than the earlier copy, which is kept; --prune accepts it", Cause.WORSE)
+NOFOLLOW, META_NOFOLLOW = "rel=nofollow", "nofollow (--meta-robots)"
 ENDLESS = "endless stream"
 TOO_MANY_REDIRECTS = "too many redirects"
 NOT_WEB = "redirects to something other than a web address"

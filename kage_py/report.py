@@ -76,6 +76,10 @@ class Reporter:
             "unpruned": (result and result.unpruned) or None,
             "unmet": result.unmet if result else [],
             "counts": counts | asdict(result.changes if result else Changes()),
+            "dry_run": bool(result and result.dry_run),
+            "skipped": list(map(asdict, result.skips if result else ())),
+            "survey": list(map(asdict, result.survey if result else ())),
+            "live_links": list(map(asdict, result.live_links if result else ())),
         }
 
     def _write(self, store: Store | None, lines: Iterable[str]) -> None:

@@ -5,22 +5,26 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing, closing, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.concurrency import ProcessPool
 from kage_py.crawl.context import open_context
 from kage_py.download.probe import warn_of_broken_links
 from kage_py.errors import BrowserError, KageError, SeedError, UsageError
-from kage_py.guards.unsafe_links import without_tokens
 from kage_py.mirror.build import BuildResult, build_mirror
 from kage_py.mirror.names import host_folder
 from kage_py.mirror.ownership import claim_mirror
 from kage_py.options import Options
 from kage_py.options.config import LAST_RUN_FILE, describe_run
 from kage_py.policy.scope import Seed, parse_seed
-from kage_py.records import Changes, Kind, Problem, Progress, Result, State
+from kage_py.records import Progress, Result
 from kage_py.report import Reporter, absent_texts, unmet
 from kage_py.store.store import Store, cannot_write, erase_state, open_state, state_folder
+from kage_py.summary.live_links import group_live_links
+from kage_py.summary.result import sum_up
+from kage_py.summary.rules import warn_of_rules
+from kage_py.summary.survey import QueueWatcher
 from kage_py.update import resume
 from kage_py.update.page_status import PageStatuses, Pruning
 from kage_py.update.plan import UpdateDecision
@@ -28,7 +32,15 @@ from kage_py.update.repair import Repair
 from kage_py.update.resume import Staging, open_staging
 from kage_py.update.rollback import Rollback
 
-_EXAMPLES = 3
+
+def parse_seeds(addresses: Sequence[str]) -> list[Seed]:
+    if not addresses:
+        raise UsageError("give at least one URL, or --url-list")
+    return [parse_seed(address) for address in addresses]
+
+
+def mirror_folder(first: Seed, options: Options) -> Path:
+    return options.out.absolute() / ("" if options.in_place else host_folder(first.url))
 
 
 class _Ending(NamedTuple):
@@ -53,13 +65,12 @@ class Run:
         progress: Callable[[Progress], None],
         given: Mapping[str, object] | None = None,
     ) -> None:
-        if not (addresses := [*addresses, *(options.url_list or ())]):
-            raise UsageError("give at least one URL, or --url-list")
+        addresses = [*addresses, *(options.url_list or ())]
         self.result: Result | None = None
-        self._seeds: list[Seed] = [parse_seed(address) for address in addresses]
+        self._seeds = parse_seeds(addresses)
         self._options = options
         self._progress = progress
-        self._mirror = options.out.absolute() / ("" if options.in_place else host_folder(self._seeds[0].url))
+        self._mirror = mirror_folder(self._seeds[0], options)
         self.state = state_folder(self._mirror, options.in_place)
         public = [seed.url if seed.login else address for seed, address in zip(self._seeds, addresses, strict=True)]
         self._command = describe_run(public, any(seed.login for seed in self._seeds), given or {}, options)
@@ -125,10 +136,11 @@ class Run:
             elif staging.is_resumed:
                 await context.outage_check(staging.accepted, mirror).requeue_doubtful()
             try:
-                await context.crawler(self._progress, mirror).run()
+                await context.crawler(QueueWatcher(store, self._progress), mirror).run()
             except SeedError:
                 resume.end(store, limited=False)
                 raise
+            warn_of_rules(store, options, context.filter.filters, self._continues)
             if options.test_links:
                 async with aclosing(context.prober(external=True)) as prober:
                     await warn_of_broken_links(prober, store)
@@ -181,25 +193,20 @@ class Run:
         (self.state / LAST_RUN_FILE).write_text(self._command)
 
     def _sum_up(self, store: Store, built: BuildResult | None, ending: _Ending) -> Result:
-        actions = store.frontier.actions(_EXAMPLES)
-        return Result(
-            mirror=self._mirror,
-            index=built.index if built else None,
-            report=store.report,
-            pages=0 if self._options.only_files else store.frontier.count(Kind.PAGE),
-            files=store.frontier.count(Kind.FILE),
-            assets=store.asset_queue.count(),
-            changes=built.comparison.changes() if built else Changes(),
-            kept=PageStatuses(store).kept() if built else 0,
-            skipped=store.frontier.skipped(),
-            actions=tuple(Problem.public(without_tokens(url), reason) for url, reason in actions),
-            altered=store.alterations(),
-            warnings=store.problems(State.UNAVAILABLE),
-            failures=(*store.problems(State.FAILED), *(built.failures if built else ())),
-            remaining=store.frontier.unvisited() + store.asset_queue.count(State.QUEUED),
+        result = sum_up(store, self._options, self._mirror, time.monotonic() - self._began)
+        if built:
+            result = replace(
+                result,
+                index=built.index,
+                changes=built.comparison.changes(),
+                kept=PageStatuses(store).kept(),
+                failures=(*result.failures, *built.failures),
+                live_links=group_live_links(store, built.live_links) if self._options.links == "relative" else (),
+            )
+        return replace(
+            result,
             continued=self._continues,
             interrupted=ending.is_interrupted,
-            seconds=time.monotonic() - self._began,
             refusal=ending.decision.refusal,
             unpruned=ending.decision.unpruned,
         )

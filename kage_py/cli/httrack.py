@@ -26,7 +26,7 @@ DEFAULTS = (
     " --error-pages --link-queries --max-file-size 0"
 )
 # Switches that are not declared in options/: they control the terminal, or choose another command.
-_SWITCHES = ("quiet", "verbose", "clean", "check", "filter_test", "version", "dry_run")
+_SWITCHES = ("quiet", "verbose", "clean", "check", "filter_test", "version")
 _VALUED = {flag(name): name for name, each in DECLARATIONS.items() if each.metavar} | {"--log": "log"}
 _ON = {flag(name): name for name in (*DECLARATIONS, *_SWITCHES) if flag(name) not in _VALUED}
 _OFF = {opposite(spelling): name for spelling, name in _ON.items()}

@@ -9,12 +9,13 @@ from typing import Generic, TypeVar
 
 import click
 
+from kage_py.cli.survey import survey_lines
 from kage_py.cli.terminal import say
 from kage_py.errors import StoreError
 from kage_py.options.declare import local_path
 from kage_py.options.output import check_report
 from kage_py.quantities import count
-from kage_py.records import Problem, Rebuilt, Result
+from kage_py.records import LiveLinks, Problem, Rebuilt, Result
 from kage_py.records.results import login_advice
 
 T = TypeVar("T")
@@ -76,11 +77,23 @@ def _by_reason(problems: Sequence[Problem], examples: int = _EXAMPLES) -> Iterat
 
 
 def _skipped(result: Result) -> Iterator[str]:
-    for reason, number in result.skipped.items():
-        yield f"  {number:>5}  {reason}"
-        yield from (f"           {each.url[:300]}" for each in result.actions if each.reason == reason)
+    for group in result.skips:
+        advice = f"; to include, {'drop' if group.option.remove else 'add'} {group.option}" if group.option else ""
+        yield f"  {group.count:>5}  {group.reason}{advice}"
+        examples = [each.url for each in result.actions if each.reason == group.reason] or [group.example]
+        yield from (f"           {url[:300]}" for url in examples)
     if result.actions:
         yield "  A request for such a link could change the site. If one only reads, give --allow-action PATTERN"
+
+
+def _print_live_links(groups: Sequence[LiveLinks]) -> None:
+    if groups:
+        links, targets = sum(each.count for each in groups), sum(each.urls for each in groups)
+        say(f"Links that still need the site's server: {links:,}, to {count(targets, 'URL')}")
+    for group in groups:
+        say(f"  {group.count:>5}  {group.reason}")
+        for url, number in group.commonest.items():
+            say(f"           {url[:300]} (on {count(number, 'page')})")
 
 
 def _print_section(title: str, lines: Iterator[str], colour: str | None = None, err: bool = False) -> None:
@@ -98,11 +111,12 @@ def _totals(result: Result | Rebuilt) -> str:
 def print_summary(result: Result, quiet: bool, restarts: Sequence[str]) -> None:
     """`restarts` names the options of this run that would keep the next from continuing it."""
     if not quiet:
-        verb, colour = ("Saved", "green") if result.index else ("Fetched", None)
-        say(f"{verb} {_totals(result)}" + ", continuing an earlier crawl" * result.continued, colour=colour)
+        _print_totals(result)
         _print_changes(result)
         _print_section("Skipped", _skipped(result))
         _print_section("Altered", _by_reason(result.altered, examples=1))
+        _print_live_links(result.live_links)
+        _print_section("Pages found" if result.dry_run else "Still queued", survey_lines(result.survey))
         _print_section("Warnings", _by_reason(result.warnings), "yellow")
     _print_section("Failed", _by_reason(result.failures), "red", err=quiet)
     for unmet in result.unmet:
@@ -112,8 +126,18 @@ def print_summary(result: Result, quiet: bool, restarts: Sequence[str]) -> None:
         say(f"Refused the update: {result.refusal}", colour="red", err=quiet)
         advice = login or "if the site really is like this now, run again with --prune"
         say(f"The mirror is unchanged; {advice}", err=quiet)
+    elif result.dry_run and not quiet:
+        _print_end_of_dry_run(result, login)
     elif not quiet:
         _print_ending(result, "".join(f" without --{name}" for name in restarts), login)
+
+
+def _print_totals(result: Result) -> None:
+    if result.dry_run:
+        say(f"Read {count(result.pages, 'page')} in {result.seconds:.1f} s, without their assets and linked files")
+    else:
+        verb, colour = ("Saved", "green") if result.index else ("Fetched", None)
+        say(f"{verb} {_totals(result)}" + ", continuing an earlier crawl" * result.continued, colour=colour)
 
 
 def _print_changes(result: Result) -> None:
@@ -127,14 +151,23 @@ def _print_changes(result: Result) -> None:
         say(f"Kept {count(result.kept, 'page')} from earlier crawls{unpruned}")
 
 
+def _print_end_of_dry_run(result: Result, login: str) -> None:
+    if login:
+        say(f"Some pages failed; {login}", colour="red")
+    left = result.remaining - result.unfollowed
+    more = f"Stopped with {count(left, 'URL')} to go; --max-pages reads further" if left else "No page is left to read"
+    say(f"A dry run, so no mirror was written. {more}")
+
+
 def _print_ending(result: Result, without: str, login: str) -> None:
-    left = count(result.remaining, "URL")
+    left = count(result.remaining - result.unfollowed, "URL")
     if result.interrupted:
         say(f"Interrupted with {left} to go; run the same command{without} to continue", colour="yellow")
         if not result.index:
             say("Nothing was written")
-    elif result.remaining:
-        say(f"Stopped at your limit with {left} to go; raise it and run again{without} to continue")
+    elif result.remaining > result.unfollowed:
+        narrow = ", or leave out what you do not need" * any(each.option for each in result.survey)
+        say(f"Stopped at your limit with {left} to go; raise it and run again{without} to continue{narrow}")
     if result.failures:
         say(f"The mirror is incomplete; {login or '--retry-failed tries again'}", colour="red")
     if result.index:

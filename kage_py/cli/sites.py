@@ -47,7 +47,8 @@ def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, cl
         api.clean_state(urls, options)
         if not urls and not options.get("url_list"):
             return 0
-    with logging_to(log, quiet, verbose), progress_display(quiet or verbose) as progress:
+    verb = "read" if options.get("dry_run") else "saved"
+    with logging_to(log, quiet, verbose), progress_display(quiet or verbose, verb) as progress:
         run = api.prepare_clone(urls, progress, options)
         run_until_signal(run.go(), "Stopping; press Ctrl-C again to skip writing the mirror")
     if not run.result:

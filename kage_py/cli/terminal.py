@@ -12,12 +12,14 @@ from typing import TypeVar
 
 import click
 
+from kage_py.cli.survey import survey_lines
 from kage_py.errors import UsageError
 from kage_py.options.declare import local_path
 from kage_py.records import Progress, State
 from kage_py.tools.escapes import printable
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
+_GROUPS_WHILE_RUNNING = 3
 T = TypeVar("T")
 
 
@@ -47,9 +49,16 @@ def _should_show(progress: Progress) -> bool:
     return progress.state is State.SAVED or (progress.saved > 0 and progress.state is not State.ALIAS)
 
 
+def _queue_lines(progress: Progress) -> list[str]:
+    lines = list(survey_lines(progress.queue[:_GROUPS_WHILE_RUNNING]))
+    return [f"{progress.waiting:,} URLs are queued, most of them at", *lines] if lines else []
+
+
 def _print_progress(verb: str, progress: Progress) -> None:
     if _should_show(progress):
         say(f"[{progress.saved} {verb}, {progress.waiting} queued] {_progress_line(progress, verb)}", err=True)
+    for line in _queue_lines(progress):
+        say(line, err=True)
 
 
 @contextmanager
@@ -72,12 +81,13 @@ def progress_display(quiet: bool, verb: str = "saved") -> Iterator[Callable[[Pro
     )
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, expand=True) as display:
         task = display.add_task("", total=None, waiting=0)
+        print_above = partial(display.console.print, markup=False, highlight=False, emoji=False)
 
         def show(progress: Progress) -> None:
             if progress.state is State.FAILED and _should_show(progress):
-                display.console.print(
-                    printable(_progress_line(progress, verb)), markup=False, highlight=False, emoji=False, style="red"
-                )
+                print_above(printable(_progress_line(progress, verb)), style="red")
+            for line in _queue_lines(progress):
+                print_above(printable(line), soft_wrap=True)  # a line break would spoil an option that is copied
             total = progress.saved + progress.waiting + 1
             display.update(
                 task,

@@ -20,7 +20,7 @@ from kage_py.store.store import Store
 from kage_py.update.regressions import RegressionCheck
 from kage_py.update.rollback import Rollback
 
-_NOINDEX = "noindex (--meta-robots)"
+_NOINDEX = reasons.Reason("noindex (--meta-robots)", reasons.Cause.META_ROBOTS)
 
 
 class Committer:

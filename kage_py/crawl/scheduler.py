@@ -18,13 +18,10 @@ from kage_py.guards.unsafe_links import UnsafeLinks
 from kage_py.mimes import is_named_as_file
 from kage_py.options import Options
 from kage_py.policy.robots import page_directives
-from kage_py.reasons import Action
+from kage_py.reasons import META_NOFOLLOW, NOFOLLOW, Action
 from kage_py.records import Entry, State
 from kage_py.records.visit import Page
 from kage_py.store.store import Store
-
-_NOFOLLOW = "rel=nofollow"
-_META_NOFOLLOW = "nofollow (--meta-robots)"
 
 
 def state_for(error: UrlError) -> State:
@@ -46,9 +43,9 @@ class Outlinks:
 
     @classmethod
     def of(cls, page: Page, options: Options) -> Self:
-        unfollowed = {} if options.follow_nofollow else dict.fromkeys(page.nofollow, _NOFOLLOW)
+        unfollowed = {} if options.follow_nofollow else dict.fromkeys(page.nofollow, NOFOLLOW)
         if options.meta_robots and "nofollow" in page_directives(page.robots):
-            unfollowed = dict.fromkeys(page.links, _META_NOFOLLOW)
+            unfollowed = dict.fromkeys(page.links, META_NOFOLLOW)
         hashes, shapes = traps.content_hashes(page), traps.shapes(page)
         return cls(page.links, unfollowed, hashes, shapes, page.guessed, dict(page.actions))
 

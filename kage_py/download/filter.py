@@ -19,6 +19,7 @@ from kage_py.policy.filters import FilterMatch, Filters
 from kage_py.policy.robots import Robots
 from kage_py.policy.scope import EXCLUDED, Scope
 from kage_py.quantities import format_size
+from kage_py.reasons import Cause, Reason
 from kage_py.records import AssetRef, Kind, Request, Response, Role
 from kage_py.records.http import DOCUMENT_LIMIT
 from kage_py.store.frontier import WRONG_GUESS
@@ -26,9 +27,9 @@ from kage_py.store.store import Store
 
 log = logging.getLogger(__name__)
 
-ROBOTS = "forbidden by robots.txt"
-_NOT_A_PAGE = "not a page (--only-pages)"
-_DELETED = "deleted from the mirror (--keep-deleted)"
+ROBOTS = Reason("forbidden by robots.txt", Cause.ROBOTS)
+_NOT_A_PAGE = Reason("not a page (--only-pages)", Cause.ONLY_PAGES)
+_DELETED = Reason("deleted from the mirror (--keep-deleted)", Cause.DELETED)
 Get = Callable[[int], Awaitable[Response]]  # makes a request, and takes the most bytes to accept
 
 
@@ -102,7 +103,7 @@ class RequestFilter:
         self._site_files = site_files
         self._store = store
         self._options = options
-        self._filters = Filters((*options.filter_file, *options.filter))
+        self.filters = Filters((*options.filter_file, *options.filter))
 
     # Pages and linked files.
 
@@ -129,7 +130,7 @@ class RequestFilter:
     async def get_page(self, url: str, get: Get, *, is_seed: bool) -> Response:
         """Make the request, and apply the rules that go by size and type."""
         options = self._options
-        if is_seed or not self._filters:
+        if is_seed or not self.filters:
             response = await get(options.max_file_size)
         else:
             response = await self._get_filtered(url, get, options.max_file_size, self._extensions.refusal(url))
@@ -168,13 +169,14 @@ class RequestFilter:
         self._unsafe_links.refuse(url, is_embedded=not (is_frame and self._scope.is_first_party(url)))
 
     async def get_resource(self, url: str, get: Get, limit: int) -> Response:
-        return await (self._get_filtered(url, get, limit, None) if self._filters else get(limit))
+        return await (self._get_filtered(url, get, limit, None) if self.filters else get(limit))
 
     def admit_asset(self, asset: AssetRef) -> None:
         """Raise if the user does not want it in the mirror."""
         if self._options.get_files:
             raise Skipped("not asked for (--get-files)")
         if self._options.only_pages and asset.role is not Role.FRAME:
+            self.apply_filters(asset.url)  # so that a dry run shows what they refuse
             raise Skipped(_NOT_A_PAGE)
         if self._options.keep_deleted and self._store.deleted.has(asset.key, is_asset=True):
             raise Skipped(_DELETED)
@@ -191,13 +193,13 @@ class RequestFilter:
             raise Skipped(reason)
 
     def _by_filters(self, url: str, outside: str | None) -> str | None:
-        if not self._filters or outside == EXCLUDED or not urls.is_web(url):
+        if not self.filters or outside == EXCLUDED or not urls.is_web(url):
             return outside
-        return _refusal(self._filters.ruling(url, not outside).by_url, outside)
+        return _refusal(self.filters.ruling(url, not outside).by_url, outside)
 
     async def _get_filtered(self, url: str, get: Get, limit: int, outside: str | None) -> Response:
         """A file that is too large for the rules is cut off early."""
-        ruling = self._filters.ruling(url, not outside)
+        ruling = self.filters.ruling(url, not outside)
         is_stricter = ruling.largest and not 0 < limit < ruling.largest
         try:
             response = await get(ruling.largest if is_stricter else limit)
@@ -205,7 +207,7 @@ class RequestFilter:
             if is_stricter and (reason := _refusal(ruling.by_size(ruling.largest + 1), outside)):
                 raise Skipped(reason) from None
             raise
-        matches = (ruling.by_size(response.body.size), self._filters.by_mime(response.headers.mime))
+        matches = (ruling.by_size(response.body.size), self.filters.by_mime(response.headers.mime))
         for match in matches if response.ok else ():
             if reason := _refusal(match, outside):
                 raise Skipped(reason)
@@ -215,7 +217,7 @@ class RequestFilter:
 def _refusal(match: FilterMatch, otherwise: str | None) -> str | None:
     if match.admits:
         return None
-    return f"filter {match.rule}" if match.rule else otherwise
+    return reasons.filtered(match.rule) if match.rule else otherwise
 
 
 def _check_size(response: Response, limit: int) -> None:

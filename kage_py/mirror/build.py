@@ -20,6 +20,7 @@ from typing import Any, TextIO
 from kage_py import urls
 from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.errors import StoreError
+from kage_py.mirror.live_links import LiveLinkCounter
 from kage_py.mirror.manifest import MANIFEST, Manifest, ManifestEntry, is_inside, manifest_text
 from kage_py.mirror.ownership import back_up_if_edited, claim_mirror, listed_files
 from kage_py.mirror.plan import MirrorPlan, plan_mirror
@@ -50,6 +51,7 @@ class BuildResult:
     index: Path  # the file to open
     failures: list[Problem]
     comparison: ManifestComparison
+    live_links: LiveLinkCounter
 
 
 def build_mirror(
@@ -65,6 +67,7 @@ class _MirrorBuilder:
         self._pool = pool
         self._layout = layout
         self._comparison = ManifestComparison(store.database)
+        self._live_links = LiveLinkCounter(store.database)
         self._manifest = store.spool / "manifest"
         self._journal = store.spool / "changes"  # one FileChange a line, as they may not fit in memory
 
@@ -86,7 +89,7 @@ class _MirrorBuilder:
                 store.state.manifests = [digest]
         self._manifest.replace(store.last_manifest)
         self._record_changes(each_file)
-        return BuildResult(mirror / plan.start, plan.failures + failures, self._comparison)
+        return BuildResult(mirror / plan.start, plan.failures + failures, self._comparison, self._live_links)
 
     def _write_files(self, plan: MirrorPlan, pending: PendingFiles) -> list[Problem]:
         """Write the pending files, the new manifest and the journal. Returns what could not be written."""
@@ -100,6 +103,7 @@ class _MirrorBuilder:
                 if warnings := [each.warning for each in batch if each.warning]:
                     with store.database.transaction():
                         self._warn(warnings)
+                self._live_links.add(key for each in batch for key in each.live_links)
                 failures.extend(each.failure for each in batch if each.failure)
                 yield from (each.entry for each in batch)
 

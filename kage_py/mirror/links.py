@@ -74,7 +74,9 @@ class RelativeLinks:
         self._layout = layout
         self.traits = traits
         self._resolver = resolver
+        self._is_own = resolver.publisher.is_own
         self._folder = file.rpartition("/")[0]
+        self.live: set[str] = set()  # the crawl keys of the links so far that still lead to the site
 
     def public(self, url: str) -> str:
         return self._resolver.publisher.link(url, self._key)
@@ -84,7 +86,9 @@ class RelativeLinks:
             return self._to_live(url, written)
         found = self._resolver.page(url if urls.route(url) else urls.without_fragment(url))
         if not found:
-            return self._to_notice(url)
+            if not (notice := self._to_notice(url)) and urls.is_web(url) and self._is_own(urls.host(url)):
+                self.live.add(urls.crawl_key(url))
+            return notice
         anchor = found[1] or urls.anchor(url)
         query = urlsplit(self.public(url)).query if self._layout.link_queries and "?" in url else ""
         return relative_url(self._folder, found[0]) + (query and f"?{query}") + (f"#{anchor}" if anchor else "")

@@ -7,7 +7,7 @@ import errno
 import logging
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -153,6 +153,7 @@ class WrittenFile(NamedTuple):
     change: FileChange | None = None
     warning: Problem | None = None
     failure: Problem | None = None
+    live_links: Iterable[str] = ()
 
 
 def write_batch(settings: WriteSettings, batch: Sequence[PlannedFile]) -> list[WrittenFile]:
@@ -207,7 +208,7 @@ class _FileWriter:
             data = self._linked(self._with_footer(data, resource), planned.file)
         content, warning = self._redacted(resource, data)
         digest, change = self._put(planned, content)
-        return WrittenFile(self._entry(planned, resource, digest), change, warning, failure)
+        return WrittenFile(self._entry(planned, resource, digest), change, warning, failure, links.live)
 
     def _with_footer(self, data: bytes, page: Resource) -> bytes:
         if not (footer := self._settings.layout.footer):

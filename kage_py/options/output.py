@@ -18,6 +18,8 @@ _CONTRADICTIONS = (
     ("refresh", "retry_failed"),
     ("force", "trust_cache"),
     ("again", "get_files"),
+    ("dry_run", "get_files"),
+    ("dry_run", "retry_failed"),
 )
 
 
@@ -53,6 +55,7 @@ class OutputOptions:
     out: Path = option("Folder that holds the mirror and its state.", ".", local_path, "DIR", short="o")
     in_place: bool = option("Make --out itself the mirror, beside any files of yours, with the state in its .kage.")
     get_files: bool = option("Only download the given URLs into --out, and keep no state.")
+    dry_run: bool = option("Read up to 100 pages, or --max-pages, and say what a clone would meet. Write no mirror.")
     again: bool = option("Take the URLs and options from the last run of the mirror at --out.")
     force: bool = option("Start clean: forget earlier crawls and remove the files they wrote.", short="f")
     refresh: bool = option("Start an update even if the last run was interrupted.")

@@ -74,11 +74,12 @@ class Filters:
         """Each of `lists` holds any number of rules, as `rule_list` and `rule_file` return them."""
         rules = list(enumerate(rule for text in lists for rule in parse_rules(text)))
         self._is_empty = not rules
+        self.matched: set[str] = set()  # the rules that have matched something, whether or not they decided
         self.mime_rules = [rule.text for _, rule in rules if rule.is_mime]
-        self._types = _RuleSet(each for each in rules if each[1].is_mime)
+        self._types = _RuleSet((each for each in rules if each[1].is_mime), self.matched)
         by_url = [each for each in rules if not each[1].is_mime]
-        self._with_scheme = _RuleSet(each for each in by_url if _NAMES_SCHEME.match(each[1].text))
-        self._addresses = _RuleSet(each for each in by_url if not _NAMES_SCHEME.match(each[1].text))
+        self._with_scheme = _RuleSet((each for each in by_url if _NAMES_SCHEME.match(each[1].text)), self.matched)
+        self._addresses = _RuleSet((each for each in by_url if not _NAMES_SCHEME.match(each[1].text)), self.matched)
 
     def __bool__(self) -> bool:
         return not self._is_empty
@@ -99,15 +100,16 @@ class Filters:
 
 
 class _RuleSet:
-    def __init__(self, numbered: Iterable[tuple[int, Rule]]) -> None:
+    def __init__(self, numbered: Iterable[tuple[int, Rule]], matched: set[str]) -> None:
         self._rules = list(numbered)
+        self._matched = matched
         self._wildcards = Wildcards(rule.pattern for _, rule in self._rules)
 
     def matching(self, text: str) -> dict[int, Rule]:
         """By number, the last matching rule that has no size condition, and the matching rules after it."""
-        found = {}
-        for index in self._wildcards.matching(text) if self._rules else ():
-            number, rule = self._rules[index]
+        found, matches = {}, [self._rules[index] for index in self._wildcards.matching(text)] if self._rules else []
+        self._matched.update(rule.text for _, rule in matches)
+        for number, rule in matches:
             found[number] = rule
             if not rule.pattern.has_size:
                 break

@@ -26,7 +26,7 @@ _AMBIGUOUS_LOGIN = re.compile(
 )
 _ADVICE = "in a password, write / ? # as %2F %3F %23"
 
-EXCLUDED = "matches --exclude"
+EXCLUDED = Reason("matches --exclude", Cause.EXCLUDED)
 OUTSIDE = Reason("outside the site", Cause.OUT_OF_SCOPE)
 OFF_TRAVEL = Reason("outside the folders that --travel allows", Cause.OUT_OF_SCOPE)
 _OFF_PREFIX = Reason("outside --scope-prefix", Cause.OUT_OF_SCOPE)

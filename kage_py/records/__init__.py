@@ -14,6 +14,7 @@ from kage_py.records.crawl import (
 )
 from kage_py.records.http import HTML_TYPES, Body, Headers, Priority, Request, ResourceType, Response
 from kage_py.records.results import Changes, Explanation, Problem, Progress, Rebuilt, Result, UrlRecord
+from kage_py.records.summary import LiveLinks, SkipGroup, Suggestion, UrlGroup
 
 __all__ = [
     "GENERATED",
@@ -27,6 +28,7 @@ __all__ = [
     "GeneratedAsset",
     "Headers",
     "Kind",
+    "LiveLinks",
     "Priority",
     "Problem",
     "Progress",
@@ -37,7 +39,10 @@ __all__ = [
     "Response",
     "Result",
     "Role",
+    "SkipGroup",
     "Snapshot",
     "State",
+    "Suggestion",
+    "UrlGroup",
     "UrlRecord",
 ]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kage_py import reasons, urls
 from kage_py.records.crawl import State
+from kage_py.records.summary import LiveLinks, SkipGroup, UrlGroup
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,7 @@ class Progress:
     reason: str
     saved: int  # pages so far
     waiting: int
+    queue: tuple[UrlGroup, ...] = ()  # what fills it, each time that a long queue has doubled
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,11 @@ class Result:
     unmet: tuple[str, ...] = ()  # of --fail-on and --expect-text
     altered: tuple[Problem, ...] = ()  # what rules removed or changed on purpose
     actions: tuple[Problem, ...] = ()  # examples of what was skipped since a request could change the site
+    skips: tuple[SkipGroup, ...] = ()  # `skipped`, with examples and options
+    unfollowed: int = 0  # those of `remaining` that --no-follow left
+    survey: tuple[UrlGroup, ...] = ()  # of the queue; for a dry run, of the pages that it read too
+    live_links: tuple[LiveLinks, ...] = ()  # by reason, most first; not counted if --links keeps all links live
+    dry_run: bool = False
 
     @property
     def exit_code(self) -> int:

@@ -134,9 +134,6 @@ class Frontier:
         )
         return saved
 
-    def skipped(self) -> dict[str, int]:
-        return dict(self._database.rows(f"SELECT reason, count(*) FROM ({_SKIPPED}) GROUP BY reason"))
-
     def actions(self, most: int) -> Iterator[tuple[str, str]]:
         """Examples of the links that were skipped because they act, each with its reason: `most` for each reason."""
         return self._database.rows(

@@ -28,6 +28,12 @@ DATABASE, _REPORT = "store.sqlite", "report.json"
 USED_BODIES = """SELECT body FROM resources UNION SELECT body FROM earlier
     UNION SELECT body FROM exchanges UNION SELECT request_body FROM exchanges WHERE request_body NOT NULL"""
 
+_ABOUT_A_REQUEST = f"cause & {Cause.MISSING_SCRIPT | Cause.MISSING_ANSWER}"
+# A script that every page lacks is one warning.
+_WARNINGS = f"""SELECT url, reason, detail FROM warnings WHERE cause != {Cause.ALTERED} AND NOT {_ABOUT_A_REQUEST}
+    UNION ALL SELECT min(url), reason, detail || iif(count(*) > 1, printf(', on %,d pages', count(*)), '')
+    FROM warnings WHERE {_ABOUT_A_REQUEST} GROUP BY reason, detail"""
+
 
 class Store:
     def __init__(self, folder: Path, database: Database) -> None:
@@ -99,7 +105,7 @@ class Store:
             f"""SELECT key AS url, reason, detail, referrer FROM frontier
             WHERE state = ?1 OR (?1 = 'failed' AND state = 'saved' AND reason != '')
             UNION SELECT url, reason, detail, referrer FROM wanted WHERE state = ?1
-            UNION SELECT url, reason, detail, '' FROM warnings WHERE ?1 = 'unavailable' AND cause != {Cause.ALTERED}
+            UNION SELECT url, reason, detail, '' FROM ({_WARNINGS}) WHERE ?1 = 'unavailable'
             ORDER BY reason, url""",
             state,
         )

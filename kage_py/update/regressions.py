@@ -122,11 +122,11 @@ class RegressionCheck:
             return None  # the copy shows the same refusal as the live page
         if not failed.is_own:
             where = urls.origin(failed.url)
-            return "saved without a script, data or frame of another site", f"{where}: {failed.reason}"
+            return reasons.MISSING_THIRD_PARTY, f"{where}: {failed.reason}"
         if failed.type is ResourceType.SCRIPT and is_gone:
             return reasons.MISSING_SCRIPT, urls.without_secrets(failed.url)
         is_expected = is_gone or (failed.reason in _LOGIN_ENDED and not self._is_logged_in)
-        return None if is_expected else ("saved without an answer that it asked for", failed.detail)
+        return None if is_expected else (reasons.MISSING_ANSWER, failed.detail)
 
     def _has_lost(self, capture: Capture, in_source: set[Flaw], new: Sequence[FailedRequest]) -> bool:
         if not self._earlier or not (old := self._earlier.documents(capture.key)):

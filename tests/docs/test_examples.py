@@ -26,7 +26,7 @@ ELSEWHERE = re.compile(r"--browser|--proxy|--resolve|ftp://|^kage login")
 TAKE_A_MIRROR = ("verify", "rebuild", "explain", "pack", "open", "diff")
 PATHS = ("/docs", "/docs/", "/docs/missing", "/blog", "/a", "/b", "/data")
 SUMMARIES = {
-    "clone": r"^Saved [1-9]\d* pages?(?s:.*)\nOpen file:",
+    "clone": r"^Saved [1-9]\d* pages?(?s:.*)\nOpen file:|^Read [1-9]\d* pages(?s:.*)\nA dry run",
     "rebuild": r"^Rebuilt [1-9]\d* pages(?s:.*)\nOpen file:",
     "httrack": r"^kage (clone|check) ",
     "check": r"^Read 8 pages: 8 working",

@@ -1,5 +1,6 @@
 """One run of `check`: crawl, read the pages' links, probe what the crawl did not settle, and sum up."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
@@ -21,11 +22,14 @@ from kage_py.reasons import Cause
 from kage_py.records import Kind, Progress, Request, ResourceType, State
 from kage_py.store.database import Row
 from kage_py.store.store import Store
+from kage_py.summary.result import count_unfollowed
+from kage_py.summary.survey import QueueWatcher
 from kage_py.tools.check.link_graph import SCRIPTED, CrawlQueries, LinkGraph, read_page
 from kage_py.tools.check.report import Finding, LinkReport, Subject
 
 _EXAMPLES = 3
 IGNORED = LinkVerdict(LinkStatus.SKIPPED, "matches --ignore")
+_NOT_REACHED = LinkVerdict(LinkStatus.SKIPPED, "not reached within --max-time or --max-total-size")
 
 _LARGEST_FILE = 2**18  # the head of a larger one shows that it exists
 _AT_ONCE = 8
@@ -61,7 +65,7 @@ class CrawlFindings:
             return WORKS
         if state == State.ALIAS:
             return LinkVerdict(LinkStatus.BROKEN, reasons.TOO_MANY_REDIRECTS)
-        if state == State.QUEUED or cause & Cause.OUT_OF_SCOPE:
+        if state in (State.QUEUED, State.ACTIVE) or cause & Cause.OUT_OF_SCOPE:
             is_view = urls.route(final) and self._scope.has_host(final)
             return LinkVerdict(LinkStatus.SKIPPED, "hash routes that the crawl did not reach") if is_view else None
         verdict = judge(error_of(state, reason, cause, detail), is_own=self._scope.has_host(final), external=False)
@@ -143,7 +147,9 @@ async def check_site(
     report: Callable[[Progress], None],
 ) -> LinkReport:
     # A consent notice has links and anchors too.
-    options = replace(options, max_file_size=_LARGEST_FILE, keep_overlays=True)
+    options = replace(
+        options, max_file_size=min(options.max_file_size or _LARGEST_FILE, _LARGEST_FILE), keep_overlays=True
+    )
     try:
         async with temporary_context(addresses, options) as context:
             return await _LinkCheck(context, external, ignore).go(report)
@@ -160,12 +166,13 @@ class _LinkCheck:
         self._graph = LinkGraph(context.store.database)
         self._crawled = CrawlQueries(context.store.database)
         self._findings = CrawlFindings(context.store, context.scope, self._crawled, self._graph)
+        self._began = time.monotonic()
 
     async def go(self, report: Callable[[Progress], None]) -> LinkReport:
         context = self._context
         await context.check_browser_options()
         context.begin()
-        await context.crawler(report, on_error_status=self._note_error_status).run()
+        await context.crawler(QueueWatcher(self._store, report), on_error_status=self._note_error_status).run()
         await for_each(self._read, self._crawled.pages(), _AT_ONCE)
         self._add_seeds_and_sitemaps()
         async with aclosing(context.prober(self._external)) as prober:
@@ -173,7 +180,13 @@ class _LinkCheck:
         self._count_links()
         self._count_assets()
         self._count_gaps()
-        return self._report.report(self._store.frontier.count(Kind.PAGE), self._store.frontier.unvisited())
+        unread = self._store.frontier.unvisited() - count_unfollowed(self._store, context.options)
+        return self._report.report(self._store.frontier.count(Kind.PAGE), unread)
+
+    def _is_out_of_budget(self) -> bool:
+        """The limits hold for the probes too."""
+        options, received = self._context.options, self._context.fetcher.throttle.received
+        return 0 < options.max_time <= time.monotonic() - self._began or 0 < options.max_total_size <= received
 
     def _note_error_status(self, page: str, request: Request, use: ResourceType, status: int) -> None:
         """A 401 from an API is how a site learns that nobody is logged in, and a POST may be telemetry."""
@@ -211,6 +224,8 @@ class _LinkCheck:
         )
 
     async def _ask(self, prober: Prober, url: str) -> LinkVerdict:
+        if self._is_out_of_budget():
+            return _NOT_REACHED
         error, last = await prober.probe(url)
         if not error:
             return WORKS
@@ -238,7 +253,8 @@ class _LinkCheck:
         is_ours = self._context.scope.is_first_party
         for key, url, referrer, state, reason, cause, detail in self._crawled.assets():
             error = error_of(state, reason, cause, detail)
-            verdict = WORKS if state == State.SAVED else judge(error, is_own=is_ours(url), external=self._external)
+            known = {State.SAVED: WORKS, State.QUEUED: _NOT_REACHED}.get(state)
+            verdict = known or judge(error, is_own=is_ours(url), external=self._external)
             is_foreign = urls.is_web(referrer) and not (is_ours(url) or is_ours(referrer))
             if verdict.status is LinkStatus.BROKEN and is_foreign:
                 verdict = LinkVerdict(LinkStatus.UNVERIFIED, reason, f"named by another site, in {referrer}")
