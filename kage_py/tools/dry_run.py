@@ -61,6 +61,8 @@ class DryRun:
         if not self._options.only_pages:  # a clone would save these, so they must not show as skipped
             for table in ("frontier", "wanted"):
                 store.database.run(f"DELETE FROM {table} WHERE cause & ?", Cause.ONLY_PAGES)
+        if self._options.records_controls:  # and it would press these
+            store.database.run("DELETE FROM warnings WHERE instr(reason, '--no-interact')")
         result = replace(
             sum_up(store, options, self._mirror, time.monotonic() - self._began),
             report=options.report,

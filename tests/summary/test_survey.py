@@ -90,6 +90,14 @@ def test_a_dry_run_reads_only_pages_and_leaves_the_mirror_alone(serve, clone, tm
     assert [each["url"] for each in report["warnings"]] == [f"{server.url}/s.css"]
 
 
+@pytest.mark.browser
+def test_a_dry_run_follows_links_that_scripts_make_and_has_no_warning_of_its_own(serve, tmp_path):
+    menu = "<button aria-expanded=false aria-controls=m>Menu</button><p id=m hidden>Closed</p>"
+    script = "document.body.insertAdjacentHTML('beforeend', '<a href=/a>a</a>')"
+    result = kage_py.clone(serve({"/": html(menu, script=script), "/a": html("a")}).url, out=tmp_path, dry_run=True)
+    assert (result.pages, result.warnings) == (2, ())
+
+
 def test_a_dry_run_of_a_site_that_is_down_fails_and_writes_nothing(serve, tmp_path):
     with pytest.raises(kage_py.SeedError):
         kage_py.clone(serve({}).url, out=tmp_path / "out", dry_run=True, render="never")
