@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from urllib.parse import unquote
 
 from kage_py import urls
 from kage_py.credentials import may_be_token
@@ -66,9 +65,6 @@ class Survey:
 
 
 def _suggestion(found: Cluster, starts: list[str]) -> Suggestion | None:
-    if found.parameter and not found.names_page:
-        name = unquote(found.parameter)
-        return Suggestion(("--ignore-param", name)) if name.isprintable() and name == name.strip() else None
     for option, value in _rules(found):
         try:
             refuses = _matcher(option, value)
