@@ -101,8 +101,9 @@ class BrowserCapturer:
         attempts = Attempts(partial(self._new_handler, response, chain, url))
         try:
             snapshot = await self._browser().render(url, attempts.start)
-            if attempts.last.held_up:  # the site asked us to wait, and the page went without
-                await self._fetcher.host(attempts.last.held_up).sit_out_pause()
+            if held_up := attempts.last.held_up:  # the page went without something, so wait for the site
+                await self._fetcher.outages(held_up).wait()
+                await self._fetcher.host(held_up).sit_out_pause()
                 snapshot = await self._browser().render(url, attempts.start)
         except Failed as error:
             raise attempts.last.refused or error from None

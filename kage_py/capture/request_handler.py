@@ -69,7 +69,7 @@ class RequestHandler:
     ) -> None:
         """`source` is the response for `url`, which the browser's first navigation gets."""
         self.refused: UrlError | None = None
-        self.held_up = ""  # a script or data that was lost to a pause which its host asked for
+        self.held_up = ""  # a request to the site that met an outage, or was lost to a pause which the site asked for
         self._chain, self._client, self._data, self._filter = chain, client, data, filter
         self._unsafe_links, self._endpoints, self._fetcher = unsafe_links, endpoints, fetcher
         self._is_own, self._pool, self._options = scope.is_first_party, pool, options
@@ -183,8 +183,10 @@ class RequestHandler:
     async def _wait_for(self, request: Request, type: ResourceType) -> Response:
         """Fetch it, for as long as the page can wait."""
         endpoint, began = self._endpoints.of(request, self._url), time.monotonic()
+        is_in_doubt = not request.is_safe and self._is_own(request.url)
         try:
             response = await endpoint.ask(request, partial(self._fetch, request, type), self._patience(request, type))
+            is_in_doubt &= response.status >= 500
         except asyncio.CancelledError:
             if not self._note_if_held_up(request, type, began):
                 self._failures.add_silence(endpoint, request, type, is_pending=True)
@@ -198,6 +200,11 @@ class RequestHandler:
             if not isinstance(error, Stalled):  # a stream that never ends is meant not to
                 self._failures.add(request, type, error.reason, is_outage=error.reason != reasons.ENDLESS)
             raise
+        finally:
+            if self._met_outage(request, began):
+                self.held_up = request.url
+            elif is_in_doubt:
+                self._chain.hops.has_failed_write = True
         if response.ok:
             self._failures.add_answer(endpoint)
         return response
@@ -225,13 +232,19 @@ class RequestHandler:
         return replace(response, headers=headers)
 
     def _note_if_held_up(self, request: Request, type: ResourceType, began: float) -> bool:
-        """Whether most of the wait was a pause of its host. Then it is no long poll, and the page lacks something."""
+        """Whether the wait was an outage or mostly a pause. Then it is no long poll, and the page lacks something."""
+        if self._met_outage(request, began):
+            self._failures.add(request, type, reasons.NO_ANSWER, is_outage=True)
+            return True
         is_held_up = self._fetcher.host(request.url).paused_until > (began + time.monotonic()) / 2
         if is_held_up:
             self._failures.add(request, type, "the site asked us to wait", is_outage=True)
             if type in (ResourceType.SCRIPT, ResourceType.DATA) and self._is_own(request.url):
                 self.held_up = request.url
         return is_held_up
+
+    def _met_outage(self, request: Request, began: float) -> bool:
+        return self._is_own(request.url) and self._fetcher.outages(request.url).away_until > began
 
     def _note_response(self, request: Request, type: ResourceType, response: Response) -> None:
         if response.location and (target := urls.absolute(response.location, request.url)):

@@ -6,6 +6,7 @@ from kage_py import urls
 from kage_py.capture import extract
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.concurrency import ProcessPool
+from kage_py.crawl.second_pass import SecondPass
 from kage_py.download.downloader import AssetDownloader
 from kage_py.download.streams import StreamDownloader
 from kage_py.errors import Failed, Skipped, Unavailable, UrlError, isolate_errors
@@ -25,6 +26,7 @@ class AssetSaver:
         downloader: AssetDownloader,
         regressions: RegressionCheck,
         secrets: CrawlSecrets,
+        second_pass: SecondPass,
         scope: Scope,
         store: Store,
         pool: ProcessPool,
@@ -33,6 +35,7 @@ class AssetSaver:
         self._streams = StreamDownloader(downloader, store, pool)
         self._regressions = regressions
         self._secrets = secrets
+        self._second_pass = second_pass
         self._scope = scope
         self._store = store
         self._queue = store.asset_queue
@@ -79,6 +82,7 @@ class AssetSaver:
                 isinstance(error, Failed) and asset.role is not Role.ICON and self._scope.is_first_party(asset.url)
             )
             self._queue.mark(asset.key, State.FAILED if is_loss else State.UNAVAILABLE, error.reason, error.detail)
+            self._second_pass.note_asset(asset, error, is_loss)
         else:
             with self._store.database.transaction():
                 self.keep(acceptance.noted_in(extracted), depth=asset.depth + 1)

@@ -92,6 +92,10 @@ class Committer:
 
     def requeue(self, keys: list[str]) -> None:
         self._rollback.requeue(keys)
+        self.recount()
+
+    def recount(self) -> None:
+        self._frontier.recount()
         self.pages = self._frontier.count(Kind.PAGE)
 
     def _alias_if_visited(self, result: VisitResult) -> VisitResult:

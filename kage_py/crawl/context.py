@@ -20,6 +20,7 @@ from kage_py.crawl.crawler import Budget, Crawler
 from kage_py.crawl.hash_routes import HashRoutes
 from kage_py.crawl.linked_files import LinkedFiles
 from kage_py.crawl.scheduler import Scheduler
+from kage_py.crawl.second_pass import SecondPass
 from kage_py.crawl.starts import Starts
 from kage_py.crawl.visit import Visitor
 from kage_py.download.cache import CachingClient, DataCache
@@ -160,7 +161,8 @@ class CrawlContext:
         plain_visitor = self.visitor(on_error_status)
         scheduler = Scheduler(self.filter, self.unsafe_links, self.extensions, TrapDetector(store), store, options)
         regressions = RegressionCheck(store, earlier, options.prune, is_logged_in)
-        assets = AssetSaver(self._assets, regressions, self.secrets, self.scope, store, pool)
+        second_pass = SecondPass(store)
+        assets = AssetSaver(self._assets, regressions, self.secrets, second_pass, self.scope, store, pool)
         committer = Committer(scheduler, assets, regressions, store, options, self.secrets.hide, report)
         blocks = BlockDetector(
             Fingerprinter(store, pool, is_logged_in),
@@ -180,6 +182,7 @@ class CrawlContext:
             committer=committer,
             assets=assets,
             endpoints=self._endpoints,
+            second_pass=second_pass,
             budget=Budget(self.fetcher.throttle, store.folder, options),
             client=self._client,
             store=store,

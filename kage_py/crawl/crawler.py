@@ -12,6 +12,7 @@ from kage_py.crawl.assets import AssetSaver
 from kage_py.crawl.commit import Committer
 from kage_py.crawl.hash_routes import HashRoutes
 from kage_py.crawl.scheduler import Scheduler
+from kage_py.crawl.second_pass import SecondPass
 from kage_py.crawl.starts import Starts
 from kage_py.crawl.visit import Visitor
 from kage_py.download.cache import CachingClient, NotCached
@@ -86,6 +87,7 @@ class Crawler:
         committer: Committer,
         assets: AssetSaver,
         endpoints: Endpoints,
+        second_pass: SecondPass,
         budget: Budget,
         client: CachingClient,
         store: Store,
@@ -95,6 +97,7 @@ class Crawler:
         self._starts, self._scheduler, self._visitor, self._hash_routes = starts, scheduler, visitor, hash_routes
         self._blocks, self._committer, self._assets, self._endpoints = blocks, committer, assets, endpoints
         self._budget, self._client, self._store, self._pool, self._options = budget, client, store, pool, options
+        self._second_pass = second_pass
         # More than there are tabs, so that the next pages are being fetched and the last ones parsed meanwhile.
         self._pages_at_once = options.workers or options.tabs + 2 * options.connections
         self._assets_at_once = 0 if options.pages_first else 2 * options.connections
@@ -119,6 +122,7 @@ class Crawler:
         result, also_blocked = await self._blocks.judge(result)
         self._committer.revoke(also_blocked)
         self._committer.commit(result)
+        self._second_pass.note_visit(result)
 
     async def _crawl(self) -> None:
         try:
@@ -135,11 +139,9 @@ class Crawler:
             if misled := await self._endpoints.misled_pages():
                 self._committer.requeue(misled)
                 await self._crawl_to(self._options.depth_limit)
+            await self._finish_assets()
+            await self._retry_failures()
             await self._settle_blocks()
-            self._assets_at_once = 2 * self._options.connections
-            self._start_assets()
-            while self._asset_tasks:
-                await self._wait_for_one()
         finally:
             await cancel_all([*self._page_tasks, *self._asset_tasks])
             self._scheduler.release_postponed()
@@ -153,6 +155,27 @@ class Crawler:
             if not self._page_tasks:
                 return
             await self._wait_for_one()
+
+    async def _finish_assets(self) -> None:
+        self._assets_at_once = 2 * self._options.connections
+        self._start_assets()
+        while self._asset_tasks:
+            await self._wait_for_one()
+
+    async def _retry_failures(self) -> None:
+        if not self._options.retries or not self._has_saved() or not (count := self._second_pass.count()):
+            return
+        log.info("trying once more what failed: %d", count)
+        self._client.begin_second_pass()
+        self._second_pass.requeue_assets()
+        # Incomplete pages go first, so that they keep their places within --max-pages.
+        for requeue in (self._second_pass.requeue_incomplete_pages, self._second_pass.requeue_failed_pages):
+            requeue()
+            self._committer.recount()
+            await self._crawl_to(0 if self._options.no_follow else self._options.depth_limit)
+            if not self._has_room():
+                break
+        await self._finish_assets()
 
     def _claim(self, depth: int | None) -> Entry | None:
         while (entry := self._store.frontier.next(depth)) and self._scheduler.postpone(entry):

@@ -78,6 +78,11 @@ class CachingClient:
         finally:
             self._is_offline = False
 
+    def begin_second_pass(self) -> None:
+        """What has failed is asked for once more."""
+        self._failures.clear()
+        self._fetcher.begin_second_pass()
+
     def audience(self, request: Request) -> Audience:
         logins = self._fetcher.logins
         return Audience(logins.withheld(request), logins.trusts(request.url) and logins.is_strangers(request))

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import re
+import time
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -14,7 +15,7 @@ from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, Cu
 from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 
 from kage_py import reasons, urls
-from kage_py.errors import Failed, NoTls, TooLarge, TooSlow, UrlError
+from kage_py.errors import Failed, NoTls, TooLarge, TooSlow, Transient, UrlError
 from kage_py.net import lenient
 from kage_py.net.connections import PROXY_LOGIN, Connector, Route, perform, translate
 from kage_py.quantities import format_size
@@ -41,6 +42,7 @@ class RawResponse:
     status_line: str = ""
     headers: Headers = field(default_factory=Headers)
     size: int = 0
+    head_at: float = 0.0  # when the headers arrived, by time.monotonic
 
     @property
     def phrase(self) -> str:
@@ -100,7 +102,7 @@ class _Receiver:
             value = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", value)
             self._fields.append((name.strip().encode(errors="replace").decode(), value.strip()))
         elif not line and self.response.status >= 200:
-            self.response.headers = Headers(self._fields)
+            self.response.headers, self.response.head_at = Headers(self._fields), time.monotonic()
             self._check_headers()
         return CURL_WRITEFUNC_ERROR if self.rejection else len(raw)
 
@@ -184,15 +186,20 @@ class HttpClient:
     async def close(self) -> None:
         await self._multi.close()  # type: ignore[no-untyped-call]
 
-    async def send(self, request: Request, route: Route, limit: int) -> RawResponse:
-        """Transfer `request`. `limit` caps the decoded size of a body other than HTML; 0 is no cap."""
+    async def send(
+        self, request: Request, route: Route, limit: int, broken: list[RawResponse] | None = None
+    ) -> RawResponse:
+        """Transfer `request`. `limit` caps the decoded size of a body other than HTML; 0 is no cap.
+
+        If the transfer breaks, what did arrive is added to `broken`, whose owner then closes it.
+        """
         origin = urls.origin(request.url)
         protocol = max(self._protocols.get((origin, is_safe), _Protocol.DEFAULT) for is_safe in (True, request.is_safe))
         tried = set()
         while True:
             tried.add(protocol)
             try:
-                response = await self._transfer(request, route, limit, protocol)
+                response = await self._transfer(request, route, limit, protocol, broken)
             except _TryOtherProtocol as retry:
                 if retry.protocol in tried or (retry.protocol is _Protocol.LENIENT and not route.takes_streams):
                     raise retry.error from None
@@ -216,7 +223,9 @@ class HttpClient:
             silent = error.code == CurlECode.OPERATION_TIMEDOUT
             raise NoTls("timed out") if silent else translate(error) from None
 
-    async def _transfer(self, request: Request, route: Route, limit: int, protocol: _Protocol) -> RawResponse:
+    async def _transfer(
+        self, request: Request, route: Route, limit: int, protocol: _Protocol, broken: list[RawResponse] | None
+    ) -> RawResponse:
         response = empty_response(request, self._spool)
         deadline = asyncio.timeout(None)
         receiver = _Receiver(request, response, limit, self._connector, deadline)
@@ -230,14 +239,12 @@ class HttpClient:
             is_stream_over = isinstance(error, TimeoutError) and receiver.is_event_stream
             if is_stream_over or (isinstance(error, CurlError) and receiver.is_cut):
                 return response
-            response.body.close()
-            if isinstance(error, TimeoutError):
-                raise (TooSlow("timed out") if receiver.is_sized else TooLarge(reasons.ENDLESS)) from None
-            if isinstance(error, CurlError):
-                raise receiver.rejection or _translate(error, response) from None
-            if isinstance(error, lenient.Undecodable):
-                raise _TryOtherProtocol(_Protocol.DEFAULT, error) from None
-            raise
+            failure = _failure(error, receiver)
+            if broken is not None and isinstance(failure, Transient):
+                broken.append(response)
+            else:
+                response.body.close()
+            raise failure from None
         if response.status == 407 and route.proxy:
             response.body.close()
             raise Failed(PROXY_LOGIN)
@@ -283,6 +290,16 @@ def _set_request(curl: Curl, request: Request) -> None:
     # An empty value stops libcurl from adding these by itself.
     lines += [f"{name}:" for name in ("Expect", "Content-Type") if not request.headers.all(name.lower())]
     curl.setopt(CurlOpt.HTTPHEADER, [line.encode(errors="replace") for line in lines])
+
+
+def _failure(error: BaseException, receiver: _Receiver) -> BaseException:
+    if isinstance(error, TimeoutError):
+        return TooSlow("timed out") if receiver.is_sized else TooLarge(reasons.ENDLESS)
+    if isinstance(error, CurlError):
+        return receiver.rejection or _translate(error, receiver.response)
+    if isinstance(error, lenient.Undecodable):
+        return _TryOtherProtocol(_Protocol.DEFAULT, error)
+    return error
 
 
 def _translate(error: CurlError, response: RawResponse) -> Exception:

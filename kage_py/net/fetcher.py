@@ -4,22 +4,27 @@ import logging
 import re
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, retry_if_result, wait_random_exponential
+from cachetools import LRUCache
 
 from kage_py import urls
-from kage_py.errors import NoTls, TimedOut, TooSlow, Transient, UnknownHost, UrlError
+from kage_py.errors import Failed, NoTls, TimedOut, TooSlow, Transient, UnknownHost, UrlError
 from kage_py.net.addresses import Resolver
-from kage_py.net.client import HttpClient, RawResponse
+from kage_py.net.client import HttpClient, PartialGet, RawResponse
+from kage_py.net.congestion import LoopLag
 from kage_py.net.connections import Connector, Route, UnknownIssuer
 from kage_py.net.ftp import FTP_CONNECTIONS, FtpClient
 from kage_py.net.logins import Logins
+from kage_py.net.outages import OutageWatch, RequestKind
 from kage_py.net.politeness import HostLimiter, Throttle
+from kage_py.net.ranges import ResumableTransfer
+from kage_py.net.retries import UNAVAILABLE, Outcome, discard, may_retry, retry_policy
 from kage_py.options import Options
 from kage_py.records import Headers, Priority, Request
 from kage_py.records.http import RequestContext, SameSite
@@ -35,10 +40,26 @@ T = TypeVar("T")
 USER_AGENT = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/156.0.0.0 Safari/537.36 kage"
 )
-_RETRY_STATUSES = (408, 429, 500, 502, 503, 504)
-_THROTTLED_RETRIES = 8  # a 429 only asks us to wait, so it gets more tries than --retries
+_MOST_OUTAGES = 3  # that one request waits for, as it may be what brings the server down
+_MOST_EXHAUSTED = 4096
 _HANDSHAKE_SECONDS = 5.0
 _HOSTS_PER_SWEEP = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    """One call of `fetch`, over all its attempts."""
+
+    request: Request
+    limit: int
+    lane: Priority
+    persist: bool
+    transfer: ResumableTransfer
+    watch: OutageWatch | None  # None if an outage is not waited for
+
+    @property
+    def kind(self) -> RequestKind:
+        return RequestKind(self.lane, self.request.context.destination)
 
 
 class Fetcher:
@@ -56,10 +77,17 @@ class Fetcher:
         self._client = HttpClient(self.connector, spool)
         self._ftp = FtpClient(self.connector, self._client, spool)
         self._hosts: dict[str, HostLimiter] = {}
+        self._outages: dict[str, OutageWatch] = {}
+        self._exhausted = LRUCache[str, bool](_MOST_EXHAUSTED)  # URLs that have used up their retries
+        self._is_second_pass = False
+        self._lag = LoopLag()
         if options.proxy and (login := options.proxy.login):
             self.secrets.add_password(login.user, login.password, login.basic)
 
     async def close(self) -> None:
+        for watch in self._outages.values():
+            await watch.close()
+        self._lag.stop()
         await self._ftp.close()
         await self._client.close()
 
@@ -85,11 +113,23 @@ class Fetcher:
         if name not in self._hosts:
             if len(self._hosts) % _HOSTS_PER_SWEEP == 0:  # an LRU cache could drop a limiter that is in use
                 self._hosts = {each: host for each, host in self._hosts.items() if not host.is_idle}
-            self._hosts[name] = HostLimiter(name, most)
+            self._hosts[name] = HostLimiter(name, most, self._options.outage_wait)
         return self._hosts[name]
 
     async def pause_before_page(self, url: str, delay: float) -> None:
         await self.host(url).pages.wait(delay)
+
+    def outages(self, url: str) -> OutageWatch:
+        """Only for the site's own hosts, since each is kept for the whole run."""
+        if (origin := urls.origin(url)) not in self._outages:
+            self._outages[origin] = OutageWatch(urls.host(url), self._options.outage_wait, self._answers_again)
+        return self._outages[origin]
+
+    def begin_second_pass(self) -> None:
+        """From now on a URL that has used up its retries gets a single attempt."""
+        self._is_second_pass = True
+        for watch in self._outages.values():
+            watch.ask_again()
 
     async def fetch(
         self, request: Request, limit: int, *, lane: Priority = Priority.AWAITED, persist: bool = True
@@ -99,55 +139,93 @@ class Fetcher:
         `limit` caps the size of the body, and 0 is no cap. Without `persist`, as for a third party, there is only one
         retry and little waiting.
         """
-        retries = self._options.retries if request.is_safe else 0
+        sent = replace(request, url=self.secrets.redactor.unmask_url(request.url))
+        waits = persist and self._options.retries and self._options.outage_wait
+        with closing(ResumableTransfer(sent, limit, self._options)) as transfer:
+            job = _Job(sent, limit, lane, persist, transfer, self.outages(sent.url) if waits else None)
+            for outages in count():
+                began = time.monotonic()
+                outcome = await self._with_retries(job)
+                if not may_retry(sent, outcome) or outages == _MOST_OUTAGES or self.host(sent.url).is_given_up:
+                    break
+                if not await self._outlast(job, outcome, began):
+                    self._exhausted[sent.url] = True
+                    self.host(sent.url).by_refusals.note_broken(sent.url)
+                    break
+        if isinstance(outcome, Transient):
+            raise outcome
+        return outcome
 
-        def give_up(state: RetryCallState) -> bool:
-            assert state.outcome
-            if not state.outcome.failed and state.outcome.result().status == 429 and persist:
-                return state.attempt_number > (_THROTTLED_RETRIES if self._options.retries else 0)
-            # Timeouts are slow, so they are retried for only twice --timeout in all.
-            stalled = state.outcome.failed and (state.seconds_since_start or 0) >= 2 * self._options.timeout
-            return stalled or state.attempt_number > (retries if persist else min(retries, 1))
+    async def _with_retries(self, job: _Job) -> Outcome:
+        is_spent = self._is_second_pass and job.request.url in self._exhausted
+        policy = retry_policy(job.request, 0 if is_spent else self._options.retries, self._options.timeout, job.persist)
+        outcome: Outcome = await policy(self._attempt, job)
+        return outcome
 
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient) | retry_if_result(lambda a: a.status in _RETRY_STATUSES),
-            stop=give_up,
-            wait=wait_random_exponential(multiplier=0.5, min=0.2, max=8),
-            before_sleep=_discard_response,
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        response: RawResponse = await retrying(self._attempt, request, limit, lane, persist)
-        return response
+    async def _outlast(self, job: _Job, outcome: Outcome, began: float) -> bool:
+        """Whether its host was away, and has returned. The outcome is then discarded."""
+        with ExitStack() as unless_kept:
+            unless_kept.callback(discard, outcome)
+            if job.watch and await job.watch.outlast(job.request, job.kind, began):
+                self.host(job.request.url).note_return()
+                return True
+            unless_kept.pop_all()
+        return False
 
-    async def _attempt(self, request: Request, limit: int, lane: Priority, persist: bool) -> RawResponse:
-        request = replace(request, url=self.secrets.redactor.unmask_url(request.url))
-        route = await self.addresses.route(request.url)
-        host = self.host(request.url)
-        async with host.connection(lane, self.throttle.wait_for_turn):
-            began = time.monotonic()
-            try:
-                response = await self._send(replace(request, headers=self.headers_for(request)), route, limit)
-            except UrlError as error:
-                self._log(request, error.reason)
-                self._note_failure(host, error, persist)
-                raise
-            self._log(request, response.status)
-            await self.throttle.pay(began, response.size)
+    async def _attempt(self, job: _Job) -> Outcome:
+        request = job.request
+        try:
+            if job.watch:
+                await job.watch.admit(request, job.kind)
+            response = await job.transfer.attempt(partial(self._exchange, job.limit, job.lane, job.persist))
+        except Transient as error:
+            return error
+        if job.watch and response.status in (200, 304):
+            job.watch.note_answer(request, job.kind)
         if self._options.ignore_cookies or self.logins.is_shut_out(request):
             response.headers = response.headers.without("set-cookie")
         self.logins.note_response(request, response.headers)
         self._hide_secrets(request, response)
-        retry_after = response.headers.get("retry-after")
-        if response.status == 429 or (response.status == 503 and retry_after):
-            host.slow_down(retry_after, persist)
-        else:
-            host.note_response()
         return response
 
-    async def _send(self, request: Request, route: Route, limit: int) -> RawResponse:
+    async def _answers_again(self, witness: Request, lane: Priority) -> bool:
+        """A 500 shows an outage only for a page. A script's request may just not work twice."""
+        request = PartialGet(witness.url, headers=witness.headers, context=witness.context)
+        try:
+            response = await self._exchange(0, Priority.AWAITED, True, request)
+        except UrlError as error:
+            return not isinstance(error, Failed)
+        response.body.close()
+        return response.status not in UNAVAILABLE and (response.status, lane) != (500, Priority.PAGE)
+
+    async def _exchange(
+        self, limit: int, lane: Priority, persist: bool, request: Request, broken: list[RawResponse] | None = None
+    ) -> RawResponse:
+        """One request, within the limits of its host, which learns from the answer."""
+        route = await self.addresses.route(request.url)
+        host = self.host(request.url)
+        async with host.connection(lane, self.throttle.wait_for_turn):
+            began, lag, crowd = time.monotonic(), self._lag.read(), host.pages_under_way
+            try:
+                response = await self._send(replace(request, headers=self.headers_for(request)), route, limit, broken)
+            except UrlError as error:
+                self._log(request, error.reason)
+                received = sum(part.size for part in broken or ())
+                self._note_failure(host, request, error, persist, has_answered=bool(received))
+                await self.throttle.pay(began, received)
+                raise
+            self._log(request, response.status)
+            self._note_status(host, request, response, persist)
+            if lane is Priority.PAGE and response.head_at and response.status == 200:
+                latency = max(0.0, response.head_at - began - (self._lag.read() - lag))
+                host.by_latency.note_answer(began, crowd, latency)
+            await self.throttle.pay(began, response.size)
+        return response
+
+    async def _send(self, request: Request, route: Route, limit: int, broken: list[RawResponse] | None) -> RawResponse:
         if request.url.startswith("ftp:"):
             return await self._ftp.send(request, route, limit, self.logins.password(request.url))
-        return await self._with_trust(request.url, route, partial(self._client.send, request, route, limit))
+        return await self._with_trust(request.url, route, partial(self._client.send, request, route, limit, broken))
 
     async def _with_trust(self, url: str, route: Route, connect: Callable[[], Awaitable[T]]) -> T:
         """Connect, and look further for an unknown issuer. A failed handshake sends nothing, so retrying is safe."""
@@ -165,9 +243,27 @@ class Fetcher:
 
         return ChainVerifier(self.connector, self._client, self.addresses)
 
-    def _note_failure(self, host: HostLimiter, error: UrlError, persist: bool) -> None:
-        if isinstance(error, Transient) and not persist:
-            host.note_third_party_failure()
+    def _note_status(self, host: HostLimiter, request: Request, response: RawResponse, persist: bool) -> None:
+        status, retry_after = response.status, response.headers.get("retry-after")
+        if status == 429 or (status == 503 and retry_after):
+            host.slow_down(retry_after, persist)
+        else:
+            host.note_response()
+        if status in (429, *UNAVAILABLE):
+            host.by_refusals.note_refusal(request.url, host.window.crowd - 1)
+        elif status == 500:
+            host.by_refusals.note_error(request.url, host.window.crowd - 1)
+        else:
+            host.by_refusals.note_answer(request.url)
+
+    def _note_failure(
+        self, host: HostLimiter, request: Request, error: UrlError, persist: bool, *, has_answered: bool
+    ) -> None:
+        if isinstance(error, Transient) and not has_answered:
+            if persist:
+                host.by_refusals.note_refusal(request.url, host.window.crowd - 1)
+            else:  # it is soon given up, which would only take longer one request at a time
+                host.note_third_party_failure()
         cause = "slow" if isinstance(error, TooSlow) else "timeout"
         if isinstance(error, TimedOut) and self._options.abandon_host in (cause, "both"):
             host.abandon()
@@ -207,11 +303,6 @@ class Fetcher:
         return self.logins.add_credentials(
             request, defaults.plus((*own, *_fetch_metadata(request.url, request.context, self._hints)))
         )
-
-
-def _discard_response(state: RetryCallState) -> None:
-    if state.outcome and not state.outcome.failed:
-        state.outcome.result().body.close()
 
 
 # Headers that a browser would send.

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 
 from kage_py.errors import Failed
+from kage_py.net.congestion import LatencyLimit, RefusalLimit, Window
 from kage_py.options.network import FlowOptions
 from kage_py.records.http import Priority, moment
 
@@ -22,8 +23,8 @@ _NOTICEABLE_PAUSE = 5.0
 # A third party may cost this much waiting, or this many failures in a row. Then we give up on it for a while.
 _WAITING_BUDGET, _FAILURE_BUDGET, _GIVE_UP_SECONDS = 10.0, 6, 120.0
 _WIDEST_THIRD_PARTY_GAP = 0.25
-# We give up on the site itself only when it has refused every request for this long and over this many pauses.
-_LONGEST_REFUSAL, _MOST_PAUSES = 90.0, 2
+# We give up on the site itself only when it has refused every request for --outage-wait and over this many pauses.
+_MOST_PAUSES = 2
 
 
 class Pacer:
@@ -50,10 +51,15 @@ class Pacer:
 class HostLimiter:
     """Limits the connections to one host, and backs off when it asks us to or stops answering."""
 
-    def __init__(self, name: str, connections: int) -> None:
+    def __init__(self, name: str, connections: int, outage_wait: float) -> None:
         self.pages = Pacer()
         self.paused_until = 0.0
+        self.by_refusals = RefusalLimit(connections)
+        self.by_latency = LatencyLimit(connections)
+        self.window = Window(self.by_refusals, lambda: self.by_latency.latency)
+        self._page_window = Window(self.by_latency, lambda: self.by_latency.latency)
         self._name = name
+        self._outage_wait = outage_wait
         self._requests = Pacer()
         self._gap = 0.0
         self._waited, self._failures = 0.0, 0
@@ -70,6 +76,15 @@ class HostLimiter:
         is_held = self.pages.is_held or max(self.paused_until, self._given_up_until) > time.monotonic()
         return not (self._users or is_held or self._gap >= _FIRST_GAP)
 
+    @property
+    def pages_under_way(self) -> int:
+        """At most, since a page may have its place and still wait for a connection."""
+        return min(self._page_window.crowd, self.window.crowd)
+
+    @property
+    def is_given_up(self) -> bool:
+        return time.monotonic() < self._given_up_until
+
     @asynccontextmanager
     async def connection(self, priority: Priority, throttle: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
         async with AsyncExitStack() as held:
@@ -77,8 +92,11 @@ class HostLimiter:
             held.callback(self._leave)
             if priority is Priority.BULK:
                 await held.enter_async_context(self._bulk)
+            elif priority is Priority.PAGE:
+                await held.enter_async_context(self._page_window.place())
             async with nullcontext() if priority is Priority.AWAITED else self._queue_slots:
                 await held.enter_async_context(self._connections)
+                await held.enter_async_context(self.window.place())
                 self._check_not_given_up()
                 await self._requests.wait(self._gap)
                 self._check_not_given_up()
@@ -89,7 +107,7 @@ class HostLimiter:
         self._users -= 1
 
     def _check_not_given_up(self) -> None:
-        if time.monotonic() < self._given_up_until:
+        if self.is_given_up:
             raise Failed(self._reason)
 
     async def sit_out_pause(self) -> None:
@@ -104,7 +122,7 @@ class HostLimiter:
                 self._waited = _WAITING_BUDGET
                 self._give_up("its host asks for too much waiting", pause)
                 return
-        elif self._pauses >= _MOST_PAUSES and now - self._refusing_since > _LONGEST_REFUSAL:
+        elif self._pauses >= _MOST_PAUSES and now - self._refusing_since > self._outage_wait:
             self._give_up("the site keeps refusing with 429 or 503", pause)
             return
         if now >= self.paused_until:
@@ -120,6 +138,10 @@ class HostLimiter:
     def note_response(self) -> None:
         self._gap *= 0.99
         self._waited, self._failures, self._pauses = max(0.0, self._waited - 1), 0, 0
+
+    def note_return(self) -> None:
+        """The refusals of an outage say nothing about the rate that the host can take."""
+        self._gap = 0.0
 
     def note_third_party_failure(self) -> None:
         self._failures += 1

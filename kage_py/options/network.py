@@ -87,6 +87,12 @@ def _languages(value: object) -> str:
 class NetworkOptions(LoginOptions):
     timeout: float = option("Longest wait for a server that sends nothing.", "30s", deadline, "DURATION")
     retries: int = option("Further attempts after a network error or a 5xx answer.", 3, whole(0, 100), "N")
+    outage_wait: float = option(
+        "Longest wait for a site that stops answering during the run; 0 does not wait.",
+        "2m",
+        parse_duration,
+        "DURATION",
+    )
     crawl_delay: float | None = option(
         "Pause between pages of one host, in place of the Crawl-delay in robots.txt.", None, parse_duration, "DURATION"
     )
@@ -119,7 +125,7 @@ def _frequency(value: object) -> float:
 
 @dataclass(frozen=True)
 class FlowOptions:
-    connections: int = option("Most requests at once to one host.", 8, whole(1, 256), "N")
+    connections: int = option("Most requests at once to one host; a weak one gets fewer.", 8, whole(1, 256), "N")
     max_requests: float = option("Most requests a second; 0 is unlimited.", 0, _frequency, "N")
     max_rate: int = option("Most bytes a second, on average over all transfers; 0 is unlimited.", 0, parse_size, "SIZE")
     min_rate: int = option("Give up a transfer with fewer bytes a second for all of --timeout.", 30, parse_size, "SIZE")

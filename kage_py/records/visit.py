@@ -160,6 +160,7 @@ class Hops:
     requested: list[str] = field(default_factory=list)
     last: Response | None = None
     moved: set[str] = field(default_factory=set)  # the keys that answered with a permanent redirect
+    has_failed_write: bool = False  # a POST or the like failed, and may still have had its effect
 
     def keys(self, entry: Entry) -> list[str]:
         return list(dict.fromkeys((entry.key, *map(urls.crawl_key, self.requested))))

@@ -76,6 +76,7 @@ class PageNetwork:
         self.served = ServedContent()
         self.gate: PressGate | None = None  # once controls are being pressed
         self.has_unanswered = False  # a request for data is left pending on purpose, so the page must not wait for it
+        self.is_overdue = False  # pictures are then left pending, as they would keep the page too busy to be read
         self.ended_poll = ""  # the URL of a poll that is no longer answered
         self._responder = responder
         self._markers = markers
@@ -137,6 +138,8 @@ class PageNetwork:
         return await self._deliver(paused, resource_type, response)
 
     async def _deliver(self, paused: PausedRequest, resource_type: ResourceType, response: Response) -> None:
+        if self.is_overdue and resource_type is ResourceType.PICTURE:
+            return None
         self.served.set_cookies |= bool(response.headers.get("set-cookie"))
         headers = _headers_for_browser(response, resource_type)
         if resource_type is ResourceType.MEDIA and response.status == 200:
@@ -151,6 +154,8 @@ class PageNetwork:
     async def _refuse(self, paused: PausedRequest, resource_type: ResourceType, error: UrlError) -> None:
         """Refuse in the way that changes the page least, because its error handlers tend to rewrite it."""
         match resource_type, error:
+            case ResourceType.PICTURE, _ if self.is_overdue:
+                pass
             case ResourceType.PICTURE, Stalled():
                 headers = Headers((("Content-Type", "image/gif"), ("Cache-Control", "no-store")))
                 await paused.fulfil(200, headers, _BLANK_GIF)

@@ -27,6 +27,7 @@ _PAGES_PER_COLLECTION = 20  # a renderer would keep the garbage of hundreds of p
 _PHONE_WIDTH = 390
 _ANSWER_SECONDS = 3.0
 _READING_SECONDS = 30.0
+_FEW_REQUESTS = 50
 _STORAGE = "local_storage,indexeddb,cache_storage,file_systems,storage_buckets"  # the first includes sessionStorage
 
 T = TypeVar("T")
@@ -150,18 +151,20 @@ class Tab:
         except TimeoutError:
             if not network.served.pages:
                 raise
-            if await self._stop_endless_script():
+            network.is_overdue = True
+            if await self._stop_endless_script(network):
                 return "saved after stopping a script that never ends", ""
             pending = urls.without_secrets(network.monitor.pending_url)
             return "saved before it settled; try a longer --render-timeout", pending
         return None
 
-    async def _stop_endless_script(self) -> bool:
-        """Returns whether there was one."""
+    async def _stop_endless_script(self, network: PageNetwork) -> bool:
+        """Returns whether there was one. A page that is busy with thousands of pictures is slow to answer too."""
+        patience = _READING_SECONDS if network.monitor.request_count > _FEW_REQUESTS else _ANSWER_SECONDS
         try:
-            await asyncio.wait_for(self._page.evaluate("0"), _ANSWER_SECONDS)
+            await asyncio.wait_for(self._page.evaluate("0"), patience)
         except TimeoutError:
-            async with asyncio.timeout(_ANSWER_SECONDS):
+            async with asyncio.timeout(_READING_SECONDS):
                 await self._session.send("Emulation.setScriptExecutionDisabled", {"value": True})
                 await self._session.send("Runtime.terminateExecution")
                 while await self._page.evaluate("document.readyState") == "loading":

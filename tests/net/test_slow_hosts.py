@@ -37,11 +37,10 @@ def test_a_page_gets_its_data_after_a_pause_of_the_site(serve, clone, caplog, mo
 
 
 @pytest.mark.slow
-def test_a_site_that_only_refuses_is_given_up_and_can_be_continued(serve, clone, monkeypatch):
-    monkeypatch.setattr(politeness, "_LONGEST_REFUSAL", 0)
+def test_a_site_that_only_refuses_is_given_up_and_can_be_continued(serve, clone):
     paths = [f"/{number}" for number in range(40)]
     server = serve({"/": links(*paths)} | dict.fromkeys(paths, reply(status=429, Retry_After="0")))
-    result = clone(server.url).result
+    result = clone(server.url, outage_wait=0).result
     assert (result.exit_code, len(result.failures), len(server.paths) < 40) == (3, 40, True)
     server.routes |= {path: html(path) for path in paths}
     assert clone(server.url, retry_failed=True).result.exit_code == 0
