@@ -1,4 +1,4 @@
-"""Clone a website, as a browser renders it, into a script-free folder that works offline."""
+"""Clone a website, as a browser renders it, into a folder that works offline."""
 
 from kage_py.api import (
     check,

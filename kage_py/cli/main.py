@@ -62,7 +62,7 @@ _NAMES = sorted(str(command.name) for command in _COMMANDS)
 )
 @click.version_option(package_name="kage-py", message="kage %(version)s")
 def kage() -> None:
-    """Clone a website, as a browser renders it, into a script-free folder that works offline."""
+    """Clone a website, as a browser renders it, into a folder that works offline."""
 
 
 def main() -> None:

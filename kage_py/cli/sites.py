@@ -28,7 +28,7 @@ from kage_py.urls import without_secrets
 @click.option("--log", metavar="FILE", help="Append each request and its answer to this file.")
 @click.option("--clean", is_flag=True, help="Delete the state of the mirror first. With no URL, do only that.")
 def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, clean: bool, **options: object) -> int:
-    """Copy a site into a script-free folder that works offline.
+    """Copy a site into a folder that works offline.
 
     A bare name means https, or http where nothing speaks TLS. The first URL names the mirror. Run the
     same command again to update it.

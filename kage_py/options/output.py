@@ -123,7 +123,7 @@ def is_lower_case(chosen: str) -> bool:
 
 def _footer(value: object) -> str:
     if "<script" in str(value).lower():
-        raise ValueError("a mirror holds no scripts")
+        raise ValueError("a mirror holds none of the site's scripts")
     return "" if value == "" else one_line(value)
 
 

@@ -55,8 +55,7 @@ async def record_controls(
             await _record(LivePage(page, network, options, seconds), narrow, recording)
     except (Error, TimeoutError) as error:
         warnings.append(("not all its controls could be recorded", str(error).partition("\n")[0] or "out of time"))
-    known = {reason for reason, _ in warnings}
-    warnings += [each for each in recording.warnings if each[0] not in known]
+    warnings += [each for each in recording.warnings if each not in warnings]
     return _with_recording(replace(snapshot, warnings=warnings), recording)
 
 

@@ -24,7 +24,7 @@ _EARLIER_BASE = "data-kage-base"  # on elements that loaded before the page chan
 class Document:
     """A parsed page. Its `scopes` are the trees in it: the document, each shadow root and each recorded part.
 
-    A recorded part is a <template> that holds what a control brought up under --interact. Selectors do not cross from
+    A recorded part is a <template> that holds what a control brought up. Selectors do not cross from
     one scope into another, so use `select` rather than `tree.css`.
     """
 

@@ -83,7 +83,7 @@ class _Localiser:
     def _html(self, resource: Resource) -> str:
         html = resource.body.read().decode(errors="replace")
         document = Document(html, resource.base, resource.encoding)
-        # A site can write our markers, but only a crawl with --interact gives the mirror this trait.
+        # A site can write our markers, but only a crawl that records controls gives the mirror this trait.
         sanitize(document, replays=HAS_CONTROLS in self._targets.traits and resource.kind is Kind.PAGE)
         if self._scheme:
             pin_attributes(document, self._scheme)

@@ -1,6 +1,6 @@
 """Removes from a page all that could run code, reach the network by itself or give away a secret.
 
-A Content-Security-Policy backs this up. The only script that it may allow is our own replay.js, for --interact.
+A Content-Security-Policy backs this up. The only script that it may allow is our own replay.js, for controls.
 """
 
 import re

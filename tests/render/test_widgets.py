@@ -154,6 +154,11 @@ PAGES = {
     "/calendar": html(
         "<h1 id=year>2000</h1><button onclick='year.textContent++'>Next</button><p>Monday</p>",
     ),
+    "/unrecorded": html(
+        "<table><thead><tr><th onclick='this.textContent += 1'>Price</table>"
+        "<select aria-label=Size onchange='out.textContent = value'><option>small<option>large</select>"
+        "<p id=out>small</p><iframe srcdoc='<button aria-expanded=false>Details</button>'></iframe>"
+    ),
     "/notice": html("<p id=n>We are closed on Monday</p><p>bread</p>", script="setTimeout(() => n.remove(), 2000)"),
     "/splash": html(
         f"<p id=out>Loading…</p><div id=s style='{POPUP}'>Welcome to our bakery</div>",
@@ -327,6 +332,12 @@ def test_tab_may_send_a_graphql_query_but_no_mutation(visit, site):
     assert [(each.reason, each.detail) for each in warnings(mirror, "/graphql-tabs")] == [
         ("has controls that work only on the live site", "Three")
     ]
+
+
+def test_controls_that_are_not_recorded_are_named(site):
+    found = warnings(site[1], "/unrecorded")
+    assert {each.reason for each in found} == {"has controls that work only on the live site"}
+    assert {name for each in found for name in each.detail.split(" | ")} == {"sorting by Price", "Size", "Details"}
 
 
 def test_no_press_reaches_the_site_and_no_refusal_is_recorded(visit, site):

@@ -111,12 +111,12 @@ function report(notices, words) {
 kage.dropOverlay = (layer) => drop([layer]);
 kage.dropFrame = (frame, words) => drop(report(kage.consent.aroundFrame(frame), words));
 
-function dropOverlays({ remove, keepOverlays, interact }) {
+function dropOverlays({ remove, keepOverlays }) {
   const roots = kage.roots();
   const words = !keepOverlays && window !== top && kage.consent.isWholeDocument() && kage.textOf(document.body);
   const chosen = remove.flatMap((selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]));
   drop([...chosen, ...(keepOverlays ? [] : report(kage.consent.find(roots)))]);
-  if (!interact && window === top) kage.controls.hint(roots);
+  kage.controls.warnOfUnrecorded(roots);
   return words;
 }
 

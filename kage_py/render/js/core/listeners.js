@@ -11,10 +11,17 @@ kage.before(EventTarget.prototype, "addEventListener", (self, [type, listener]) 
   if (target === window || target === document || target === document.documentElement || target === document.body) addTo(typesOf, listener, type);
 });
 
-for (const type of ["scroll", "wheel"]) kage.onAccess(HTMLElement.prototype, `on${type}`, "set", (target) => addTo(targets, type, target));
+const CLICKS = ["click", "mousedown", "mouseup", "pointerdown", "pointerup"];
+const HOVERS = ["mouseenter", "mouseover", "pointerenter", "pointerover"];
+for (const type of ["scroll", "wheel", ...CLICKS, ...HOVERS]) {
+  for (const { prototype } of [HTMLElement, SVGElement]) kage.onAccess(prototype, `on${type}`, "set", (target, handler) => handler && addTo(targets, type, target));
+}
 
 kage.listeners = {
-  // Whatever has a listener for one of these types. Of handlers such as `onclick`, only the two above are in it.
+  CLICKS,
+  HOVERS,
+
+  // Whatever a script gave a listener for one of these types. Of handlers such as `onclick`, only those above count.
   targetsOf: (...types) => [...new Set(types.flatMap((type) => [...(targets.get(type) ?? [])]))],
 
   has: (target, ...types) => types.some((type) => targets.get(type)?.has(target) || Boolean(target[`on${type}`])),

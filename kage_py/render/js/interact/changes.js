@@ -122,6 +122,12 @@ kage.changes = {
   elements: changedElements,
   use,
 
+  // The element that holds all that a press of `control` may have shown. A change also restyles the siblings after it.
+  reach(control) {
+    const lines = [control, ...changedElements()].filter((each) => each.isConnected).map((each) => new Set(kage.ancestry(each).slice(1)));
+    return [...(lines[0] ?? [])].find((outer) => lines.every((line) => line.has(outer))) ?? document.documentElement;
+  },
+
   markRestless: () => changed.forEach((node) => node.matches?.("html,body") || restless.add(node)),
   isRestless: (element) => restless.has(element),
 

@@ -9,8 +9,8 @@ const BUTTONS = "button,input[type=button],[role=button],[role=link],[role=switc
 const TICKS = "input[type=checkbox],input[type=radio]";
 const OFF_LIMITS = ":disabled,[aria-disabled=true],textarea,[contenteditable],[popovertarget],[commandfor],[aria-sort],thead *,video,audio";
 const HANDLES = "button,summary,[role=button],[part~=expand-button],a";
-const CLICKS = ["click", "mousedown", "mouseup", "pointerdown", "pointerup"];
-const HOVERS = ["mouseenter", "mouseover", "pointerenter", "pointerover"];
+const HOVER_HANDLERS = ["onMouseEnter", "onMouseOver", "onPointerEnter"];
+const MENUS = "nav,header,[role=navigation],[role=menubar]";
 const NO_CONTROLS_INSIDE = new Set(["svg", "math", "code", "select", "iframe", "head"]);
 
 const FORWARD = /(?<![a-z])(?:next|weiter|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|older)(?![a-z])|nächste|далее|次へ|下一|다음|^[>›❯→▶»]$/i;
@@ -21,6 +21,7 @@ const PAGER = /pagina|pager|paging/i;
 const CAROUSEL = /slide|carousel|swiper|gallery/i;
 
 const { listeners, appearance, model } = kage;
+const { CLICKS, HOVERS } = listeners;
 const matches = Function.prototype.call.bind(Element.prototype.matches);
 const childrenOf = kage.getter(Element, "children");
 const namesOf = (element) => ["class", "id", "aria-label", "rel"].map((name) => element.getAttribute(name) ?? "").join(" ");
@@ -56,9 +57,11 @@ function mayOpenOnHover(element, around) {
     const menu = element.localName === "a" ? element.parentElement : element;
     return listeners.has(element, ...HOVERS) && holdsHiddenLinks(menu);
   }
-  const hasOwn = listeners.has(element, ...HOVERS) || hasHandler(element, "onMouseEnter", "onMouseOver", "onPointerEnter");
+  const hasOwn = listeners.has(element, ...HOVERS) || hasHandler(element, ...HOVER_HANDLERS);
   return hasOwn || (around.hearsHover && element.localName === "li" && holdsHiddenLinks(element));
 }
+
+const points = (element) => getComputedStyle(element).cursor === "pointer";
 
 // An element that is no button is one if it has a listener, or shows a pointing hand below an element that has one.
 function kindOf(element, around) {
@@ -69,9 +72,28 @@ function kindOf(element, around) {
   const hasOwn = listeners.has(element, ...CLICKS);
   if (matches(element, BUTTONS)) return "plain";
   if ((!hasOwn && !around.hearsClicks) || element.closest("label")) return undefined;
-  const points = (each) => getComputedStyle(each).cursor === "pointer";
   if (points(element) && !points(kage.parentOf(element))) return "plain";
   return hasOwn && !element.querySelector(`${BUTTONS},${DECLARED},input`) ? "plain" : undefined;
+}
+
+const PLAIN_LINK = "a[href]:not([href^='#'],[href=''],[href^=' '],[href^='javascript:' i])";
+const MARKED = `${TICKS},select,${DECLARED},:is(${BUTTONS}):not(a:not([role],[data-toggle],[data-bs-toggle])),a[href]:not(${PLAIN_LINK})`;
+const HANDLED = [...CLICKS, ...HOVERS].map((type) => `[on${type}]`).join();
+const NO_TEXT = ":not(a,a *,code *,pre *,svg *)";
+
+// Most elements of a long page are text and links. This finds the few that are worth a closer look, with their ancestors.
+function candidatesIn(root) {
+  const select = (selector) => trees.flatMap((tree) => [...tree.querySelectorAll(selector)]);
+  const [trees, listening] = [kage.treesIn(root), listeners.targetsOf(...CLICKS, ...HOVERS).filter((each) => each instanceof Element)];
+  const lines = new Set([root]);
+  const add = (element) => {
+    for (let each = element; each && !lines.has(each); each = kage.parentOf(each)) lines.add(each);
+  };
+  [...listening, ...select(HANDLED), ...select(MARKED).filter((each) => !isLink(each))].forEach(add);
+  select(`:is(${MENUS}) ${NO_TEXT}`).filter((each) => each.matches("li:has(> * + *)") || hasHandler(each, ...HOVER_HANDLERS)).forEach(add);
+  const isDelegated = [window, document, ...lines, ...kage.ancestry(root)].some((each) => listeners.has(each, ...CLICKS));
+  if (isDelegated) select(`${NO_TEXT},a:not([href])`).filter(points).forEach(add);
+  return lines;
 }
 
 function collect(element, around, found) {
@@ -81,11 +103,12 @@ function collect(element, around, found) {
   const kind = kindOf(element, around);
   if (kind) found.push({ element, kind });
   if (NO_CONTROLS_INSIDE.has(element.localName)) return;
-  const children = [...childrenOf(element), ...(kage.shadowOf(element)?.children ?? [])];
+  const children = [...childrenOf(element), ...(kage.shadowOf(element)?.children ?? [])].filter((child) => around.candidates.has(child));
   if (!children.length) return;
   const inside = {
+    candidates: around.candidates,
     isInControl: around.isInControl || matches(element, "button,summary,a,[role=button],[role=tab]"),
-    isInMenu: around.isInMenu || matches(element, "nav,header,[role=navigation],[role=menubar]"),
+    isInMenu: around.isInMenu || matches(element, MENUS),
     ...hearing(element, around),
   };
   for (const child of children) collect(child, inside, found);
@@ -131,19 +154,22 @@ function describe(element, kind) {
 kage.hasScripts = () =>
   listeners.targetsOf(...CLICKS).length > 0 || Boolean(document.querySelector("script,[onclick],[onchange],[onmouseover],[onmouseenter],[onmousedown],[href^='javascript:' i]"));
 
+// The controls that a reader can now use, in and below `root`. A kind is "declared", "plain", "hover" or "select".
+function find(root = document.documentElement) {
+  const found = [];
+  const above = [window, document, ...kage.ancestry(root)].reduce((around, each) => hearing(each, around), {});
+  collect(root, { ...above, isInMenu: Boolean(root.closest(MENUS)), candidates: candidatesIn(root) }, found);
+  const isInReach = appearance.reach();
+  const isUsable = (element) => isInReach(element) && getComputedStyle(element).pointerEvents !== "none";
+  const usable = found.filter(({ element, kind }) => (kind === "hover" || mayPress(element)) && [element, ...(element.labels ?? [])].some(isUsable));
+  return usable.map(({ element, kind }) => describe(element, kind));
+}
+
 kage.controls = {
   isTab,
   describe,
 
-  // The controls that a reader can now use, in and below `root`. A kind is "declared", "plain", "hover" or "select".
-  find(root = document.documentElement) {
-    const found = [];
-    collect(root, [window, document, ...kage.ancestry(root)].reduce((around, each) => hearing(each, around), {}), found);
-    const isInReach = appearance.reach();
-    const isUsable = (element) => isInReach(element) && getComputedStyle(element).pointerEvents !== "none";
-    const usable = found.filter(({ element, kind }) => (kind === "hover" || mayPress(element)) && [element, ...(element.labels ?? [])].some(isUsable));
-    return usable.map(({ element, kind }) => describe(element, kind));
-  },
+  find,
 
   hasHidden: () => [...document.querySelectorAll(`${DECLARED},${TICKS},button,[role=button],[onclick]`), ...listeners.targetsOf("click")].some((each) => each.isConnected && each.checkVisibility?.() === false),
 
@@ -174,8 +200,20 @@ kage.controls = {
 
   floating: () => kage.select("[role=menu],[role=listbox],[role=dialog],.dropdown-menu,.offcanvas").filter(kage.isVisible),
 
-  hint(roots) {
+  // Names the controls that will not be recorded: all with --no-interact, and else those of the site's own frames.
+  warnOfUnrecorded(roots) {
+    const isTop = window === top;
+    if (kage.options.interact ? isTop || !frameElement : !isTop) return;
     const isClosed = (element) => kage.isVisible(element) && !worksByItself(element) && mayPress(element) && !this.isOpen(element);
-    if (roots.some((root) => [...root.querySelectorAll(DECLARED)].some(isClosed))) kage.warnings.add("has tabs, accordions or menus, which --no-interact leaves closed");
+    const closed = roots.flatMap((root) => [...root.querySelectorAll(DECLARED)]).find((each) => isClosed(each) && !kage.ancestry(each).some(kage.isDropped));
+    if (closed && isTop) kage.warnings.add("has tabs, accordions or menus, which --no-interact leaves closed");
+    else if (closed) kage.recording.warnOfSite(labelOf(closed));
+  },
+
+  // A table's sort orders would multiply the states of its pager, so its headers are not pressed.
+  warnOfSorting() {
+    const sorts = (cell) => cell.ariaSort || listeners.has(cell, "click") || cell.querySelector("button");
+    const header = [...document.querySelectorAll("thead th,[aria-sort]")].find((cell) => sorts(cell) && kage.isVisible(cell) && !cell.querySelector("a[href]"));
+    if (header) kage.recording.warnOfSite(`sorting by ${labelOf(header)}`);
   },
 };

@@ -81,7 +81,7 @@ async function record(control, peers, level) {
     if (displaced.length) join([control, ...displaced]);
     findDouble(control, peers.filter((other) => !other.wasOpen && !open.includes(other) && !other.record.steps));
     const isShown = () => !control.saysState || isOpen(control) !== control.wasOpen;
-    await level.exploreInside(records.indexOf(record), { isShown, show: () => act(control, gestures.click, control.handle.node) });
+    await level.exploreInside(records.indexOf(record), entry, { isShown, show: () => act(control, gestures.click, control.handle.node) });
     await probe(control, peers);
   }
   rollBack();
@@ -104,21 +104,25 @@ kage.disclosures = (found, level) => {
 
 // Returns whether pointing at the element brought up links or buttons. A tooltip is not worth a record.
 kage.recordHover = async ({ entry }, level) => {
-  const reachable = () => kage.select("a[href],button").filter((each) => kage.isShown(each)).filter(kage.appearance.reach());
-  const before = new Set(reachable());
+  const reachable = (elements) => elements.filter((each) => kage.isShown(each)).filter(kage.appearance.reach());
+  const items = () => kage.select("a[href],button");
+  // Whether the others can be seen takes long to tell, and a menu that only slides into view is near its control.
+  const near = kage.ancestry(entry.node).find((each, at) => at === 3 || each === document.body);
+  const isFar = (each) => !near.contains(each);
+  const before = new Set([...items().filter((each) => isFar(each) && kage.isShown(each)), ...reachable(items().filter((each) => !isFar(each)))]);
   const rollBack = model.checkpoint();
   changes.forget();
   const outcome = await kage.act(gestures.hover, entry.node);
   if (!changes.any()) return false;
-  const items = outcome.needsSite ? [] : reachable().filter((each) => !before.has(each));
-  if (items.length) {
+  const shown = outcome.needsSite ? [] : reachable(items().filter((each) => !before.has(each)));
+  if (shown.length) {
     const steps = changes.record(entry.node);
-    const menu = kage.appearance.layerOf(items[0]) ?? items[0].parentElement;
+    const menu = kage.appearance.layerOf(shown[0]) ?? shown[0].parentElement;
     const at = recording.add({ node: changes.use(entry), parent: level.parent, steps, isHover: true, ...(model.isWritten(menu) && recording.placement(entry.node, menu)) });
-    await level.exploreInside(at, { isShown: () => true });
+    await level.exploreInside(at, entry, { isShown: () => true });
   }
   rollBack();
   await kage.act(gestures.unhover, entry.node);
   changes.adoptRebuilt();
-  return items.length > 0;
+  return shown.length > 0;
 };

@@ -30,8 +30,8 @@ class Level {
   left = 0; // controls that this level and those around it have yet to try
 
   // `parent` is the index of the record that shows them. `waiting` counts the controls that outer levels have left.
-  constructor({ parent, seen = new Set(), waiting = 0, depth = 1, isShown = () => true, show }) {
-    const all = controls.find().filter(({ element }) => model.isWritten(element));
+  constructor({ parent, root, seen = new Set(), waiting = 0, depth = 1, isShown = () => true, show }) {
+    const all = controls.find(root).filter(({ element }) => model.isWritten(element));
     Object.assign(this, { parent, waiting, depth, isShown, show, found: all.filter(({ entry }) => !seen.has(entry)) });
     this.seen = new Set([...seen, ...all.map(({ entry }) => entry)]);
   }
@@ -63,8 +63,11 @@ class Level {
     changes.adoptRebuilt();
   }
 
-  async exploreInside(parent, state) {
-    if (this.depth < DEEPEST) await new Level({ parent, seen: this.seen, waiting: this.left, depth: this.depth + 1, ...state }).explore();
+  // Records the controls that a press of `entry` has revealed.
+  async exploreInside(parent, entry, state) {
+    if (this.depth >= DEEPEST) return;
+    const root = changes.reach(entry.node);
+    await new Level({ parent, root, seen: this.seen, waiting: this.left, depth: this.depth + 1, ...state }).explore();
   }
 
   // A widget has recorded this control as one of its own.
@@ -92,6 +95,7 @@ async function recordAll(ms) {
   const wide = new Level({});
   await kage.widgets.recordDeck(wide);
   await wide.explore();
+  controls.warnOfSorting();
   kage.narrow.freeTracks();
   if (kage.narrow.mayDiffer() && recording.hasTime()) {
     const [parent, resized] = await kage.narrow.recordPhone();

@@ -57,6 +57,7 @@ kage.links = {
       if (counts(control, outcome)) links[index] = changes.link(outcome.url);
       else if (!Object.keys(links).length && (++misses >= OPTIONS_TRIED || changes.any())) break;
     }
+    if (!Object.keys(links).length && changes.showText(entry.node)) recording.warnOfSite(entry.node.ariaLabel ?? options[selectedIndex]?.text);
     if (changes.any()) await kage.act(choose(selectedIndex), entry.node);
     if (Object.keys(links).length) recording.add({ node: changes.use(entry), parent, links });
     return Object.keys(links).length > 0;

@@ -191,7 +191,7 @@ class Widget {
       Object.assign(record, { isPopup: true, node: changes.use(control.entry) }, recording.placement(control.entry.node, panel));
     }
     const isShown = () => !opened.length || this.stage.look().signature !== before.signature;
-    await this.level.exploreInside(this.states[to].index, { isShown, show: () => this.press(control) });
+    await this.level.exploreInside(this.states[to].index, control.entry ?? this.first.entry, { isShown, show: () => this.press(control) });
     if (!isShown()) this.at = 0;
     changes.forget();
   }
