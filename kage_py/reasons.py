@@ -22,6 +22,7 @@ class Cause(IntFlag):
     ALTERED = 2048  # a rule removed or changed something on purpose
     MISSING_SCRIPT = 4096
     NOW_REDIRECTS = 8192
+    SEEN = 16384  # it was visited, and left out for what it showed
     # The rules that skip a URL, each of which an option lifts.
     ROBOTS = 2**20
     EXCLUDED = 2**21

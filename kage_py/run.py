@@ -208,6 +208,7 @@ class Run:
             continued=self._continues,
             interrupted=ending.is_interrupted,
             refusal=ending.decision.refusal,
+            profiles=tuple(store.state.profiles),
             unpruned=ending.decision.unpruned,
         )
 

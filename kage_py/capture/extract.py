@@ -4,7 +4,7 @@ from email.message import Message
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from kage_py import mimes, reasons
+from kage_py import mimes, queries, reasons
 from kage_py.capture.redact import ResourceRedactor
 from kage_py.errors import Unavailable
 from kage_py.records.crawl import HAS_CONTROLS, AssetRef, GeneratedAsset, Kind, Resource, Role, Snapshot
@@ -118,7 +118,8 @@ def _extracted(resource: Resource, redactor: ResourceRedactor) -> Extracted:
 def _discover(resource: Resource) -> ParsedPage:
     mime, body, base, encoding = resource.mime, resource.body, resource.base, resource.encoding
     if mime in HTML_TYPES:
-        return discover_html(body.read().decode(errors="replace"), base, encoding)
+        may_be_view = resource.kind is Kind.PAGE and queries.has_query(resource.key)
+        return discover_html(body.read().decode(errors="replace"), base, encoding, resource.key if may_be_view else "")
     if mime == "text/css" and resource.kind is Kind.ASSET:
         return discover_css(decode_sheet(body.read(), encoding)[0], base, encoding)
     return discover_xml(body.read(), base) if is_xml(mime) else ParsedPage(base)

@@ -23,7 +23,7 @@ _SHORT = r"-?([%#@].|[^-])"
 # Where HTTrack's defaults are not those of `kage clone`.
 DEFAULTS = (
     "--in-place --structure hosts --travel down --meta-robots --follow-nofollow --no-sitemap --script-links all"
-    " --error-pages --link-queries --max-file-size 0"
+    " --error-pages --link-queries --max-file-size 0 --keep-views"
 )
 # Switches that are not declared in options/: they control the terminal, or choose another command.
 _SWITCHES = ("quiet", "verbose", "clean", "check", "filter_test", "version")

@@ -113,6 +113,8 @@ def print_summary(result: Result, quiet: bool, restarts: Sequence[str]) -> None:
     if not quiet:
         _print_totals(result)
         _print_changes(result)
+        for name in result.profiles:
+            say(f"Used the {name} profile; --no-profile turns it off")
         _print_section("Skipped", _skipped(result))
         _print_section("Altered", _by_reason(result.altered, examples=1))
         _print_live_links(result.live_links)

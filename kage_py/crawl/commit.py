@@ -71,7 +71,9 @@ class Committer:
             if outlinks is not None:
                 with self._store.database.transaction():
                     self._frontier.set_outlinks(entry.key, None)
-                    self._scheduler.add_links(entry, Outlinks.from_json(outlinks))
+                    if omission := self._scheduler.take_turn(entry, Outlinks.from_json(outlinks)):
+                        self._unsave(omission.key)
+                        self._scheduler.leave_out(replace(entry, key=omission.key), omission)
             elif entry.key in self.waiting:
                 result = replace(self.waiting.pop(entry.key), entry=entry)  # it may have been brought forward
                 self._write(self._alias_if_visited(result))
@@ -134,11 +136,12 @@ class Committer:
             self._must_forget = False
         if entry.key != result.entry.key:
             self._write_redirects(result, entry.key, entry.url, urls.anchor(entry.url))
+        has_copy = self._store.resources.condition(entry.key, is_asset=False) is not None
         if is_noindex:
             self._frontier.mark(entry, State.SKIPPED, _NOINDEX)
         else:
             self._save(entry, page.capture)
-        self._frontier.set_outlinks(entry.key, Outlinks.of(page, self._options).to_json())
+        self._frontier.set_outlinks(entry.key, Outlinks.of(page, self._options, has_copy).to_json())
         return (State.SKIPPED, _NOINDEX) if is_noindex else (State.SAVED, "")
 
     def _save(self, entry: Entry, capture: Capture) -> None:
@@ -167,11 +170,14 @@ class Committer:
             following = key
 
     def _write_alias(self, entry: Entry, target: str, anchor: str, permanent: bool) -> None:
-        if self._frontier.state(entry.key) is State.SAVED:
-            self.pages -= self._is_page(entry.key)
-            self._store.resources.drop(entry.key)
+        self._unsave(entry.key)
         self._frontier.mark(entry, State.ALIAS)
         self._store.resources.alias(entry.key, target, anchor, permanent)
+
+    def _unsave(self, key: str) -> None:
+        if self._frontier.state(key) is State.SAVED:
+            self.pages -= self._is_page(key)
+            self._store.resources.drop(key)
 
     def _is_page(self, key: str) -> bool:
         saved = self._store.resources.get(key, is_asset=False)

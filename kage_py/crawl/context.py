@@ -33,6 +33,8 @@ from kage_py.guards.blocks import BlockDetector
 from kage_py.guards.fingerprints import Fingerprinter
 from kage_py.guards.traps import TrapDetector
 from kage_py.guards.unsafe_links import UnsafeLinks
+from kage_py.guards.view_rules import ViewRules
+from kage_py.guards.views import ViewDetector
 from kage_py.mirror.saved_pages import SavedPages
 from kage_py.net.fetcher import Fetcher
 from kage_py.net.websocket import Tunnel
@@ -159,7 +161,9 @@ class CrawlContext:
         earlier = SavedPages(store, mirror) if mirror else None
         visitor = self.visitor(on_error_status, compares_pictures=True, is_for_mirror=bool(mirror))
         plain_visitor = self.visitor(on_error_status)
-        scheduler = Scheduler(self.filter, self.unsafe_links, self.extensions, TrapDetector(store), store, options)
+        rules = ViewRules(options)
+        detectors = TrapDetector(store), ViewDetector(store, rules.is_kept)
+        scheduler = Scheduler(self.filter, self.unsafe_links, self.extensions, rules, *detectors, store, options)
         regressions = RegressionCheck(store, earlier, options.prune, is_logged_in)
         second_pass = SecondPass(store)
         assets = AssetSaver(self._assets, regressions, self.secrets, second_pass, self.scope, store, pool)

@@ -133,18 +133,25 @@ class Crawler:
                 await self._crawl_to(depth=0)
             if self._has_start() and not self._options.no_follow:
                 await self._add_sitemaps()
-                await self._crawl_to(self._options.depth_limit)
+                await self._crawl_with_views()
                 if self._scheduler.release_postponed():
                     await self._crawl_to(self._options.depth_limit)
             if misled := await self._endpoints.misled_pages():
                 self._committer.requeue(misled)
-                await self._crawl_to(self._options.depth_limit)
+                await self._crawl_with_views()
             await self._finish_assets()
             await self._retry_failures()
             await self._settle_blocks()
         finally:
             await cancel_all([*self._page_tasks, *self._asset_tasks])
             self._scheduler.release_postponed()
+
+    async def _crawl_with_views(self) -> None:
+        """Links that may be mere views are released in batches, each when all other visits have ended."""
+        await self._crawl_to(deepest := self._options.depth_limit)
+        while self._has_room() and self._scheduler.release_held(deepest):
+            await asyncio.sleep(0)  # for Ctrl-C, since a batch may need no visit
+            await self._crawl_to(deepest)
 
     async def _crawl_to(self, depth: int | None) -> None:
         while True:

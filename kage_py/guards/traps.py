@@ -7,14 +7,13 @@ only once its pages stop showing anything new.
 import json
 import re
 from collections.abc import Callable, Collection, Iterable
-from hashlib import blake2b
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
-from zlib import crc32
 
 from kage_py.mimes import is_named_as_file
 from kage_py.records import AssetRef, Entry, Role
 from kage_py.records.visit import Capture, Page
+from kage_py.rewrite.digest import inline_pictures, long_hash, short_hashes
 from kage_py.store.store import Store
 from kage_py.urls import MADE_UP_ID, host
 
@@ -48,10 +47,6 @@ _WRITTEN_DATE = re.compile(
     re.IGNORECASE,
 )
 _HOLDS_URL = re.compile(r"^[^?]*\?.*(?:[/?]|%2F|%3F)", re.IGNORECASE)  # as a login link holds the page to come back to
-# Each pattern starts with a literal, which makes it many times faster than one joint pattern.
-_INLINE = (re.compile(rb"<svg\b(?:[^<]++|<(?!/?svg))*+"), re.compile(rb"""data:image/[^"')>]++"""))
-_NAMES = re.compile(rb"""(?:id|href|class|by)="[^"]*+"|url\(#[^)]*+""")  # a server may make them up for each response
-_CHOICES = re.compile(r"[&,|;]|%2C|%7C", re.IGNORECASE)
 
 
 class Trap(NamedTuple):
@@ -61,7 +56,6 @@ class Trap(NamedTuple):
 
 SESSIONS = Trap(f"the same page under ever new ids{_LIFT}", 3)
 CALENDAR = Trap(f"a calendar with nothing more in it{_LIFT}", 200)
-FACETS = Trap(f"combinations of parameters that show nothing new{_LIFT}", 500)
 VARIANTS = Trap(f"variants of one URL that show nothing new{_LIFT}", 200)
 
 
@@ -114,9 +108,13 @@ def family(key: str) -> Family | None:
     names = "&".join(sorted({_NUMBER.sub("0", pair.partition("=")[0]) for pair in query.split("&")}))
     if _DATE.search(rest):
         return Family(f"{host}/{_NUMBER.sub('0', _MONTH.sub('0', path))}?{names}", CALENDAR)
-    if _CHOICES.search(query):
-        return Family(f"{host}/{path}?*", FACETS)
     return Family(f"{host}/{_NUMBER.sub('0', path)}?{names}", VARIANTS)
+
+
+def is_same_calendar(key: str, other: str) -> bool:
+    """A calendar needs more patience than other combinations of parameters, since its events may be far apart."""
+    group = family(key)
+    return group is not None and group.trap is CALENDAR and group == family(other)
 
 
 def _ways_out(group: Family, key: str, links: Collection[str]) -> list[str]:
@@ -134,7 +132,7 @@ def _ways_out(group: Family, key: str, links: Collection[str]) -> list[str]:
             and not _has_query_id(link)
         ]
     others = ((link, family(link)) for link in links if not _HOLDS_URL.search(link))
-    return [link for link, other in others if not other or (other.name != group.name and other.trap is not FACETS)]
+    return [link for link, other in others if not other or other.name != group.name]
 
 
 def _has_query_id(url: str) -> bool:
@@ -163,16 +161,14 @@ def content_hashes(page: Page) -> list[list[int]]:
     key, text, links = page.capture.key, page.capture.main.parsed.text, page.links
     if text is None or not (group := family(key)):
         return []
-    assets, inline = _assets_of(page.capture), _inline_pictures(page.capture)
+    assets, inline = _assets_of(page.capture), inline_pictures(page.capture.main.html)
     pictures = [*assets, *inline]
     if group.trap is SESSIONS:
         text, fresh = MADE_UP_ID.sub("", text), _carried_ids(key, links) - _ids(key)
         pictures = [*(_without_session(url, content, fresh) for url, content in assets.items()), *inline]
-    whole = [_hash(" ".join((group.name, text, *pictures)))]
+    whole = [long_hash(" ".join((group.name, text, *pictures)))]
     if group.trap is CALENDAR:
-        return [whole, _hashes([*pictures, *_undated(key, text, links)])]
-    if group.trap is FACETS:
-        return [whole, _hashes([*_choices(key), *pictures, *_words(text)])]
+        return [whole, short_hashes([*pictures, *_undated(key, text, links)])]
     return [whole]
 
 
@@ -181,12 +177,6 @@ def _assets_of(capture: Capture) -> dict[str, str]:
     digests = {each.resource.key: each.resource.body.digest for each in capture.assets}
     named = capture.main.parsed.needs
     return {key: key if asset.role is Role.MEDIA else digests.get(key, "") for key, asset in named.items()}
-
-
-def _inline_pictures(capture: Capture) -> list[str]:
-    """A hash for each drawing and data: picture in the page itself."""
-    html = capture.main.resource.body.read()
-    return [str(crc32(_NAMES.sub(b"", picture))) for pattern in _INLINE for picture in pattern.findall(html)]
 
 
 def _without_session(url: str, content: str, session: set[str]) -> str:
@@ -219,24 +209,9 @@ def _figures(text: str, dated: set[str]) -> str:
     return " ".join(each for each in figures if each.lstrip("0") not in dated)
 
 
-def _choices(key: str) -> list[str]:
-    """Each value of the query. A real page has one of its own, where a facet only puts known ones together."""
-    path, _, query = key.partition("?")
-    pairs = (pair.partition("=") for pair in query.split("&"))
-    return [f"{path} {_NUMBER.sub('', name)} {each}" for name, _, value in pairs for each in _CHOICES.split(value)]
-
-
 def _words(text: str) -> list[str]:
     words = dict.fromkeys(re.findall(r"\w+(?:\.\d+)?", text))
     return [word for word in words if len(word) < 16 or not MADE_UP_ID.fullmatch(word)][-_MOST_WORDS:]
-
-
-def _hashes(parts: list[str]) -> list[int]:
-    return [crc32(part.encode(errors="replace")) for part in parts]  # a rare collision only hides one word
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def shapes(page: Page) -> list[str]:
@@ -256,13 +231,13 @@ def shapes(page: Page) -> list[str]:
     # A relative link gives one file another folder on each page, so only its name counts.
     files = [*assets, *(each for each in below if is_named_as_file(each))]
     names = MADE_UP_ID.sub("", " ".join(each.partition("?")[0].rpartition("/")[2] for each in files))
-    return [str(_hash(" ".join((deeper, names, *each)))) for each in (words, (w for w in words if w not in own))]
+    return [str(long_hash(" ".join((deeper, names, *each)))) for each in (words, (w for w in words if w not in own))]
 
 
 def _shape_marks(key: str, shapes: list[str]) -> list[list[int]]:
     """For each shape, a list in which hash n means that this page and the n pages above it have that shape."""
     return [
-        [_hash(f"{key} {most} {shape} {n}") for n in range(most)]
+        [long_hash(f"{key} {most} {shape} {n}") for n in range(most)]
         for shape, most in zip(shapes, _MOST_SAME_SHAPES, strict=False)
     ]
 

@@ -44,7 +44,15 @@ class ScopeOptions:
     max_pages: int = option("Stop after saving this many pages; 0 is unlimited.", 0, whole(0), "N", short="p")
     max_depth: int = option("Go at most this many links from a seed; 0 is unlimited.", 0, whole(0), "N", short="d")
     no_follow: bool = option("Save only the given URLs and their assets.")
-    follow_nofollow: bool = option("Follow links marked rel=nofollow too.", shapes_crawl=True)
+    follow_nofollow: bool = option("Treat links marked rel=nofollow like any others.", shapes_crawl=True)
+    ignore_param: tuple[str, ...] = option(
+        "Take this parameter out of links to pages; * is any text.", (), one_line, "NAME", shapes_crawl=True
+    )
+    keep_param: tuple[str, ...] = option(
+        "Save every page with this parameter, even if it shows nothing new.", (), one_line, "NAME", shapes_crawl=True
+    )
+    keep_views: bool = option("Save every sort order, filter and other view of a page.", shapes_crawl=True)
+    no_profile: bool = option("Use no knowledge of applications such as MediaWiki or WordPress.", shapes_crawl=True)
     allow_action: tuple[str, ...] = option(
         "Request this URL or path although it seems to change the site; * is any text.",
         (),

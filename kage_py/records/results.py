@@ -80,6 +80,7 @@ class Result:
     refusal: str = ""  # why the update was refused, and the mirror left as it was
     unpruned: str = ""  # why pages that are gone or no longer linked were kept
     unmet: tuple[str, ...] = ()  # of --fail-on and --expect-text
+    profiles: tuple[str, ...] = ()  # the applications that the pages said they are, such as MediaWiki
     altered: tuple[Problem, ...] = ()  # what rules removed or changed on purpose
     actions: tuple[Problem, ...] = ()  # examples of what was skipped since a request could change the site
     skips: tuple[SkipGroup, ...] = ()  # `skipped`, with examples and options

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 from kage_py import reasons, urls
@@ -14,6 +14,18 @@ from kage_py.records.http import ResourceType, Response
 
 _HARMLESS = "harmless: "
 _SERIAL = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]+")  # an id, a version or a token
+
+
+class ContentDigest(NamedTuple):
+    """Hashes of what a page shows: its text, the values of its fields, its pictures and where it links."""
+
+    whole: int
+    unordered: int  # the same for any order of those
+    link_order: int
+    offers: list[int]  # each parameter in its links, with its value
+    parts: list[int]  # each of those
+    facts: list[int]  # the same without numbers, and without what the page repeats from its query
+    figures: list[int]  # the numbers
 
 
 @dataclass
@@ -31,6 +43,9 @@ class ParsedPage:
     actions: dict[str, Action] = field(default_factory=dict)  # keys whose links, by their markup, change the site
     tokens: dict[str, bool] = field(default_factory=dict)  # made-up values in its forms: is each named as a token?
     robots: list[str] = field(default_factory=list)  # what its robots meta tags say
+    claims: list[str] = field(default_factory=list)  # what it says it is: its generator tags, and `body#` with that id
+    canonical: str = ""  # the key that it names as its own
+    digest: ContentDigest | None = None  # costly, so only set where the address has a query
     has_password_field: bool = False
     has_logout_button: bool = False
     takes_message: bool = False  # it has a <textarea>, as a contact form does

@@ -16,6 +16,7 @@ from kage_py.records import AssetRef, Body, Response, Role
 from kage_py.records.visit import ParsedPage
 from kage_py.rewrite.color_scheme import find_scheme
 from kage_py.rewrite.css import find_traits, walk_css
+from kage_py.rewrite.digest import digest
 from kage_py.rewrite.html import Attributes, Document, check_tags, is_nofollow
 from kage_py.rewrite.references import Reference, UrlWalker
 from kage_py.rewrite.static import decode_html
@@ -34,10 +35,12 @@ _HAS_VARIANTS = re.compile(r"\w+://[^/]*/.*(?:\?|\d{4}|\w{16}/|\d[^/\d]*(?:/[^/]
 _FIELDS = 'textarea,input[type="password" i],meta[name="robots" i],meta[name="kage" i],meta[http-equiv="refresh" i]'
 # Many frameworks log out with a form, so that no URL shows that the visitor is logged in.
 _BUTTONS = 'button,input[type="submit" i],a:is([href="#"],[onclick],[data-method],[data-turbo-method])'
-_FIELDS_AND_NOT_TEXT = f":is({_FIELDS},{_TOKEN_FIELDS},{_BUTTONS},{','.join(NOT_TEXT)})"  # one query is faster
+_ABOUT = 'meta[name="generator" i],link[rel="canonical" i],body[id]'
+_FIELDS_AND_NOT_TEXT = f":is({_FIELDS},{_TOKEN_FIELDS},{_BUTTONS},{_ABOUT},{','.join(NOT_TEXT)})"  # one query is faster
 
 
-def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
+def discover_html(html: str, base: str, encoding: str, digest_as: str = "") -> ParsedPage:
+    """With `digest_as`, the page's key, it also gets a digest."""
     document = Document(html, base, encoding)
     page = ParsedPage(base, encoding, traits={*find_traits(html), *find_scheme(html)})
     for scope in document.scopes:
@@ -47,6 +50,12 @@ def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
     for element in reversed(list(document.select(_FIELDS_AND_NOT_TEXT))):
         if element.tag in NOT_TEXT:
             element.decompose()
+        elif element.tag == "link":
+            page.canonical = urls.crawl_key(urls.absolute(element.attrs.sget("href"), document.base) or "")
+        elif element.tag == "body":
+            page.claims.append(f"body#{element.attrs.sget('id')}")
+        elif element.tag == "meta" and element.attrs.sget("name").lower() == "generator":
+            page.claims.append(element.attrs.sget("content"))
         elif element.tag in ("a", "button") or element.attrs.sget("type").lower() == "submit":
             label = element.text().strip() or element.attrs.sget("value")
             page.has_logout_button |= bool(_LOGOUT_LABEL.fullmatch(label))
@@ -61,6 +70,7 @@ def discover_html(html: str, base: str, encoding: str) -> ParsedPage:
         else:
             fields.append(element.attributes)
     page.tokens = _form_tokens(fields, base)
+    page.digest = digest(document, html, page, digest_as) if digest_as else None
     is_small = len(html) < _SMALL_PAGE or len(page.links) <= _FEW_LINKS
     needs_text = is_small or page.has_password_field or _HAS_VARIANTS.match(base)
     words = raw_text(document).split(maxsplit=-1 if needs_text else _FEW_WORDS)

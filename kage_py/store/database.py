@@ -40,6 +40,10 @@ def _cause_in_format_1(reason: str) -> Cause:
     return next((cause for words, cause in _WORDS_OF_FORMAT_1.items() if re.fullmatch(words, reason)), Cause.OTHER)
 
 
+def _script(name: str) -> str:
+    return (files(__package__) / name).read_text("utf-8")
+
+
 class Database:
     def __init__(self, path: Path, *, migrates: bool = True) -> None:
         """Without `migrates`, an older format stays as it is, and the column `cause` may be missing."""
@@ -61,13 +65,13 @@ class Database:
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA wal_autocheckpoint = 8000")  # each checkpoint stalls the crawl until the disk has it
         if version == 0:
-            schema = (files(__package__) / "schema.sql").read_text("utf-8")
+            schema = _script("schema.sql") + _script("views.sql")
             with self._translated():
                 self._connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
         elif version == 1 and migrates:
-            self._add_causes()
+            self._migrate()
 
-    def _add_causes(self) -> None:
+    def _migrate(self) -> None:
         """From format 1 to 2."""
         with self.transaction():
             for table in ("frontier", "wanted", "warnings"):
@@ -76,6 +80,8 @@ class Database:
                     if cause := _cause_in_format_1(reason):
                         kept = reason.removeprefix("altered: ")
                         self.run(f"UPDATE {table} SET cause = ?, reason = ? WHERE reason = ?", cause, kept, reason)
+            for statement in _script("views.sql").split(";\n"):
+                self.run(statement)
             self.run("PRAGMA user_version = 2")
 
     def close(self) -> None:

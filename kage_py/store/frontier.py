@@ -34,13 +34,39 @@ class Frontier:
         """Note a URL. One that is still waiting keeps the earliest place of all that it was found in."""
         run, fields = self._database.run, _fields(entry)
         if not revocable:
-            run("DELETE FROM frontier WHERE key = ? AND revocable", entry.key)
+            self._revoke(entry.key, 0)
         sql = f"""INSERT OR IGNORE INTO frontier ({_ENTRY}, state, reason, cause, revocable)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         if run(sql, *fields, state, reason, cause_of(reason), revocable):
             self.queued += state is State.QUEUED
         elif state is State.QUEUED:
             self.bring_forward(entry)
+
+    def hold(self, entry: Entry, level: int) -> None:
+        """Queue a URL that waits for `release`. A link with a lower level, or with none, takes its place."""
+        self._revoke(entry.key, level)
+        sql = f"INSERT OR IGNORE INTO frontier ({_ENTRY}, state, revocable, held) VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?)"
+        self.queued += self._database.run(sql, *_fields(entry), State.QUEUED, level)
+
+    def _revoke(self, key: str, level: int) -> None:
+        sql = "DELETE FROM frontier WHERE key = ? AND revocable AND (held = 0 OR held > ?) RETURNING held"
+        self.queued -= bool(self._database.value(sql, key, level))
+
+    def first_held(self, deepest: int | None, most: int) -> list[tuple[Entry, int]]:
+        """The held entries that are next, each with its level. They have one depth, so their links come after them."""
+        rows = self._database.rows(
+            f"""SELECT {_ENTRY}, held FROM frontier INDEXED BY frontier_queue
+            WHERE state = 'queued' AND (held, depth) = (
+                SELECT held, depth FROM frontier INDEXED BY frontier_queue
+                WHERE state = 'queued' AND held > 0 AND depth <= ? ORDER BY held, depth LIMIT 1)
+            ORDER BY rank LIMIT ?""",
+            _UNLIMITED if deepest is None else deepest,
+            most,
+        )
+        return [(Entry(*row[:-1]), row[-1]) for row in rows]
+
+    def release(self, key: str) -> None:
+        self._database.run("UPDATE frontier SET held = 0, revocable = 0 WHERE key = ?", key)
 
     def bring_forward(self, entry: Entry) -> None:
         """Give the key this place if it is earlier than its own. The spelling stays, as it may be in use already."""
@@ -50,20 +76,25 @@ class Frontier:
             *_fields(entry),
         )
 
-    def unsettled(self, keys: list[str], depth: int) -> list[int]:
-        """The positions of those keys that a link at `depth` could change anything for."""
+    def unsettled(self, keys: list[str], depth: int, level: int = 0) -> list[int]:
+        """The positions of those keys that a link at `depth` could change anything for.
+
+        Those that are held up to `level` count as settled, or each link in a menu would be judged on every page.
+        """
         rows = self._database.rows(
             """SELECT each.key FROM json_each(?1) AS each WHERE NOT EXISTS (SELECT 1 FROM frontier
-            WHERE frontier.key = each.value AND NOT revocable AND (depth <= ?2 OR state != 'queued'))""",
+            WHERE frontier.key = each.value AND (NOT revocable OR held BETWEEN 1 AND ?3)
+            AND (depth <= ?2 OR state != 'queued'))""",
             json.dumps(keys),
             depth,
+            level,
         )
         return [position for (position,) in rows]
 
     def next(self, deepest: int | None) -> Entry | None:
         row = self._database.row(
             f"""SELECT {_ENTRY} FROM frontier INDEXED BY frontier_queue
-            WHERE state = 'queued' AND depth <= ? ORDER BY depth, rank LIMIT 1""",
+            WHERE state = 'queued' AND held = 0 AND depth <= ? ORDER BY depth, rank LIMIT 1""",
             _UNLIMITED if deepest is None else deepest,
         )
         return Entry(*row) if row else None
@@ -72,7 +103,8 @@ class Frontier:
         """The entry whose turn it is, with its outlinks if its visit has ended."""
         row = self._database.row(
             f"""SELECT {_ENTRY}, iif(state IN ('queued', 'active'), NULL, findings) FROM frontier
-            WHERE state = 'queued' OR state = 'active' OR findings NOT NULL ORDER BY depth, rank LIMIT 1"""
+            WHERE (state = 'queued' OR state = 'active' OR findings NOT NULL) AND held = 0
+            ORDER BY depth, rank LIMIT 1"""
         )
         return (Entry(*row[:-1]), row[-1]) if row else None
 
@@ -92,7 +124,13 @@ class Frontier:
 
     def has_own_visit(self, key: str) -> bool:
         """Whether an entry has answered, or will answer, for what is at this key."""
-        sql = "SELECT 1 FROM frontier WHERE key = ? AND NOT revocable AND state NOT IN ('skipped', 'alias')"
+        sql = f"""SELECT 1 FROM frontier WHERE key = ? AND NOT revocable
+            AND (state NOT IN ('skipped', 'alias') OR cause = {Cause.SEEN})"""
+        return self._database.row(sql, key) is not None
+
+    def is_settled_page(self, key: str) -> bool:
+        """Whether it is saved whole and has had its turn. Unlike its state alone, that does not depend on timing."""
+        sql = "SELECT 1 FROM frontier WHERE key = ? AND state = 'saved' AND reason = '' AND findings IS NULL"
         return self._database.row(sql, key) is not None
 
     def leads_to(self, key: str, other: str) -> bool:
@@ -112,17 +150,19 @@ class Frontier:
     def is_unvisited(self, key: str) -> bool:
         return self.state(key) in (State.QUEUED, State.ACTIVE)
 
-    def mark(self, entry: Entry, state: State, reason: str = "", detail: str = "") -> None:
+    def mark(self, entry: Entry, state: State, reason: str = "", detail: str = "", *, revocable: bool = False) -> None:
         self.queued += (state is State.QUEUED) - (self.state(entry.key) is State.QUEUED)
         self._database.run(
-            f"""INSERT INTO frontier ({_ENTRY}, state, reason, cause, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            f"""INSERT INTO frontier ({_ENTRY}, state, reason, cause, detail, revocable)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT DO UPDATE SET state = excluded.state, reason = excluded.reason, detail = excluded.detail,
-            cause = excluded.cause, revocable = 0""",
+            cause = excluded.cause, revocable = excluded.revocable, held = 0""",
             *_fields(entry),
             state,
             reason,
             cause_of(reason),
             detail,
+            revocable,
         )
 
     def count(self, kind: str) -> int:

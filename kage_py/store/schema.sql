@@ -8,8 +8,6 @@ CREATE TABLE frontier (
     findings TEXT, -- its links, until the visits before it have ended
     cause INTEGER NOT NULL DEFAULT 0 -- of the reason: see reasons.py
 ) WITHOUT ROWID;
-CREATE INDEX frontier_queue ON frontier (depth, rank) WHERE state = 'queued';
-CREATE INDEX frontier_open ON frontier (depth, rank) WHERE state = 'queued' OR state = 'active' OR findings NOT NULL;
 -- TrapDetector: hashes of what pages have shown, and for how many URLs each family has shown nothing new.
 CREATE TABLE said (hash INTEGER PRIMARY KEY);
 CREATE TABLE families (name TEXT PRIMARY KEY, barren INTEGER NOT NULL) WITHOUT ROWID;

@@ -55,6 +55,8 @@ class CrawlState:
     has_read_sitemaps = _Stored(False, "sitemaps_read")
     traps_of_crawl = _Stored(0, "novelty_of")  # the crawl that the trap detector's tables are about
     login_box_in_crawl = _Stored(0, "login_box")  # the last crawl in which a seed had a login form
+    indexable_in_crawl = _Stored(0)  # the last crawl in which a seed did not say noindex
+    profiles = _Stored[list[str]]([])  # the names of the applications that its pages said they are
 
     # How its last run ended.
     has_ended = _Stored(False, "ended")  # by itself, and not by an interruption

@@ -15,6 +15,7 @@ from kage_py.reasons import Cause, cause_of
 from kage_py.records import Problem, State
 from kage_py.store.bodies import Bodies
 from kage_py.store.database import Database
+from kage_py.store.evidence import Evidence
 from kage_py.store.exchanges import Exchanges
 from kage_py.store.files import DeletedFiles, MirrorFiles
 from kage_py.store.frontier import UNREAD_SITEMAP, AssetQueue, Frontier, GuessedLinks
@@ -50,6 +51,7 @@ class Store:
         self.resources = Resources(database, self.bodies)
         self.files = MirrorFiles(database)
         self.guesses = GuessedLinks(database)
+        self.evidence = Evidence(database)
         self.deleted = DeletedFiles(database)
         self.crawl = self.state.crawl
 
@@ -70,6 +72,8 @@ class Store:
         """Empty the queues. What earlier crawls saved stays until it is replaced."""
         for table in ("frontier", "wanted", "warnings", "fates", "guests", "landings", "guesses"):
             self.database.run(f"DELETE FROM {table}")
+        self.evidence.clear()
+        self.state.profiles = []
         self.crawl += 1
         self.state.crawl = self.crawl
         self.frontier.recount()

@@ -1,7 +1,6 @@
 """Sites without end are cut off and reported; large real ones are not."""
 
 import calendar
-import random
 from base64 import b64encode
 from datetime import date, timedelta
 from hashlib import md5
@@ -37,14 +36,6 @@ def day_view(request):
     return f"{day:%A, %d/%m/%Y}, week {day:%W}: 0 events. Made in 0.{next(IDS) + 5000} seconds {following}"
 
 
-def facets(request):
-    chosen = dict(request.query)
-    offers = [chosen | {name: value} for name in "abcdef" if name not in chosen for value in "xy"]
-    items = random.Random(str(chosen)).sample(range(9), 3)
-    queries = ("?" + "&".join(f"{name}={offer[name]}" for name in sorted(offer)) for offer in offers)
-    return f"Showing {chosen}: {items} {anchors(*queries)}"
-
-
 def new_id():
     return md5(str(next(IDS)).encode()).hexdigest()
 
@@ -71,13 +62,12 @@ TRAPS = {
     "sessions-in-paths": sessions('<img src="/{token}/logo.png"><a href="/{token}/terms.pdf">', "/{token}/{name}"),
     "sessions-and-cache-busters": sessions('<img src="/logo.png?id={other}"><svg id="{other}"></svg>'),
     "an-id-for-each-link": sessions(link="/{other}/{name}"),
-    "facets": ("/shop", facets, traps.FACETS.reason, 300),
     "past-the-end": ("/?p=1", lambda r: "Nothing" + anchors(f"?p={int(r.query['p']) + 1}"), traps.VARIANTS.reason, 40),
 }
 
 
 def lower_patience(monkeypatch, patience):
-    for name in ("CALENDAR", "FACETS", "VARIANTS"):
+    for name in ("CALENDAR", "VARIANTS"):
         monkeypatch.setattr(traps, name, getattr(traps, name)._replace(patience=patience))
 
 
@@ -104,7 +94,7 @@ def test_a_trap_is_cut_off_with_a_warning(serve, clone, monkeypatch, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "patience"), [("days", 200), ("past-the-end", 200), ("facets", 500)])
+@pytest.mark.parametrize(("name", "patience"), [("days", 200), ("past-the-end", 200)])
 def test_the_cut_comes_where_the_manual_says(serve, clone, name, patience):
     """The other tests lower the patience, to be quick. The first pages of a trap are news, and do not count."""
     result = clone(serve(trapped(name)).url, max_pages=2 * patience).result
@@ -115,8 +105,7 @@ def test_the_cut_comes_where_the_manual_says(serve, clone, name, patience):
 @pytest.mark.slow
 def test_the_cut_is_the_same_for_any_workers_and_across_runs(serve, clone, tmp_path, monkeypatch):
     lower_patience(monkeypatch, 10)
-    monkeypatch.setitem(TRAPS, "facets", ("/shop?a=x&b=x", facets))
-    server = serve(trapped("facets"))
+    server = serve(trapped("calendar-query"))
     whole = clone(server.url, out=tmp_path / "whole", workers=1)
     clone(server.url, workers=16, max_pages=whole.result.pages - 15)
     parts = clone(server.url, workers=16)

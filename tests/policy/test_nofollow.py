@@ -1,25 +1,23 @@
-"""Links that are not to be followed: nofollow and robots tags."""
+"""Links that a site asks robots to leave alone: nofollow and robots tags."""
 
 import pytest
 
 from kage_py.policy.robots import page_directives
-from tests.support.server import html, links, redirect, reply
+from tests.support.server import html, links, reply
 
 
 def nofollow(*targets):
     return "".join(f'<a href="{target}" rel="noopener NoFollow">x</a>' for target in targets)
 
 
-def test_nofollow_is_skipped_unless_anything_else_leads_there(serve, clone):
-    home = nofollow("/edit", "/seed", "/listed", "/here", "/later", "/led") + links("/here", "/a", "/hop")
+def test_nofollow_is_followed_last_unless_it_has_a_verb(serve, clone):
+    home = nofollow("/posts/5/edit", "/shy") + links("/a")
     home += "<link rel=next href=/next><form action=/form></form><map><area href=/area rel=nofollow></map>"
-    routes = {"/": home, "/a": links("/later") + nofollow("/hop"), "/hop": redirect("/led"), "*": html()}
-    server = serve(routes | {"/sitemap.xml": "{origin}/listed"})
-    mirror = clone([server.url, server.url + "/seed"])
-    assert mirror.saved() == ["/", "/a", "/here", "/later", "/led", "/listed", "/seed"]
-    assert mirror.result.skipped == {"rel=nofollow": 2}
-    assert not {"/edit", "/area", "/next", "/form"} & set(server.paths)
-    assert {"/edit", "/area"} < set(clone(server.url, follow_nofollow=True).saved())
+    server = serve({"/": home, "/a": links("/b"), "/shy": links("/behind"), "*": html()})
+    mirror = clone(server.url, workers=1, no_sitemap=True)
+    assert server.paths == ["/robots.txt", "/", "/a", "/b", "/shy", "/area", "/behind"]
+    assert mirror.result.skipped == {"rel=nofollow": 1}
+    assert "/posts/5/edit" in clone(server.url, follow_nofollow=True).saved()
 
 
 @pytest.mark.parametrize(("obeyed", "pages"), [(True, "/ /behind /closed"), (False, "/ /behind /closed /hidden /shut")])

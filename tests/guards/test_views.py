@@ -1,0 +1,199 @@
+"""A crawl of an application ends with all its content, and few views of it."""
+
+import random
+from urllib.parse import urlencode
+
+import pytest
+
+import kage_py
+from kage_py import queries
+from kage_py.guards import views
+from kage_py.guards.profiles import profile_for
+from tests.support.crawling import hrefs
+from tests.support.mirror import Mirror, tree
+from tests.support.server import html, reply, serving
+
+NAMES = [f"{tree}{part}" for tree in ("oak", "ash", "elm", "fir") for part in ("leaf", "bark", "root", "seed", "twig")]
+REVIEWED = (7, 19)
+PLAIN = {"render": "never", "no_sitemap": True}
+
+
+def anchors(*targets, rel=""):
+    return "".join(f'<a href="{target}" rel="{rel}">go</a> ' for target in targets)
+
+
+def answering(page):
+    return {"/robots.txt": "", "*": lambda request: reply(page(request.path, dict(request.query)))(request)}
+
+
+def listing(query):
+    """Eight items a page, with sort orders that stack and two filters. Each link carries the way back."""
+    sizes = {"size": 2, "colour": 3}
+    chosen = [n for n in range(20) if all(query.get(name, str(n % m)) == str(n % m) for name, m in sizes.items())]
+    if "sort" in query:
+        random.Random(query["sort"]).shuffle(chosen)
+    at, order = int(query.get("page", 0)), query.get("sort", "").split(",")
+    offers = [{"sort": ",".join([by, *(old for old in order if old and old != by)])} for by in ("name", "age", "price")]
+    offers += [{name: value} for name, m in sizes.items() for value in range(m)]
+    offers += [{"page": at + 1}] * (8 * at + 8 < len(chosen))
+    back, kept = urlencode({"from": urlencode(query)}), {name: query[name] for name in query if name != "page"}
+    items = "".join(f'<p><a href="/item/{n}?{back}">{NAMES[n]}</a>' for n in chosen[8 * at : 8 * at + 8])
+    return items + anchors(*(f"/?{urlencode(kept | offer)}" for offer in offers))
+
+
+def shop(path, query):
+    if path == "/":
+        return html(listing(query))
+    if path == "/login":
+        return html("<form>Log in <input name=user></form>")
+    number = int(path.rpartition("/")[2])
+    review = f"Praise for {NAMES[number]}s" if query.get("tab") == "reviews" and number in REVIEWED else ""
+    return html(f"<h1>{NAMES[number]}</h1>{review}" + anchors("/", f"{path}?tab=reviews", f"/login?next={path}"))
+
+
+@pytest.fixture(scope="module")
+def shop_server():
+    with serving(answering(shop)) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def copy(shop_server, tmp_path_factory):
+    return Mirror(kage_py.clone(shop_server.url, out=tmp_path_factory.mktemp("shop"), workers=1, **PLAIN))
+
+
+def test_a_list_ends_with_each_item_once(copy):
+    items = [address.partition("?")[0] for address in copy.saved() if address[:6] == "/item/" and "tab=" not in address]
+    assert sorted(items) == sorted(f"/item/{n}" for n in range(20))
+    assert (copy.result.remaining, copy.result.warnings, copy.result.exit_code) == (0, (), 0)
+    assert copy.result.pages < 60
+    assert set(copy.result.skipped) == {views.DUPLICATE, views.COMBINATION}
+
+
+def test_a_parameter_that_matters_on_two_pages_keeps_those_two(copy):
+    assert {address for address in copy.saved() if "tab=" in address} == {f"/item/{n}?tab=reviews" for n in REVIEWED}
+
+
+def test_links_to_views_stay_in_the_copy(copy):
+    assert [href for address in copy.saved() for href in hrefs(copy, address) if href.startswith("http")] == []
+
+
+def test_the_copy_is_the_same_for_any_workers_and_across_runs(copy, shop_server, clone):
+    clone(shop_server.url, workers=16, max_pages=25, **PLAIN)
+    parts = clone(shop_server.url, workers=16, **PLAIN)
+    assert parts.result.continued
+    assert tree(parts.folder) == tree(copy.folder)
+    assert not clone(shop_server.url, refresh=True, **PLAIN).result.changes
+
+
+def test_a_limit_cuts_views_before_content(shop_server, clone):
+    saved = clone(shop_server.url, max_pages=23, **PLAIN).saved()
+    assert len([address for address in saved if address.startswith("/item/")]) >= 18
+
+
+def notes(path, query):
+    return html(f"Note {path}" + anchors("/a?theme=dark&id=1", "/a?id=1", "/a?id=2") + "<img src='/p.svg?theme=dark'>")
+
+
+@pytest.mark.parametrize(
+    ("options", "saved", "unasked"),
+    [
+        ({}, "/ /a?theme=dark&id=1", ""),
+        ({"ignore_param": ["the*"]}, "/ /a?id=1", "/a?theme=dark&id=1"),
+        ({"keep_param": ["id"]}, "/ /a?id=1 /a?id=2 /a?theme=dark&id=1", ""),
+        ({"keep_views": True, "ignore_param": ["theme"]}, "/ /a?id=1 /a?id=2", "/a?theme=dark&id=1"),
+    ],
+)
+def test_options_overrule_what_is_learned(serve, clone, options, saved, unasked):
+    server = serve(answering(notes) | {"/p.svg": b"<svg xmlns='http://www.w3.org/2000/svg'/>"})
+    mirror = clone(server.url, **PLAIN, **options)
+    assert mirror.saved() == saved.split()
+    assert unasked not in server.paths
+    assert "/p.svg?theme=dark" in server.paths
+    assert not any(href.startswith("http") for href in hrefs(mirror, "/"))
+
+
+DIFFERENCES = {
+    "word": "<p>{name}",
+    "number": "<p>Stock: {n}",
+    "field": "<input name=title value={name}>",
+    "picture": "<img src=/{name}.svg>",
+    "drawing": "<svg><circle r={n}></circle></svg>",
+    "download": "<a href=/{name}.pdf>Download</a>",
+}
+
+
+def test_any_difference_makes_a_page_of_its_own(serve, clone):
+    routes = {
+        f"/{kind}?id={n}": html(body.format(n=n, name=NAMES[n])) for kind, body in DIFFERENCES.items() for n in range(6)
+    }
+    assert clone(serve({"/": anchors(*routes), **routes}).url, **PLAIN).saved() == sorted(["/", *routes])
+
+
+def wiki(generator="", seed_robots=""):
+    def page(path, query):
+        name, head = query.get("title") or path.rpartition("/")[2], f'<meta name=generator content="{generator}">'
+        if name == "Special:AllPages":
+            return html("All" + anchors("/wiki/Orphan"), head)
+        if query.get("action") == "history":
+            revisions = anchors(*(f"/index.php?title={name}&oldid={n}" for n in range(3)))
+            return html(f"History of {name}{revisions}", head + "<meta name=robots content=noindex,nofollow>")
+        if "oldid" in query:
+            return html(f"{name} as of {query['oldid']}", head + "<meta name=robots content=noindex,nofollow>")
+        if "skin" in query:
+            return html(f"<p>About {name}", head + f"<link rel=canonical href=/wiki/{name}>")
+        about = anchors(f"/index.php?title={name}&action=history", f"/wiki/{name}?skin=bare") * bool(name)
+        return html(f"<p>About {name}</p>{about}" + anchors(*(f"/wiki/{n}" for n in NAMES[:8])), head + seed_robots)
+
+    return answering(page)
+
+
+def test_canonical_links_and_noindex_are_evidence(serve, clone):
+    saved = clone(serve(wiki()).url, **PLAIN).saved()
+    assert [address for address in saved if "skin" in address] == []
+    assert len([address for address in saved if "history" in address]) < views.LEAST_SUBJECTS
+
+
+def test_noindex_says_nothing_where_the_seed_has_it(serve, clone):
+    saved = clone(serve(wiki(seed_robots="<meta name=robots content=noindex>")).url, **PLAIN).saved()
+    assert len([address for address in saved if "history" in address]) == 8
+
+
+def test_a_profile_spares_requests_and_finds_orphans(serve, clone, tmp_path):
+    server = serve(wiki("MediaWiki 1.39"))
+    mirror = clone(server.url, render="never")
+    assert "/wiki/Orphan" in mirror.saved()
+    assert [path for path in server.paths if "history" in path] == []
+    assert mirror.result.profiles == ("MediaWiki",)
+    without = clone(server.url, out=tmp_path / "without", render="never", no_profile=True)
+    assert ("/wiki/Orphan" in without.saved(), without.result.profiles) == (False, ())
+
+
+@pytest.mark.parametrize(
+    ("claim", "content", "view"),
+    [
+        ("MediaWiki 1.39.5", "/index.php?title=Special:AllPages&from=B", "/index.php?title=Oak&action=edit"),
+        ("MediaWiki 1.39.5", "/index.php?title=Category:Oaks&pagefrom=Red", "/wiki/Special%3AWhatLinksHere/Oak"),
+        ("WordPress 6.1", "/?p=5&cpage=2", "/wp-login.php?redirect_to=%2F"),
+        ("DokuWiki", "/doku.php?id=start&idx=trees", "/doku.php?id=oak&do=revisions"),
+        ("body#phpbb", "/viewtopic.php?t=5&start=10", "/viewtopic.php?t=5&view=print"),
+        ("Discourse 3.1 - https://github.com/discourse/discourse", "/t/search/12?page=2", "/latest?order=views"),
+    ],
+)
+def test_profiles(claim, content, view):
+    profile = profile_for(["Hugo 0.1", claim])
+    assert (profile.is_view(f"http://x{content}"), profile.is_view(f"http://x{view}")) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("url", "left"),
+    [
+        ("/a?x=1", "/a"),
+        ("/a?x=1&b=%2F+c#top", "/a?b=%2F+c#top"),
+        ("/a?b=1;x=2;c", "/a?b=1;c"),
+        ("/#/list?x=1&b=2", "/#/list?b=2"),
+        ("/a?b=x&&xx=1", "/a?b=x&&xx=1"),
+    ],
+)
+def test_taking_out_a_parameter_leaves_the_rest_as_it_was(url, left):
+    assert queries.without(url, "x".__eq__) == left
