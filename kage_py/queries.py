@@ -17,6 +17,11 @@ _PAGING = re.compile(
     r"\W*(?:.*[-_\[])?(?:p|pg|page[ds]?|c?page_?(?:no|nr|num\w*|index)?|pagina|seite|start\w*|limitstart|offset|ofs|skip)\]?",
     re.IGNORECASE,
 )
+_SORTING = re.compile(  # order=5 may be the id of an order
+    r"\W*(?:[^=]*[-_.\[])?(?:sort(?:_?(?:by|order|key|field|dir\w*|col\w*))?|order_?by|ordering|o|asc|desc)\]?=.*"
+    r"|order=\D.*|.*=(?:asc|desc)(?:ending)?",
+    re.IGNORECASE,
+)
 
 
 class Address(NamedTuple):
@@ -40,6 +45,9 @@ class Address(NamedTuple):
 
     def without_paging(self) -> "Address":
         return self.only(lambda pair: not _is_paging(pair))
+
+    def without_sorting(self) -> "Address":
+        return self.only(lambda pair: not _SORTING.fullmatch("=".join(pair)))
 
     def is_held_in(self, value: str) -> bool:
         if "=" in value:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
+from kage_py import queries
 from kage_py.mimes import is_named_as_file
 from kage_py.records import AssetRef, Entry, Role
 from kage_py.records.visit import Capture, Page
@@ -111,10 +112,13 @@ def family(key: str) -> Family | None:
     return Family(f"{host}/{_NUMBER.sub('0', path)}?{names}", VARIANTS)
 
 
-def is_same_calendar(key: str, other: str) -> bool:
-    """A calendar needs more patience than other combinations of parameters, since its events may be far apart."""
-    group = family(key)
-    return group is not None and group.trap is CALENDAR and group == family(other)
+def is_other_date(link: str, page: str) -> bool:
+    """Whether a link leads to another date of its page's calendar, and changes nothing else."""
+    if not (group := family(link)) or group.trap is not CALENDAR or group != family(page):
+        return False
+    own = queries.address(link)
+    name = own.path.rpartition("/")[2]
+    return all(_DATE.search(f"{name}?{pair[0]}={pair[1]}") for pair in own.added_to(queries.address(page)).pairs)
 
 
 def _ways_out(group: Family, key: str, links: Collection[str]) -> list[str]:

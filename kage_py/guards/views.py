@@ -27,6 +27,8 @@ from kage_py.store.store import Store
 _LIFT = "; --keep-param NAME or --keep-views saves it"
 DUPLICATE = Reason(f"shows the same as a saved page, where its links lead{_LIFT}", Cause.SEEN)
 COMBINATION = f"a combination of parameters that show nothing new{_LIFT}"
+SORTED = Reason(f"a sort order that shows nothing new{_LIFT}", Cause.SEEN)
+SAMPLED = Reason(COMBINATION, Cause.SEEN)
 UNINDEXED = Reason("a view of a page that the site marks noindex and nofollow; --keep-views saves it", Cause.SEEN)
 LIKE_UNINDEXED = f"like other views that the site marks noindex and nofollow{_LIFT}"
 
@@ -110,6 +112,8 @@ class ViewDetector:
         if original and may_go:
             omission = Omission(page.key, DUPLICATE, original)
         is_new = not omission and self._shows_something_new(page.key, signals.digest)
+        if may_go and not (omission or is_new):
+            omission = self._as_rearrangement(page)
         if not omission:
             self._register(page, signals.digest, is_replaceable=may_go)
         is_content = is_new and (not (is_noindex or signals.canonical) or leads_on())
@@ -117,6 +121,15 @@ class ViewDetector:
             self._evidence.add(_choice_marks("view", own))
         self._count_visit(page, is_new and not is_unindexed)
         return Verdict(is_content or bool(page.seed), is_new, omission)
+
+    def _as_rearrangement(self, page: Entry) -> Omission | None:
+        """A page with nothing new may be a selection, such as a category. A sort order or a combination is not kept."""
+        own, referrer = address(page.key), address(page.referrer)
+        if (unsorted := own.without_sorting()) != own and (original := self._saved_at(unsorted)):
+            return Omission(page.key, SORTED, original)
+        if self._adds_views(page) and not (own.is_page_of(referrer) and self._saved_at(referrer)):
+            return Omission(page.key, SAMPLED, self._stand_in(page))
+        return None
 
     def _shows_something_new(self, key: str, digest: ContentDigest) -> bool:
         facts, figures = self._evidence.add(digest.facts), self._evidence.add(digest.figures)
@@ -207,7 +220,8 @@ class ViewDetector:
         if own.is_page_of(page) and found_on.is_new:
             return Hold.NONE
         if not found_on.is_content:
-            return later if traps.is_same_calendar(link.key, link.referrer) else Hold.UNTIL_LAST
+            # A calendar needs more patience than samples give, since its events may be far apart.
+            return later if traps.is_other_date(link.key, link.referrer) else Hold.UNTIL_LAST
         if is_nofollow:
             return later
         if own.path != page.path and not self._store.frontier.state(own.path) and self._note("linked", own.path):
@@ -226,12 +240,26 @@ class ViewDetector:
     def sample_kind(self, link: Entry, hold: int) -> str | None:
         """What it would be a sample of. None if it is to be looked at in any case."""
         own, page = address(link.key), address(link.referrer)
-        if hold == Hold.UNTIL_CONTENT_IS_DONE and not self._adds_views(link):
+        if hold == Hold.UNTIL_CONTENT_IS_DONE and not (self._adds_views(link) or self._is_another_way_back(link)):
             return None
         if self.is_untried(link) or (own.path != page.path and not self._stand_in(link)):
             return None
-        is_second_page = own.is_page_of(page) and self._has("first with a value", str(page))
-        return None if is_second_page else self._sample_kind(link)[0]
+        if self._continues_selection(link) and (self._saved_at(page) or page == page.without_paging()):
+            return None
+        return self._sample_kind(link)[0]
+
+    def _continues_selection(self, link: Entry) -> bool:
+        """Whether it is a further page of a list that one new filter gave."""
+        own = address(link.key)
+        is_first = self._has("first with a value", str(own.without_paging()))
+        return is_first and own.is_page_of(address(link.referrer)) and own == own.without_sorting()
+
+    def _is_another_way_back(self, link: Entry) -> bool:
+        """A list may hand its own address to each item. The first such link of each page is looked at."""
+        own = address(link.key)
+        if not own.pairs or own.without_way_back(address(link.referrer)).pairs:
+            return False
+        return not self._note("way back", f"{_step(link)} {link.referrer}")
 
     def has_room_for_sample(self, link: Entry) -> bool:
         kind, least = self._sample_kind(link)
@@ -258,15 +286,15 @@ class ViewDetector:
         return max((looks for looks, finds in map(self._evidence.tally, markers) if not finds), default=0)
 
     def _adds_views(self, link: Entry) -> bool:
-        """Whether it adds to its page's parameters only such as have each shown nothing new by themselves."""
+        """Whether it adds to its page's parameters only a sort order, or such as each showed nothing new alone."""
         own, page = address(link.key), address(link.referrer)
         is_combination = own.path == page.path and len(own.choices()) > 1
-        return is_combination and all(map(self._evidence.has, _choice_marks("view", own.added_to(page))))
+        marks = _choice_marks("view", own.added_to(page).without_sorting())
+        return is_combination and all(map(self._evidence.has, marks))
 
     def _sample_kind(self, link: Entry) -> tuple[str, int]:
         """With the number of samples that it gets in any case."""
-        own, page = address(link.key), address(link.referrer)
-        if own.is_page_of(page) and self._has("first with a value", str(own.without_paging())):
+        if self._continues_selection(link):
             return f"pages of {_step(link)}", PAGING_SAMPLES
         return f"samples of {_step(link)}", SAMPLES
 
@@ -274,12 +302,15 @@ class ViewDetector:
         """The saved page that is most like a link which is not looked at."""
         page = address(link.referrer)
         own = address(link.key).without_way_back(page)
-        for near in (own, own.added_to(page)):
-            if found := self._evidence.original(_place(near)):
-                return found.key
-            if not near.pairs and self._store.frontier.is_settled_page(near.path):
-                return near.path
+        for near in (own, own.without_sorting(), own.added_to(page)):
+            if key := self._saved_at(near):
+                return key
         return link.referrer if own.path == page.path else ""
+
+    def _saved_at(self, own: Address) -> str | None:
+        if found := self._evidence.original(_place(own)):
+            return found.key
+        return own.path if not own.pairs and self._store.frontier.is_settled_page(own.path) else None
 
     def _note(self, what: str, about: str) -> bool:
         """False if that was known."""

@@ -22,10 +22,10 @@ class ContentDigest(NamedTuple):
     whole: int
     unordered: int  # the same for any order of those
     link_order: int
-    offers: list[int]  # each parameter in its links, with its value
     parts: list[int]  # each of those
     facts: list[int]  # the same without numbers, and without what the page repeats from its query
     figures: list[int]  # the numbers
+    offers: list[int]  # each parameter in its links, with its value
 
 
 @dataclass

@@ -105,9 +105,9 @@ def test_the_cut_comes_where_the_manual_says(serve, clone, name, patience):
 @pytest.mark.slow
 def test_the_cut_is_the_same_for_any_workers_and_across_runs(serve, clone, tmp_path, monkeypatch):
     lower_patience(monkeypatch, 10)
-    server = serve(trapped("calendar-query"))
+    server = serve(trapped("past-the-end"))
     whole = clone(server.url, out=tmp_path / "whole", workers=1)
-    clone(server.url, workers=16, max_pages=whole.result.pages - 15)
+    clone(server.url, workers=16, max_pages=whole.result.pages - 5)
     parts = clone(server.url, workers=16)
     assert (parts.result.continued, parts.result.warnings) == (True, whole.result.warnings)
     assert whole.result.warnings

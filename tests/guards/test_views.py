@@ -67,7 +67,7 @@ def test_a_list_ends_with_each_item_once(copy):
     assert sorted(items) == sorted(f"/item/{n}" for n in range(20))
     assert (copy.result.remaining, copy.result.warnings, copy.result.exit_code) == (0, (), 0)
     assert copy.result.pages < 60
-    assert set(copy.result.skipped) == {views.DUPLICATE, views.COMBINATION}
+    assert set(copy.result.skipped) == {views.DUPLICATE, views.SORTED, views.COMBINATION}
 
 
 def test_a_parameter_that_matters_on_two_pages_keeps_those_two(copy):
