@@ -24,6 +24,9 @@ class Cause(IntFlag):
     NOW_REDIRECTS = 8192
     SEEN = 16384  # it was visited, and left out for what it showed
     # The rules that skip a URL, each of which an option lifts.
+    VIEW = 2**15
+    PROFILE = 2**16
+    IGNORED_PARAMETER = 2**17
     ROBOTS = 2**20
     EXCLUDED = 2**21
     FILTERED = 2**22

@@ -16,6 +16,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from kage_py import urls
+from kage_py.reasons import Cause, Reason
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Profile:
     index_pages: tuple[str, ...]
 
     @property
-    def reason(self) -> str:
-        return f"no content, by the {self.name} profile; --no-profile looks at it"
+    def reason(self) -> Reason:
+        return Reason(f"no content, by the {self.name} profile", Cause.PROFILE)
 
     def is_view(self, key: str) -> bool:
         return bool(self.views.search(unquote(key.removeprefix(urls.origin(key)))))

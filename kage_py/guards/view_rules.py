@@ -7,8 +7,9 @@ from kage_py import queries, urls
 from kage_py.guards.profiles import Profile, profile_for
 from kage_py.guards.views import Omission
 from kage_py.options import Options
+from kage_py.reasons import Cause, Reason
 
-IGNORED = "saved without a parameter that --ignore-param names"
+IGNORED = Reason("followed without an ignored parameter", Cause.IGNORED_PARAMETER)
 
 
 def _matcher(names: Iterable[str]) -> Callable[[str], object]:

@@ -24,13 +24,13 @@ from kage_py.rewrite.digest import long_hash, short_hashes
 from kage_py.rewrite.discover import discover_html
 from kage_py.store.store import Store
 
-_LIFT = "; --keep-param NAME or --keep-views saves it"
-DUPLICATE = Reason(f"shows the same as a saved page, where its links lead{_LIFT}", Cause.SEEN)
-COMBINATION = f"a combination of parameters that show nothing new{_LIFT}"
-SORTED = Reason(f"a sort order that shows nothing new{_LIFT}", Cause.SEEN)
-SAMPLED = Reason(COMBINATION, Cause.SEEN)
-UNINDEXED = Reason("a view of a page that the site marks noindex and nofollow; --keep-views saves it", Cause.SEEN)
-LIKE_UNINDEXED = f"like other views that the site marks noindex and nofollow{_LIFT}"
+_SEEN = Cause.VIEW | Cause.SEEN
+DUPLICATE = Reason("shows the same as a saved page, where its links lead", _SEEN)
+SORTED = Reason("a sort order that shows nothing new", _SEEN)
+COMBINATION = Reason("a combination of parameters that show nothing new", Cause.VIEW)
+SAMPLED = Reason(COMBINATION, _SEEN)
+UNINDEXED = Reason("a view of a page that the site marks noindex and nofollow", _SEEN)
+LIKE_UNINDEXED = Reason("like other views that the site marks noindex and nofollow", Cause.VIEW)
 
 SAMPLES = 3  # of each kind of combination
 PAGING_SAMPLES = 20  # a list may begin with known items, and go on to others

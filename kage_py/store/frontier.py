@@ -125,7 +125,7 @@ class Frontier:
     def has_own_visit(self, key: str) -> bool:
         """Whether an entry has answered, or will answer, for what is at this key."""
         sql = f"""SELECT 1 FROM frontier WHERE key = ? AND NOT revocable
-            AND (state NOT IN ('skipped', 'alias') OR cause = {Cause.SEEN})"""
+            AND (state NOT IN ('skipped', 'alias') OR cause & {Cause.SEEN})"""
         return self._database.row(sql, key) is not None
 
     def is_settled_page(self, key: str) -> bool:

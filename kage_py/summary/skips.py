@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kage_py import urls
 from kage_py.guards.unsafe_links import without_tokens
+from kage_py.guards.view_rules import ViewRules
 from kage_py.options import Options
 from kage_py.options.rules import parse_rules
 from kage_py.policy.scope import Scope
@@ -22,6 +23,8 @@ _GROUPS = f"""SELECT reason, count(*), url, cause, target,
 # Links that act have no entry: a ready-made --allow-action would invite pasting it unread.
 _SWITCHES = {
     Cause.ROBOTS: Suggestion(("--no-robots",)),
+    Cause.VIEW: Suggestion(("--keep-views",)),
+    Cause.PROFILE: Suggestion(("--no-profile",)),
     Cause.META_ROBOTS: Suggestion(("--meta-robots",), remove=True),
     Cause.ONLY_PAGES: Suggestion(("--only-pages",), remove=True),
     Cause.DELETED: Suggestion(("--keep-deleted",), remove=True),
@@ -45,6 +48,9 @@ def _lifting(reason: str, cause: Cause, url: str, hosts: list[str], options: Opt
     if Cause.EXCLUDED in cause:
         paths = [path for path in options.exclude if Scope(hosts, Options(exclude=(path,))).excludes(url)]
         return Suggestion(tuple(word for path in paths for word in ("--exclude", path)), remove=True) if paths else None
+    if Cause.IGNORED_PARAMETER in cause:
+        names = (name for name in options.ignore_param if ViewRules(Options(ignore_param=(name,))).omission(url, None))
+        return Suggestion(tuple(word for name in names for word in ("--ignore-param", name)), remove=True)
     if Cause.FILTERED in cause:
         rules = (rule.text for text in (*options.filter_file, *options.filter) for rule in parse_rules(text))
         rule = next((each for each in rules if reason in (filtered(each), redirected(filtered(each)))), None)
