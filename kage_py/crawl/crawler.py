@@ -135,7 +135,7 @@ class Crawler:
                 await self._add_sitemaps()
                 await self._crawl_with_views()
                 if self._scheduler.release_postponed():
-                    await self._crawl_to(self._options.depth_limit)
+                    await self._crawl_with_views()
             if misled := await self._endpoints.misled_pages():
                 self._committer.requeue(misled)
                 await self._crawl_with_views()
@@ -179,7 +179,7 @@ class Crawler:
         for requeue in (self._second_pass.requeue_incomplete_pages, self._second_pass.requeue_failed_pages):
             requeue()
             self._committer.recount()
-            await self._crawl_to(0 if self._options.no_follow else self._options.depth_limit)
+            await (self._crawl_to(depth=0) if self._options.no_follow else self._crawl_with_views())
             if not self._has_room():
                 break
         await self._finish_assets()
