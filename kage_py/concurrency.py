@@ -12,7 +12,7 @@ from itertools import count, islice
 from typing import Any, TypeVar, TypeVarTuple
 
 from kage_py.errors import WorkerLost
-from kage_py.machine import cores
+from kage_py.machine import NEW_PROCESS_GROUP, cores
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -99,7 +99,9 @@ class ProcessPool:
     def _start(self) -> subprocess.Popen[bytes]:
         # A process group of its own keeps Ctrl-C from it. Not a new session, in which Linux would ignore its niceness.
         command = [sys.executable, "-c", _START, *sys.path]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0, creationflags=NEW_PROCESS_GROUP
+        )
         self._started.append(process)
         return process
 

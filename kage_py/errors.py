@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from kage_py import urls
+from kage_py import machine, urls
 from kage_py.reasons import Cause, blocked, cause_of
 
 
@@ -110,10 +110,14 @@ class WorkerLost(Failed, KageError):
     """The process that did some work died twice over it. In a crawl that costs one URL, and elsewhere the run."""
 
 
+def install_command(extra: str) -> str:
+    return machine.command_line(("pip", "install", f"kage-py[{extra}]"))
+
+
 def require(extra: str, *modules: str) -> None:
     for module in modules:
         if not find_spec(module):
-            raise KageError(f"this needs {module}; install it with: pip install 'kage-py[{extra}]'")
+            raise KageError(f"this needs {module}; install it with: {install_command(extra)}")
 
 
 log = logging.getLogger(__name__)

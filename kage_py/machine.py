@@ -1,9 +1,13 @@
-"""The cores and memory of this machine, container limits included, and the scheduling policy that kage runs under."""
+"""What differs between machines: cores, memory and open files, the scheduling policy, and the shell."""
 
 import math
 import os
+import re
+import shlex
+import shutil
+import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -11,6 +15,10 @@ from pathlib import Path
 _TABS_PER_CORE = 2  # one computes while the other waits
 _BYTES_PER_TAB = 400_000_000
 _MOST_TABS = 16
+_OPEN_FILES = 10_240  # the most that macOS grants
+_IS_WINDOWS = sys.platform == "win32"
+# For `creationflags`. It keeps Ctrl-C from a child on Windows, which ignores `process_group` and `start_new_session`.
+NEW_PROCESS_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def _cgroup(name: str) -> list[int]:
@@ -33,6 +41,45 @@ def memory() -> float:
 
 def default_tabs(cores: int, memory: float) -> int:
     return max(1, int(min(_TABS_PER_CORE * cores, memory / _BYTES_PER_TAB, _MOST_TABS)))
+
+
+def open_files() -> int:
+    """How many files and sockets this process may have open."""
+    if sys.platform == "win32":
+        return 512  # all that select() takes there
+    import resource
+
+    soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return _OPEN_FILES if soft == resource.RLIM_INFINITY else soft
+
+
+def raise_open_file_limit() -> None:
+    """macOS starts a process with 256, which the browser inherits."""
+    if sys.platform != "win32" and open_files() < _OPEN_FILES:
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def posix_shell() -> str | None:
+    """Git for Windows has one, but puts only its git on the PATH."""
+    git = shutil.which("git")
+    return shutil.which("sh") or (git and shutil.which("sh", path=Path(git).parent.with_name("bin")))
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Quoted for the user to paste. cmd.exe knows only double quotes."""
+    if not _IS_WINDOWS:
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w./:\\=+-]+", word) else _double_quoted(word) for word in words)
+
+
+def _double_quoted(word: str) -> str:
+    """Backslashes before a quote are doubled, or they would escape it."""
+    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
 
 
 owns_process = ContextVar("owns_process", default=False)

@@ -2,43 +2,16 @@
 
 import re
 from functools import lru_cache
-from mimetypes import MimeTypes
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-_TYPES = MimeTypes().types_map[True] | {
-    ".apng": "image/apng",
-    ".avif": "image/avif",
-    ".webp": "image/webp",
-    ".jxl": "image/jxl",
-    ".woff": "font/woff",
-    ".woff2": "font/woff2",
-    ".ttf": "font/ttf",
-    ".otf": "font/otf",
-    ".ogg": "audio/ogg",
-    ".ogv": "video/ogg",
-    ".m4a": "audio/mp4",
-    ".m4v": "video/x-m4v",
-    ".mkv": "video/x-matroska",
-    ".mka": "audio/x-matroska",
-    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
-    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    ".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
-    ".odt": "application/vnd.oasis.opendocument.text",
-    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
-    ".odp": "application/vnd.oasis.opendocument.presentation",
-    ".aac": "audio/aac",
-    ".flac": "audio/flac",
-    ".wav": "audio/wav",
-    ".vtt": "text/vtt",
-    ".gz": "application/gzip",
-    ".epub": "application/epub+zip",
-    ".xml": "application/xml",
-    ".rss": "application/rss+xml",
-    ".atom": "application/atom+xml",
-}
+# Not the standard library's table, which differs from one Python to the next.
+_TABLE = [line.split() for line in Path(__file__).with_name("mime.types").read_text("ascii").splitlines()[1:]]
+_TYPES = {f".{suffix}": mime for mime, *suffixes in _TABLE for suffix in suffixes}
+_EXTENSIONS = {mime: f".{usual}" for mime, usual, *_ in _TABLE} | {"audio/webm": ".webm"}
 _SYNONYMS = {
     "text/xml": "application/xml",
+    "application/javascript": "text/javascript",
     "image/x-icon": "image/vnd.microsoft.icon",
     "image/jpg": "image/jpeg",
     "audio/x-wav": "audio/wav",
@@ -47,14 +20,6 @@ _SYNONYMS = {
     "application/x-gzip": "application/gzip",
     "audio/mp3": "audio/mpeg",
     "application/x-zip-compressed": "application/zip",
-}
-_EXTENSIONS = {mime: suffix for suffix, mime in reversed(_TYPES.items())} | {
-    "application/xml": ".xml",
-    "application/octet-stream": ".bin",
-    "audio/mpeg": ".mp3",
-    "audio/aac": ".aac",
-    "audio/webm": ".webm",
-    "text/plain": ".txt",
 }
 
 # Suffixes that mean a page, or a program that writes one. The lists differ because a mistake costs each something else.

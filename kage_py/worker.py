@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ _NICENESS = 7  # the parent also serves the network connections, so it gets a co
 
 
 def work() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent still needs us after Ctrl-C, to write the mirror
     with suppress(AttributeError, OSError):  # not on Windows
         os.nice(_NICENESS)
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(1, "wb", closefd=False) as answers:

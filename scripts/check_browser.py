@@ -13,7 +13,7 @@ from kage_py.render.launch import NotInstalled, launch_installed
 async def check() -> int:
     async with async_playwright() as playwright:
         try:
-            await (await launch_installed(playwright.chromium, Options(no_sandbox=True), ())).close()
+            await (await launch_installed(playwright.chromium, Options(no_sandbox=True), ())).browser.close()
         except NotInstalled:
             return 1
         except BrowserError as error:

@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from kage_py import urls
+from kage_py import machine, urls
 from kage_py.api import CHECK_OPTIONS
 from kage_py.errors import UsageError
 from kage_py.options import DECLARATIONS
@@ -305,7 +305,7 @@ def command_line(translation: Translation) -> tuple[str, bool]:
     words = [translation.command, *map(_redacted_url, translation.urls)]
     for name, *values in translation.flags:
         words += [name, *(_redacted_value(name, value) for value in values)]
-    return shlex.join(["kage", *words]), words != translation.words
+    return machine.command_line(["kage", *words]), words != translation.words
 
 
 def _redacted_url(address: str) -> str:

@@ -8,6 +8,7 @@ from click.shell_completion import BashComplete, add_completion_class, get_compl
 
 from kage_py import machine
 from kage_py.cli import mirrors, sites
+from kage_py.cli.doctor import doctor
 from kage_py.cli.options import with_common_options
 from kage_py.cli.terminal import INTERRUPTED, StderrHandler, say
 from kage_py.errors import KageError
@@ -51,6 +52,7 @@ _COMMANDS = (
     mirrors.serve,
     mirrors.open_zim,
     sites.trawl,
+    doctor,
     completion,
 )
 _NAMES = sorted(str(command.name) for command in _COMMANDS)
@@ -67,9 +69,11 @@ def kage() -> None:
 
 def main() -> None:
     machine.owns_process.set(True)
+    machine.raise_open_file_limit()
     logging.getLogger("kage_py").addHandler(StderrHandler())
     try:
-        code = kage.main(prog_name="kage", standalone_mode=False)
+        # On Windows click would expand $, % and * even in quotes, and so rewrite passwords and patterns.
+        code = kage.main(prog_name="kage", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         code = error.exit_code

@@ -2,13 +2,12 @@
 
 import logging
 import re
-import shlex
 from itertools import pairwise
 from typing import Any
 
 import click
 
-from kage_py import api
+from kage_py import api, machine
 from kage_py.cli.options import declared_options, set_by_user
 from kage_py.cli.reports import ReportOutput, print_summary, report_options
 from kage_py.cli.terminal import INTERRUPTED, logging_to, progress_display, run_until_signal, say
@@ -116,7 +115,7 @@ def login(url: str, save: str | None, **options: object) -> int:
     """
     say("Log in in the browser, then close its window or press Enter here.", err=True)
     file = api.login(url, save=save, **options)
-    say(f"Saved. Add this to kage clone: --storage-state {shlex.quote(str(file))}")
+    say(f"Saved. Add this to kage clone: --storage-state {machine.command_line([str(file)])}")
     return 0
 
 

@@ -23,6 +23,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from kage_py import urls
 from kage_py.errors import StoreError, UsageError
 from kage_py.export.view import SOFTWARE, MirrorView
+from kage_py.machine import NEW_PROCESS_GROUP
 from kage_py.mirror.manifest import is_inside, path_of
 from kage_py.mirror.names import linked_file
 
@@ -62,7 +63,12 @@ def _run_worker(task: ZimTask) -> None:
     with (
         TemporaryFile(dir=task.path.parent) as errors,
         subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors, start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            start_new_session=True,
+            creationflags=NEW_PROCESS_GROUP,
         ) as process,
     ):
         assert process.stdin

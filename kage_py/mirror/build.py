@@ -17,12 +17,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from kage_py import urls
+from kage_py import machine, urls
 from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.errors import StoreError
 from kage_py.mirror.live_links import LiveLinkCounter
 from kage_py.mirror.manifest import MANIFEST, Manifest, ManifestEntry, is_inside, manifest_text
-from kage_py.mirror.ownership import back_up_if_edited, claim_mirror, listed_files
+from kage_py.mirror.ownership import back_up_if_edited, claim_mirror, follow_case_changes, listed_files
 from kage_py.mirror.plan import MirrorPlan, plan_mirror
 from kage_py.mirror.writer import (
     FileChange,
@@ -77,6 +77,7 @@ class _MirrorBuilder:
         store.state.layout = {each.name: getattr(self._layout, each.name) for each in fields(LayoutOptions)}
         with store.database.transaction():
             plan = plan_mirror(store, mirror, self._pool, self._layout)
+        follow_case_changes(mirror, store)
         with pending_files(mirror, store.spool) as (files, manifest):
             failures = self._write_files(plan, files)
             self._comparison.add(Manifest(self._manifest, trusted=True), is_new=True)
@@ -105,7 +106,7 @@ class _MirrorBuilder:
                         self._warn(warnings)
                 self._live_links.add(key for each in batch for key in each.live_links)
                 failures.extend(each.failure for each in batch if each.failure)
-                yield from (each.entry for each in batch)
+                yield from (each.entry for each in batch if each.entry)
 
         with self._manifest.open("w", encoding="utf-8", newline="\n") as file, self._journal.open("w") as journal:
             file.writelines(manifest_text(self._manifest_head(), entries(journal)))
@@ -167,9 +168,11 @@ class _MirrorBuilder:
 
 def run_for_file(command: str, path: Path) -> list[Problem]:
     """Run an --each-file command. The site chose the name, so the shell gets it as an argument, and as one word."""
-    script = _SHELL_TOKEN.sub(_as_one_word, command)
+    shell, script = machine.posix_shell() or "sh", _SHELL_TOKEN.sub(_as_one_word, command)
     try:
-        status = subprocess.run(["sh", "-c", script, path], stdin=subprocess.DEVNULL, check=False).returncode
+        status = subprocess.run(
+            [shell, "-c", script, path.as_posix()], stdin=subprocess.DEVNULL, check=False
+        ).returncode
     except OSError as error:
         return [Problem(str(path), _EACH_FILE_FAILED, f"sh: {error.strerror}")]
     return [Problem(str(path), _EACH_FILE_FAILED, f"exit status {status}")] if status else []

@@ -20,6 +20,14 @@ from kage_py.redaction.redactor import Publisher
 OWN_FOLDER = "_kage"
 _LONGEST_NAME = 100  # in bytes
 _LONGEST_FOLDER = 140  # in bytes, for all the folders of a path together
+# In UTF-16 units. Windows allows 259, of which the mirror's own path takes some.
+_LONGEST_PATH, _FOLDERS_OF_LONG_PATH = 160, 99
+# Listed, because what `str.isprintable` says of a new character depends on the version of Python.
+_UNPRINTABLE = re.compile(
+    r"[\0-\x1f\x7f-\xa0\xad\u0600-\u0605\u061c\u06dd\u070f\u0890\u0891\u08e2\u1680\u180e\u2000-\u200f\u2028-\u202f"
+    r"\u205f-\u206f\u3000\ud800-\uf8ff\ufdd0-\ufdef\ufeff\ufff0-\ufffb\ufffe\uffff\U000110bd\U000110cd"
+    r"\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U00040000-\U000e00ff\U000e01f0-\U0010ffff]"
+)
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*#%]|^[. ]|[. ]$|(?<=^git)~', re.IGNORECASE)
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,8}\Z")
@@ -55,11 +63,34 @@ def host_folder(url: str) -> str:
 
 
 def safe_name(name: str) -> str:
-    name = "".join(each if each.isprintable() else "_" for each in unicodedata.normalize("NFC", name))
+    name = _UNPRINTABLE.sub("_", unicodedata.normalize("NFC", name))
     if len(name.encode()) > _LONGEST_NAME:
         name = f"{name.encode()[: _LONGEST_NAME - 9].decode(errors='ignore')}-{short_hash(name)}"
     name = _FORBIDDEN.sub("_", name) or "_"
     return f"_{name}" if _DEVICE.fullmatch(name) else name
+
+
+def within_limit(parts: list[str]) -> list[str]:
+    """The path as it is, or cut to what Windows can hold. Files of one folder that are cut stay together."""
+    if _length(*parts) <= _LONGEST_PATH:
+        return parts
+    *folders, name = parts
+    if _length(*folders) > _FOLDERS_OF_LONG_PATH:
+        digest = short_hash("/".join(folders))
+        while _length(*folders, digest) > _FOLDERS_OF_LONG_PATH:
+            folders.pop()
+        folders.append(digest)
+    if _length(*folders, name) > _LONGEST_PATH:
+        stem, dot, extension = name.rpartition(".")
+        end = f"-{short_hash(name)}{'.tar' * stem.endswith('.tar')}{dot}{extension}"
+        while _length(*folders, stem + end) > _LONGEST_PATH:
+            stem = stem[:-1]
+        name = stem + end
+    return [*folders, name]
+
+
+def _length(*parts: str) -> int:
+    return len("/".join(parts).encode("utf-16-le")) // 2
 
 
 def candidates(

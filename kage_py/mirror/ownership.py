@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import unicodedata
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +11,7 @@ from uuid import uuid4
 
 from kage_py.errors import UsageError
 from kage_py.mirror.manifest import MANIFEST, SUPPORT, Manifest, ManifestEntry, digest_of
+from kage_py.mirror.names import folded
 from kage_py.records import Kind, Problem
 from kage_py.store.store import EDITED, Store
 
@@ -64,6 +66,37 @@ def _disown_replaced(mirror: Path, store: Store) -> None:
             if not (path := mirror / entry["file"]).is_file() or digest_of(path) != entry.get("sha256")
         )
     store.last_manifest.unlink()
+
+
+def spelled_on_disk(mirror: Path, file: str) -> str:
+    """The name of an existing file as its folders list it. On a disk that ignores case, that may be another."""
+    parts: list[str] = []
+    for part in file.split("/"):
+        names = [unicodedata.normalize("NFC", each.name) for each in mirror.joinpath(*parts).iterdir()]
+        parts.append(part if part in names else next((each for each in names if folded(each) == folded(part)), part))
+    return "/".join(parts)
+
+
+def follow_case_changes(mirror: Path, store: Store) -> None:
+    """On a disk that ignores case, rename what the plan now spells differently, as /About/ that became /about/.
+
+    Otherwise removing the old file would remove the new one, and its folder would keep a name that links do not use.
+    """
+    for file, digest in store.files.leftovers():
+        for depth in range(1, len(parts := file.split("/")) + 1):
+            old = "/".join(parts[:depth])
+            new, is_folder = store.files.taken(folded(old)) or (old, False)
+            if new == old or not _is_same_entry(mirror / old, mirror / new):
+                continue
+            (mirror / old).rename(mirror / new)
+            if old == file and not is_folder:
+                with store.database.transaction():
+                    store.files.disown([old])
+                    store.files.own([{"file": new, "sha256": digest}])
+
+
+def _is_same_entry(one: Path, other: Path) -> bool:
+    return os.path.lexists(one) and os.path.lexists(other) and os.path.samestat(one.lstat(), other.lstat())
 
 
 def listed_files(mirror: Path, store: Store) -> Iterator[ManifestEntry]:

@@ -1,5 +1,6 @@
 """Decides which files the mirror has, and gives each a name of its own, the same whatever order it was crawled in."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +20,9 @@ from kage_py.mirror.names import (
     short_hash,
     url_parts,
     variants,
+    within_limit,
 )
+from kage_py.mirror.ownership import spelled_on_disk
 from kage_py.mirror.search.build import build_search
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Resource
@@ -142,7 +145,7 @@ class _NameAllocator:
 
     def place(self, is_asset: bool, key: str, paths: Iterator[list[str]]) -> str:
         """Give a key the first of these paths that is free."""
-        self._take(file := next(filter(None, map(self._free, paths))))
+        self._take(file := next(filter(None, map(self._free_and_short, paths))))
         self._files.assign(is_asset, key, file)
         return file
 
@@ -159,6 +162,12 @@ class _NameAllocator:
         self._files.assign(True, SUPPORT_KEY + file, file)
         return True
 
+    def _free_and_short(self, parts: list[str]) -> str | None:
+        """A folder that steps around a file gets a longer name, so the path may have to be cut again."""
+        while (file := self._free(within_limit(parts))) and within_limit(parts := file.split("/")) != parts:
+            pass
+        return file
+
     def _free(self, parts: list[str]) -> str | None:
         """The path, with its folders spelled as they already are, or None if the name is taken."""
         prefix = ""
@@ -174,15 +183,18 @@ class _NameAllocator:
             spelling, is_folder = holder
             return spelling if is_folder else None
         on_disk = self._mirror / path
-        return path if (on_disk.is_dir() and not on_disk.is_symlink()) or not self._is_foreign(path) else None
+        is_free = not os.path.lexists(on_disk) or (on_disk.is_dir() and not on_disk.is_symlink())
+        return path if is_free or not self._is_foreign(path) else None
 
     def _is_foreign(self, file: str) -> bool:
         """Whether something that kage did not write has this name."""
         path = self._mirror / file
-        if path.is_symlink() or not path.exists():
-            return path.is_symlink()
+        if not os.path.lexists(path):  # which, unlike pathlib, does not raise on a name that the disk refuses
+            return False
+        if path.is_symlink():
+            return True
         if not path.is_dir():
-            return not self._files.owns(file)
+            return not (self._files.owns(file) or self._files.owns(spelled_on_disk(self._mirror, file)))
         # A folder that holds only our leftovers is gone before anything is written.
         inside = [f"{file}/{each.name}" for each in path.iterdir()]
         return not inside or any(map(self._is_foreign, inside))

@@ -32,6 +32,9 @@ log = logging.getLogger(__name__)
 _PLACEHOLDER_PAGE = html_page("Not copied", "<p>kage could not write this page.")
 _IN_MIRROR = ".kage-new"
 _CHUNK = 2**16
+# How systems refuse a name. Windows says that a path which is too long does not exist.
+_BAD_NAME = (errno.ENAMETOOLONG, errno.ENOENT, errno.EINVAL, errno.EILSEQ)
+_NAME_REFUSED = "this system refuses its file name; try a shorter --out"
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ class FileChange(NamedTuple):
 
 
 class WrittenFile(NamedTuple):
-    entry: ManifestEntry
+    entry: ManifestEntry | None  # None if there is no file
     change: FileChange | None = None
     warning: Problem | None = None
     failure: Problem | None = None
@@ -201,14 +204,26 @@ class _FileWriter:
         except Exception as error:
             log.debug("unforeseen error", exc_info=True)
             failure = Problem.public(resource.key, "a bug in kage", ascii(error)[:300])
-            if planned.last_digest and (self._mirror / planned.file).is_file():
-                return WrittenFile(self._entry(planned, resource, planned.last_digest), failure=failure)
+            if earlier := self._earlier_entry(planned, resource):
+                return WrittenFile(earlier, failure=failure)
             data = _PLACEHOLDER_PAGE if resource.mime in HTML_TYPES else b""
         if data and resource.kind is Kind.PAGE:
             data = self._linked(self._with_footer(data, resource), planned.file)
         content, warning = self._redacted(resource, data)
-        digest, change = self._put(planned, content)
+        try:
+            digest, change = self._put(planned, content)
+        except OSError as error:
+            if error.errno not in _BAD_NAME:
+                raise
+            earlier = self._earlier_entry(planned, resource)
+            return WrittenFile(earlier, failure=Problem.public(resource.key, _NAME_REFUSED, planned.file))
         return WrittenFile(self._entry(planned, resource, digest), change, warning, failure, links.live)
+
+    def _earlier_entry(self, planned: PlannedFile, resource: Resource) -> ManifestEntry | None:
+        """For the file as we last wrote it, if that is still there."""
+        if planned.last_digest and is_inside(self._mirror, planned.file):
+            return self._entry(planned, resource, planned.last_digest)
+        return None
 
     def _with_footer(self, data: bytes, page: Resource) -> bytes:
         if not (footer := self._settings.layout.footer):

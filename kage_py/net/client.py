@@ -11,13 +11,13 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlOpt
+from curl_cffi import Curl, CurlECode, CurlError, CurlHttpVersion, CurlOpt
 from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 
 from kage_py import reasons, urls
 from kage_py.errors import Failed, NoTls, TooLarge, TooSlow, Transient, UrlError
 from kage_py.net import lenient
-from kage_py.net.connections import PROXY_LOGIN, Connector, Route, perform, translate
+from kage_py.net.connections import PROXY_LOGIN, Connector, Route, connection_pool, perform, translate
 from kage_py.quantities import format_size
 from kage_py.records import HTML_TYPES, Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
@@ -179,7 +179,7 @@ class HttpClient:
     def __init__(self, connector: Connector, spool: Path) -> None:
         self._connector = connector
         self._spool = spool
-        self._multi = AsyncCurl()
+        self._multi = connection_pool()
         # What worked, by origin and by whether the method is safe, so that a server is not asked for everything twice.
         self._protocols: dict[tuple[str, bool], _Protocol] = {}
 

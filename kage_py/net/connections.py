@@ -6,6 +6,7 @@ import re
 import socket
 import ssl
 import sys
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,10 +14,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast
 
-from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlInfo, CurlOpt
+from curl_cffi import AsyncCurl, Curl, CurlECode, CurlError, CurlHttpVersion, CurlInfo, CurlMOpt, CurlOpt
 from curl_cffi.curl import DEFAULT_CACERT
 
-from kage_py import reasons, urls
+from kage_py import machine, reasons, urls
 from kage_py.errors import Failed, NoTls, TimedOut, Transient, UrlError, UsageError
 from kage_py.options import Options
 from kage_py.options.network import Proxy
@@ -162,6 +163,16 @@ def client_context(authorities: str | None) -> ssl.SSLContext:
     else:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context
+
+
+def connection_pool() -> AsyncCurl:
+    """Transfers wait in it rather than use up the open files, which pictures on a hundred hosts otherwise can."""
+    with warnings.catch_warnings():
+        # On Windows, Playwright needs the Proactor loop. curl_cffi copes with it, but says so each time.
+        warnings.filterwarnings("ignore", r"\s*Proactor event loop")
+        pool = AsyncCurl()
+    pool.setopt(CurlMOpt.MAX_TOTAL_CONNECTIONS, max(1, machine.open_files() // 2))  # type: ignore[no-untyped-call]
+    return pool
 
 
 async def perform(multi: AsyncCurl, curl: Curl) -> None:

@@ -224,8 +224,10 @@ class Fetcher:
 
     async def _send(self, request: Request, route: Route, limit: int, broken: list[RawResponse] | None) -> RawResponse:
         if request.url.startswith("ftp:"):
-            return await self._ftp.send(request, route, limit, self.logins.password(request.url))
-        return await self._with_trust(request.url, route, partial(self._client.send, request, route, limit, broken))
+            send = partial(self._ftp.send, request, route, limit, self.logins.password(request.url))
+        else:
+            send = partial(self._client.send, request, route, limit, broken)
+        return await self._with_trust(request.url, route, send)
 
     async def _with_trust(self, url: str, route: Route, connect: Callable[[], Awaitable[T]]) -> T:
         """Connect, and look further for an unknown issuer. A failed handshake sends nothing, so retrying is safe."""

@@ -12,10 +12,10 @@ from urllib.parse import quote, unquote, urlsplit
 from curl_cffi import AsyncCurl, CurlECode, CurlError, CurlOpt
 from curl_cffi.curl import CURL_WRITEFUNC_ERROR
 
-from kage_py import mimes, reasons
+from kage_py import mimes, reasons, urls
 from kage_py.errors import Failed, TooLarge, Transient, Unavailable
 from kage_py.net.client import HttpClient, PartialGet, RawResponse, empty_response
-from kage_py.net.connections import Connector, NoTunnel, Route, perform, translate
+from kage_py.net.connections import Connector, NoTunnel, Route, connection_pool, perform, translate
 from kage_py.options.logins import Password
 from kage_py.quantities import format_size
 from kage_py.records import Headers, Request
@@ -24,6 +24,9 @@ from kage_py.records.http import DOCUMENT_LIMIT
 FTP_CONNECTIONS = 2  # servers allow each client only a few
 IDLE_SECONDS = 15.0
 _MISSING = (CurlECode.REMOTE_FILE_NOT_FOUND, CurlECode.REMOTE_ACCESS_DENIED, CurlECode.FTP_COULDNT_RETR_FILE)
+# As in "530 Non-anonymous sessions must use encryption" and "534 Policy requires SSL".
+_DEMANDS_TLS = re.compile(r"[45]\d\d (?=.*\b(TLS|SSL|AUTH|[Ee]ncrypt\w+)\b).*(requir|must|first|have to|reconnect)")
+_TLS_FOR_ALL = 3  # CURLUSESSL_ALL
 
 
 class _Missing(Exception):
@@ -74,6 +77,7 @@ class FtpClient:
         self._spool = spool
         self._pool: AsyncCurl | None = None  # keeps the control connections
         self._busy = 0
+        self._needs_tls: set[str] = set()  # origins
         self._closer: asyncio.Task[None] | None = None
 
     async def close(self) -> None:
@@ -163,20 +167,26 @@ class FtpClient:
         settings[CurlOpt.SERVER_RESPONSE_TIMEOUT] = max(1, round(self._connector.timeout))
         if transfer.password:
             settings |= {CurlOpt.USERNAME: transfer.password.user, CurlOpt.PASSWORD: transfer.password.password}
+        if uses_tls := urls.origin(url) in self._needs_tls:
+            settings[CurlOpt.USE_SSL] = _TLS_FOR_ALL
         for setting, value in settings.items():
             curl.setopt(setting, value)
         try:
             async with self._open_pool() as pool:
                 await perform(pool, curl)
         except CurlError as error:
-            if not transfer.is_cut and error.code != CurlECode.BAD_DOWNLOAD_RESUME:
+            # Only on demand: many servers that merely offer TLS have a certificate that nobody trusts.
+            if not uses_tls and _DEMANDS_TLS.match(transfer.reply):
+                self._needs_tls.add(urls.origin(url))
+                await self._run(transfer, url, settings)
+            elif not transfer.is_cut and error.code != CurlECode.BAD_DOWNLOAD_RESUME:
                 raise _translate(error, transfer) from None
 
     @asynccontextmanager
     async def _open_pool(self) -> AsyncIterator[AsyncCurl]:
         if self._closer and self._pool:
             self._closer.cancel()
-        self._pool = self._pool or AsyncCurl()
+        self._pool = self._pool or connection_pool()
         self._busy += 1
         try:
             yield self._pool

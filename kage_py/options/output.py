@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from kage_py.errors import UsageError
+from kage_py.machine import posix_shell
 from kage_py.options.declare import choice, flag, local_path, one_line, option, pick
 
 _CONDITIONS = ("broken-links", "changes", "warnings")
@@ -50,6 +51,12 @@ def _expected_text(value: object) -> str:
     return " ".join(value.lstrip("\ufeff").split())
 
 
+def _shell_command(value: object) -> str:
+    if not posix_shell():
+        raise ValueError("it needs sh, which on Windows comes with Git")
+    return one_line(value)
+
+
 @dataclass(frozen=True)
 class OutputOptions:
     out: Path = option("Folder that holds the mirror and its state.", ".", local_path, "DIR", short="o")
@@ -66,7 +73,7 @@ class OutputOptions:
     no_state: bool = option("Delete the state once the run has ended.")
     test_links: bool = option("Ask whether the links that leave the scope work, and warn if not.")
     each_file: str | None = option(
-        "Run this shell command for each file that is written, with its path as $0.", None, one_line, "COMMAND"
+        "Run this shell command for each file that is written, with its path as $0.", None, _shell_command, "COMMAND"
     )
     report: Path | None = option("Also write report.json here.", None, local_path, "FILE")
     fail_on: tuple[str, ...] = option(

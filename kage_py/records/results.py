@@ -1,12 +1,11 @@
 """What a run tells its caller."""
 
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kage_py import reasons, urls
+from kage_py import machine, reasons, urls
 from kage_py.records.crawl import State
 from kage_py.records.summary import LiveLinks, SkipGroup, UrlGroup
 
@@ -28,7 +27,7 @@ def login_advice(failures: Iterable[Problem]) -> str:
     for problem in failures:
         if problem.reason.endswith((reasons.ASKS_FOR_LOGIN, reasons.LOGIN_EXPIRED)):
             again = " again" * problem.reason.endswith(reasons.LOGIN_EXPIRED)
-            command = shlex.join(("kage", "login", urls.origin(problem.url) + "/", "-o", "login.json"))
+            command = machine.command_line(("kage", "login", urls.origin(problem.url) + "/", "-o", "login.json"))
             return f"to log in{again}, run `{command}` and add --storage-state login.json, or give --cookies or --auth"
     return ""
 

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from playwright.async_api import (
@@ -26,10 +27,11 @@ from kage_py import machine, urls
 from kage_py.concurrency import race
 from kage_py.errors import BrowserError, SeedError, UsageError
 from kage_py.options import Options
-from kage_py.render.executables import chosen_browser, system_browser
+from kage_py.render.executables import chosen_browser, system_browsers
 
 log = logging.getLogger(__name__)
 
+_BUNDLED = "Playwright's Chromium"
 _DOWNLOAD_SECONDS = 900
 _CONNECT_SECONDS = 15
 NO_DIRECT_WEBRTC = (
@@ -38,46 +40,74 @@ NO_DIRECT_WEBRTC = (
 )
 # If `navigator.webdriver` is true, some pages show less, and identity providers refuse a login.
 NO_WEBDRIVER_FLAG = "--disable-blink-features=AutomationControlled"
-_HOW_TO_INSTALL = (
-    f"Playwright's Chromium cannot start; run: {sys.executable} -m playwright install --with-deps chromium"
-)
+_HOW_TO_INSTALL = f"no working browser was found; run: {sys.executable} -m playwright install --with-deps chromium"
 
 
 class NotInstalled(BrowserError):
-    """Playwright's own browser is missing, or lacks libraries."""
+    """Playwright's own browser is missing or lacks libraries, and the system has none that starts."""
+
+    def __init__(self, *failures: str) -> None:
+        super().__init__("; ".join((*failures, _HOW_TO_INSTALL)))
+        self.failures = failures
+
+
+class NoBrowser(BrowserError):
+    """A program with a browser's name is none. Ubuntu's chromium-browser only says to install a snap."""
+
+
+class Started(NamedTuple):
+    browser: Browser
+    executable: str | None  # None is Playwright's own
+    has_sandbox: bool
 
 
 async def launch(chromium: BrowserType, options: Options, arguments: Sequence[str]) -> Browser:
-    """Start a browser, downloading Playwright's if there is none."""
+    """Start a browser, downloading Playwright's if there is none that works."""
     try:
-        return await launch_installed(chromium, options, arguments)
-    except NotInstalled:
-        await _download(options.headful)
-        return await _start(chromium, None, options, arguments)
+        return (await launch_installed(chromium, options, arguments)).browser
+    except NotInstalled as error:
+        await _download(options.headful, error.failures)
+        return (await _start(chromium, None, options, arguments)).browser
 
 
-async def launch_installed(chromium: BrowserType, options: Options, arguments: Sequence[str]) -> Browser:
-    """Start the chosen browser, else Playwright's, else the system's."""
-    try:
-        return await _start(chromium, chosen_browser(options), options, arguments)
-    except NotInstalled:
-        if not (executable := system_browser(options.headful)):
-            raise
-        return await _start(chromium, executable, options, arguments)
+async def launch_installed(chromium: BrowserType, options: Options, arguments: Sequence[str]) -> Started:
+    """Start the chosen browser, else the first that works of Playwright's and the system's."""
+    if chosen := chosen_browser(options):
+        return await _start(chromium, chosen, options, arguments)
+    errors: list[BrowserError] = []
+    for executable in (None, *system_browsers(options.headful)):
+        try:
+            return await _start(chromium, executable, options, arguments)
+        except NotInstalled:
+            continue
+        except BrowserError as error:
+            errors.append(error)
+    if error_of_browser := next((each for each in errors if not isinstance(each, NoBrowser)), None):
+        raise error_of_browser  # a download would not mend it
+    raise NotInstalled(*map(str, errors))
 
 
-async def _start(chromium: BrowserType, executable: str | None, options: Options, arguments: Sequence[str]) -> Browser:
-    async def attempt(sandbox: bool) -> Browser:
-        return await chromium.launch(
+async def describe_browser(options: Options) -> tuple[str, bool]:
+    """Start the browser that a crawl would use. Returns its name and version, and whether its sandbox is on."""
+    async with async_playwright() as playwright:
+        browser, executable, has_sandbox = await launch_installed(playwright.chromium, options, ())
+        await browser.close()
+    return f"{executable or _BUNDLED} {browser.version}", has_sandbox
+
+
+async def _start(chromium: BrowserType, executable: str | None, options: Options, arguments: Sequence[str]) -> Started:
+    async def attempt(sandbox: bool) -> Started:
+        browser = await chromium.launch(
             executable_path=executable,
             args=arguments,
             headless=not options.headful,
             chromium_sandbox=sandbox,
             handle_sigint=False,  # on Ctrl-C we close it ourselves, after saving
         )
+        return Started(browser, executable, sandbox)
 
     if not executable and _lacks_bundled_browser(chromium, options.headful):
-        raise NotInstalled(_HOW_TO_INSTALL)
+        raise NotInstalled
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     sandbox = not is_root and not options.no_sandbox
     try:
@@ -110,21 +140,22 @@ def _in_container() -> bool:
 
 
 def _explain(error: Error, executable: str | None) -> BrowserError:
-    name = executable or "Playwright's Chromium"
+    name = executable or _BUNDLED
     if executable is None and re.search(
         "Executable doesn't exist|missing dependencies|shared libraries", error.message
     ):
-        return NotInstalled(_HOW_TO_INSTALL)
+        return NotInstalled()
     if _is_sandbox_error(error):
         return BrowserError(f"the sandbox of {name} cannot start; use your system's browser (--chrome) or --no-sandbox")
     if re.search("XServer|X server|DISPLAY", error.message):
         return BrowserError("a visible browser needs a display")
     causes = re.findall(r"\[err\] *(.+)", error.message) or error.message.splitlines()[:1]
-    return BrowserError(f"{name} did not start as a browser: {causes[-1][:200]}")
+    kind = NoBrowser if executable else BrowserError
+    return kind(f"{name} did not start as a browser: {causes[-1][:200]}")
 
 
-async def _download(headful: bool) -> None:
-    log.warning("No browser found; downloading Playwright's Chromium")
+async def _download(headful: bool, failures: Sequence[str]) -> None:
+    log.warning("%s; downloading %s", "; ".join(failures) or "No browser found", _BUNDLED)
     install = ["-m", "playwright", "install", "chromium", "--no-shell" if headful else "--only-shell"]
     quiet = asyncio.subprocess.DEVNULL
     process = await asyncio.create_subprocess_exec(sys.executable, *install, stdin=quiet, stdout=quiet, stderr=quiet)

@@ -149,12 +149,14 @@ _OPENING_SECONDS = 60.0
 _CLOSING_SECONDS = 10.0
 # On a server we cannot reserve a port, or set launch flags. Nothing listens on port 1.
 _DEAD_PROXY: ProxySettings = {"server": "http://127.0.0.1:1", "bypass": "<-loopback>"}
-# This replaces Playwright's own list, so it repeats the entries that matter here.
+# This replaces Playwright's own list, so it repeats all of that. A test compares the two.
 _DISABLED_FEATURES = (
     *("RenderDocument", "BackForwardCache"),  # both slow down each navigation
     *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "ThirdPartyStoragePartitioning"),
     *("AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose"),
     *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "PreconnectToSearch", "Translate"),
+    *("LensOverlay", "SuppressFullscreenFromUnfocusedView", "TcpPortRandomizationWin", "AimEnabled"),
+    *("msForceBrowserSignIn", "msEdgeUpdateLaunchServicesPreferredVersion"),
 )
 
 

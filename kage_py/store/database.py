@@ -44,9 +44,20 @@ def _script(name: str) -> str:
     return (files(__package__) / name).read_text("utf-8")
 
 
+def check_sqlite() -> str:
+    """Returns its version. Python uses the system's library, which may be older than our SQL."""
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise StoreError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and kage needs 3.35 or later; "
+            "use a Python from python.org, uv or conda-forge"
+        )
+    return sqlite3.sqlite_version
+
+
 class Database:
     def __init__(self, path: Path, *, migrates: bool = True) -> None:
         """Without `migrates`, an older format stays as it is, and the column `cause` may be missing."""
+        check_sqlite()
         self._path = path
         with self._translated():
             # The mirror is written on another thread, but never while the crawl runs.

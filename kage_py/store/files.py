@@ -99,11 +99,13 @@ class MirrorFiles:
         """Called before the first write, so that no kill leaves a file of ours unclaimed."""
         self._database.run("INSERT OR IGNORE INTO owned SELECT file, NULL FROM plan")
 
+    def leftovers(self) -> list[tuple[str, str | None]]:
+        """The files that are no longer planned, each with the digest that we last wrote."""
+        return list(self._database.rows("SELECT file, sha256 FROM owned WHERE file NOT IN (SELECT file FROM plan)"))
+
     def disown_leftovers(self) -> list[tuple[str, str | None]]:
-        """Returns the files that are no longer planned, each with the digest that we last wrote."""
-        leftovers = "FROM owned WHERE file NOT IN (SELECT file FROM plan)"
-        disowned = list(self._database.rows(f"SELECT file, sha256 {leftovers}"))
-        self._database.run(f"DELETE {leftovers}")
+        disowned = self.leftovers()
+        self.disown(file for file, _ in disowned)
         return disowned
 
     def inherit(self, is_asset: bool, key: str, entry: dict[str, Any]) -> None:

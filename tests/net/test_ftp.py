@@ -3,6 +3,8 @@
 import asyncio
 
 import pytest
+import trustme
+from pyftpdlib.handlers import TLS_FTPHandler
 
 import kage_py
 from kage_py.crawl.context import temporary_context
@@ -100,3 +102,14 @@ def test_parts_of_a_file_and_hanging_up_when_idle(tmp_path, monkeypatch):
     with serving_ftp(tmp_path / "root") as server:
         found = asyncio.run(collect(server))
     assert found == [(200, "9", b""), (206, "bytes 2-5/9", b"e\r\nt"), (200, "9", b"one"), (200, "9", FILES["a.txt"])]
+
+
+def test_tls_is_used_where_the_server_demands_it(clone, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert(HOST).private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "server.pem")
+    demands = {"certfile": str(pem), "tls_control_required": True, "tls_data_required": True}
+    with serving_ftp(tmp_path / "root", base=TLS_FTPHandler, **demands) as server:
+        with pytest.raises(kage_py.SeedError, match="bad certificate"):
+            clone(server.url)
+        assert_whole(clone(server.url, cacert=tmp_path / "ca.pem"))

@@ -1,6 +1,7 @@
 """Which browser is used. Each candidate is a script that says who it is and how it was started, then fails."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import kage_py
+from kage_py.options import Options
+from kage_py.render.executables import chosen_browser, system_browser
 from tests.support.mirror import kage
 from tests.support.server import html
 
@@ -61,7 +64,8 @@ def test_the_order_of_discovery(machine, attempt, tmp_path, best):
         flags += [name, path] if name == "--chrome" else []
         machine |= {name: str(path)} if name.isupper() else {}
     done = attempt(*flags)
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    is_systems = best.startswith("chromium")  # a download is then tried too
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1 + is_systems)
     assert "did not start as a browser" in done.stderr
     name, *arguments = log.read_text().split()
     assert (name, "--no-sandbox" in arguments) == (best, os.geteuid() == 0)
@@ -100,3 +104,29 @@ def test_the_sandbox_is_dropped_only_where_a_container_prevents_it(serve, clone,
         clone(serve({"/": html(script="document.body.append(1)")}).url, chrome=chrome)
     starts = ["--no-sandbox" in line for line in log.read_text().splitlines()]
     assert (starts[0], starts[-1]) == (False, in_container)
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(
+    "place",
+    [
+        "bin/google-chrome",
+        "Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+        "Local/Google/Chrome/Application/chrome.exe",
+    ],
+)
+def test_a_stub_does_not_hide_the_next_browser(machine, attempt, tmp_path, place):
+    machine |= {"HOME": str(tmp_path), "LOCALAPPDATA": str(tmp_path / "Local")}
+    program(tmp_path / "bin/chromium-browser", "echo snap install chromium >&2; exit 1")
+    if not (real := chosen_browser(Options()) or system_browser()):
+        pytest.skip("needs a browser besides Playwright's")
+    program(tmp_path / place, f'PATH="{os.environ["PATH"]}" exec "{real}" "$@"')
+    assert (done := attempt()).returncode == 0, done.stderr
+
+
+@pytest.mark.slow
+def test_every_feature_that_playwright_disables_stays_disabled(attempt, tmp_path):
+    attempt("--chrome", program(tmp_path / "chrome", f'echo "$*" > {tmp_path}/log; exit 1'))
+    lists = re.findall(r"--disable-features=(\S+)", (tmp_path / "log").read_text())
+    playwrights, ours = (set(each.split(",")) for each in lists)
+    assert playwrights - ours == set()

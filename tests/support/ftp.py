@@ -15,7 +15,7 @@ FILES = {"a.txt": b"one\r\ntwo\n", "sub/b <i>#é%.bin": bytes(range(256)) * 300,
 
 
 @contextmanager
-def serving_ftp(root, anonymous=True, **settings):
+def serving_ftp(root, anonymous=True, base=FTPHandler, **settings):
     for name, data in FILES.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(data)
@@ -25,7 +25,7 @@ def serving_ftp(root, anonymous=True, **settings):
         "on_connect": lambda _: setattr(seen, "connections", seen.connections + 1),
         "on_disconnect": lambda _: seen.hung_up.set(),
     }
-    handler = type("Handler", (FTPHandler,), {"authorizer": users, "auth_failed_timeout": 0.001, **hooks, **settings})
+    handler = type("Handler", (base,), {"authorizer": users, "auth_failed_timeout": 0.001, **hooks, **settings})
     server, stop = FTPServer((HOST, 0), handler, ioloop=IOLoop()), threading.Event()
 
     def run():

@@ -42,6 +42,9 @@ const DEFAULT_STYLES = {
   th: `${CELL};font-weight:bold;text-align:center`,
 };
 
+// Safari's engine, which alone knows this property, hides an <applet> that has `display: contents`.
+const FENCE_IN_WEBKIT = '@supports (-webkit-nbsp-mode:space){applet[style="display:contents"]{display:inline!important}}';
+
 const nearest = (element, selector) => element.parentElement?.closest(selector);
 
 function addTable(table, standIns) {
@@ -80,5 +83,6 @@ kage.planNesting = (root) => {
   );
   const tags = new Set([...standIns].map((element) => element.localName));
   const defaultRules = [...tags].sort().map((tag) => `:where(kage-${tag}){${DEFAULT_STYLES[tag] ?? "display:block"}}`);
+  if (fenced.length) defaultRules.push(FENCE_IN_WEBKIT);
   return { standIns, fenced: new Set(fenced), defaultRules };
 };
