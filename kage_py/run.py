@@ -3,11 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import aclosing, closing, suppress
+from contextlib import AbstractContextManager, aclosing, closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from kage_py.capture.reuse import drop_old_captures
 from kage_py.concurrency import ProcessPool
 from kage_py.crawl.context import open_context
 from kage_py.download.probe import warn_of_broken_links
@@ -20,6 +21,7 @@ from kage_py.options.config import LAST_RUN_FILE, describe_run
 from kage_py.policy.scope import Seed, parse_seed
 from kage_py.records import Progress, Result
 from kage_py.report import Reporter, absent_texts, unmet
+from kage_py.store.cache import ResultCache, open_cache
 from kage_py.store.store import Store, cannot_write, erase_state, open_state, state_folder
 from kage_py.summary.live_links import group_live_links
 from kage_py.summary.result import sum_up
@@ -79,6 +81,7 @@ class Run:
         self._began = time.monotonic()
         self._has_begun = self._continues = False
         self._staging: Staging | None = None  # a first crawl has no mirror to protect, and works in the store itself
+        self._cache: ResultCache | None = None
         self._reporter = Reporter([seed.url for seed in self._seeds], options.report)
 
     async def go(self) -> Result:
@@ -88,7 +91,7 @@ class Run:
         try:
             with open_state(self.state) as store, closing(self._pool):
                 self._claim(store)
-                with open_staging(store) as self._staging:
+                with open_staging(store) as self._staging, self._open_cache(store) as self._cache:
                     result = await self._crawl_and_write(self._staging.store if self._staging else store)
             if self._options.no_state:
                 erase_state(self.state)
@@ -97,6 +100,11 @@ class Run:
         except (KageError, OSError) as error:
             self._reporter.failure(None, failure := self._explained(error))
             raise failure from error.__cause__
+
+    def _open_cache(self, store: Store) -> AbstractContextManager[ResultCache | None]:
+        if self._options.render == "always" or self._options.no_state:
+            return nullcontext()
+        return open_cache(store, starts_empty=self._options.force)
 
     def _claim(self, store: Store) -> None:
         self._reporter.withdraw(store)
@@ -125,7 +133,7 @@ class Run:
 
     async def _crawl(self, store: Store) -> UpdateDecision:
         staging, mirror, options = self._staging, self._mirror, self._options
-        async with open_context(self._seeds, store, options, self._pool) as context:
+        async with open_context(self._seeds, store, options, self._pool, self._cache) as context:
             await context.check_browser_options()
             self._continues = context.begin(staging)
             await self._repair.before_crawl(store, staging.accepted if staging else None)
@@ -182,9 +190,11 @@ class Run:
             with store.database.transaction():
                 Rollback(store).settle()
             self._repair.before_writing(store)
-            built = build_mirror(store, self._mirror, self._pool, self._options, self._options.each_file)
+            built = build_mirror(store, self._mirror, self._pool, self._options, self._options.each_file, self._cache)
         if not ending.is_interrupted:
             Pruning(store).drop_old_exchanges()
+            if self._cache:
+                drop_old_captures(self._cache, store)
             self._repair.after_pruning(store)
             resume.end(store, resume.is_limited(store, self._options))
         return built
@@ -206,6 +216,7 @@ class Run:
         return replace(
             result,
             continued=self._continues,
+            reused=store.state.pages_reused,
             interrupted=ending.is_interrupted,
             refusal=ending.decision.refusal,
             profiles=tuple(store.state.profiles),

@@ -1,12 +1,13 @@
 """The ways in which a response becomes a page. A new one is a class here, and a line in `CrawlContext.visitor`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from kage_py import urls
 from kage_py.capture import extract
+from kage_py.capture.inputs import InputLog
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.capture.refresh import check_worth_saving
 from kage_py.capture.request_handler import Attempts, PageLoad, RequestHandler
@@ -16,7 +17,7 @@ from kage_py.errors import Failed
 from kage_py.net.fetcher import Fetcher
 from kage_py.options import Options
 from kage_py.records import Kind, Response, Snapshot
-from kage_py.records.visit import Capture, first_failure
+from kage_py.records.visit import Capture, Trace, first_failure
 from kage_py.rewrite.text import outline
 
 if TYPE_CHECKING:
@@ -26,6 +27,13 @@ if TYPE_CHECKING:
 class Capturer(Protocol):
     async def capture(self, response: Response, chain: RedirectChain) -> Capture | None:
         """None leaves the response to the next capturer. Raises UrlError if there is nothing to save."""
+
+
+async def first_capture(capturers: Sequence[Capturer], response: Response, chain: RedirectChain) -> Capture:
+    for capturer in capturers:
+        if capture := await capturer.capture(response, chain):
+            return capture
+    raise AssertionError("the last capturer takes every response")
 
 
 class FileCapturer:
@@ -59,7 +67,9 @@ class StaticCapturer:
         parts, warnings = await self._pool.run(extract.from_source, *job)
         if not parts:
             return None
-        return Capture(chain.url, response, parts[0], tuple(parts[1:]), (response,), warnings=tuple(warnings))
+        return Capture(
+            chain.url, response, parts[0], tuple(parts[1:]), (response,), warnings=tuple(warnings), trace=Trace()
+        )
 
 
 class BrowserCapturer:
@@ -68,20 +78,22 @@ class BrowserCapturer:
     def __init__(
         self,
         browser: Callable[[], "BrowserPool"],
-        new_handler: Callable[[Response, RedirectChain, str], RequestHandler],
+        new_handler: Callable[..., RequestHandler],
+        new_log: Callable[[], InputLog] | None,
         fetcher: Fetcher,
         secrets: CrawlSecrets,
         pool: ProcessPool,
     ) -> None:
         self._browser = browser
         self._new_handler = new_handler
+        self._new_log = new_log
         self._fetcher = fetcher
         self._secrets = secrets
         self._pool = pool
 
     async def capture(self, response: Response, chain: RedirectChain) -> Capture:
-        url = chain.url
-        snapshot, load = await self._render(url, response, chain)
+        url, log = chain.url, self._new_log() if self._new_log else None
+        snapshot, load = await self._render(url, response, chain, log)
         if load.refused and not load.downloads:
             check_worth_saving(snapshot.html, url, load.refused, chain)
         if snapshot.is_cut_short and outline(snapshot.html).is_empty:
@@ -95,10 +107,13 @@ class BrowserCapturer:
             hide = (await self._pool.run(redactor.for_page, snapshot.html, load.url)).hide
             failed = tuple(replace(each, url=hide(each.url)) for each in failed)
             warnings = tuple((reason, hide(detail)) for reason, detail in warnings)
-        return Capture(load.url, response, main, tuple(assets), load.inputs, failed, warnings, load.downloads)
+        capture = Capture(load.url, response, main, tuple(assets), load.inputs, failed, warnings, load.downloads)
+        return replace(capture, trace=log.trace(snapshot)) if log else capture
 
-    async def _render(self, url: str, response: Response, chain: RedirectChain) -> tuple[Snapshot, PageLoad]:
-        attempts = Attempts(partial(self._new_handler, response, chain, url))
+    async def _render(
+        self, url: str, response: Response, chain: RedirectChain, log: InputLog | None
+    ) -> tuple[Snapshot, PageLoad]:
+        attempts = Attempts(partial(self._new_handler, response, chain, url, log=log))
         try:
             snapshot = await self._browser().render(url, attempts.start)
             if held_up := attempts.last.held_up:  # the page went without something, so wait for the site

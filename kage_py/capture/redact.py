@@ -8,7 +8,7 @@ from kage_py.concurrency import ProcessPool
 from kage_py.options import Options
 from kage_py.records import Body, Resource, Response
 from kage_py.records.http import DOCUMENT_LIMIT
-from kage_py.records.visit import ParsedPage
+from kage_py.records.visit import Extracted, ParsedPage
 from kage_py.redaction import tokens
 from kage_py.redaction.finder import codec_of
 from kage_py.redaction.redactor import REDACTED, OwnHosts, Redactor, alters_text
@@ -52,6 +52,13 @@ class CrawlSecrets:
     def hide(self, text: str) -> str:
         """For a message or a report."""
         return self._tracker.redactor.hide(text)
+
+    def may_touch(self, part: Extracted) -> bool:
+        """Whether the part or its links depend on this run's secrets, which the next run does not share."""
+        if any(REDACTED in url for url in (part.resource.key, part.resource.base, *_urls(part.parsed))):
+            return True
+        redactor, body = self._tracker.redactor, part.resource.body
+        return not redactor.is_idle and (REDACTED.encode() in body.read() or redactor.hide_file(body.path) is not None)
 
     def mask_url(self, url: str) -> str:
         return self._tracker.redactor.mask_url(url)

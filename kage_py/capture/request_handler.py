@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from kage_py import reasons, urls
 from kage_py.capture import extract
 from kage_py.capture.flaws import Endpoints, FailureLog, fault_of, is_no_script
+from kage_py.capture.inputs import InputLog
 from kage_py.concurrency import ProcessPool
 from kage_py.credentials import is_credential_name
 from kage_py.download.cache import CachingClient, DataCache, is_jsonp
@@ -66,6 +67,7 @@ class RequestHandler:
         pool: ProcessPool,
         options: Options,
         on_error_status: OnErrorStatus | None,
+        log: InputLog | None = None,
     ) -> None:
         """`source` is the response for `url`, which the browser's first navigation gets."""
         self.refused: UrlError | None = None
@@ -73,7 +75,7 @@ class RequestHandler:
         self._chain, self._client, self._data, self._filter = chain, client, data, filter
         self._unsafe_links, self._endpoints, self._fetcher = unsafe_links, endpoints, fetcher
         self._is_own, self._pool, self._options = scope.is_first_party, pool, options
-        self._on_error_status = on_error_status
+        self._on_error_status, self._log = on_error_status, log
         self._url = url
         self._has_navigated = False
         self._inputs = [source]
@@ -86,7 +88,11 @@ class RequestHandler:
         self._redirect_targets: set[str] = set()
 
     async def __call__(self, request: Request, type: ResourceType) -> Response:
-        """The way of a browser request. Raises UrlError if the page is to get no response."""
+        """Raises UrlError if the page is to get no response."""
+        return await (self._log.watch(self._answer, request, type) if self._log else self._answer(request, type))
+
+    async def _answer(self, request: Request, type: ResourceType) -> Response:
+        """The way of a browser request."""
         if not urls.is_web(request.url):
             raise Skipped("not a web address")
         if type in (ResourceType.PAGE, ResourceType.FRAME) and request.method != "GET":

@@ -148,6 +148,8 @@ def _print_changes(result: Result) -> None:
         return  # a first crawl
     pages = f"{count(changes.added, 'page')} added, {changes.changed:,} changed, {changes.removed:,} removed"
     say(f"Updated {count(changes.mirror_files, 'file')}: {pages}" if changes else "Nothing has changed")
+    if result.reused:
+        say(f"Did not render {count(result.reused, 'page')} again, whose source, scripts and data are as they were")
     if result.kept:
         unpruned = f"; nothing is pruned ({result.unpruned})" if result.unpruned else ""
         say(f"Kept {count(result.kept, 'page')} from earlier crawls{unpruned}")

@@ -148,6 +148,8 @@ class Committer:
         acceptance = self._regressions.judge(capture)
         failure, twin = acceptance.failure, self._saved_twin(capture.main.resource) if acceptance.is_accepted else None
         self.pages += not capture.is_file and self._frontier.state(entry.key) is not State.SAVED
+        if capture.is_reused:
+            self._store.state.pages_reused += 1
         if acceptance.is_accepted:
             for part in (acceptance.noted_in(capture.main), *capture.assets):
                 self._assets.keep(part, whole=not failure)

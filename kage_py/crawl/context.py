@@ -13,6 +13,7 @@ from kage_py.capture.capturers import BrowserCapturer, Capturer, FileCapturer, S
 from kage_py.capture.flaws import Endpoints
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.capture.request_handler import OnErrorStatus, RequestHandler
+from kage_py.capture.reuse import EarlierCaptures, ReusingCapturer, may_reuse
 from kage_py.concurrency import ProcessPool
 from kage_py.crawl.assets import AssetSaver
 from kage_py.crawl.commit import Committer
@@ -42,6 +43,7 @@ from kage_py.options import Options
 from kage_py.policy.filters import TypeOverrides
 from kage_py.policy.scope import Scope, Seed, parse_seed
 from kage_py.records import Progress
+from kage_py.store.cache import ResultCache
 from kage_py.store.store import Store, open_store
 from kage_py.update import resume
 from kage_py.update.outage import OutageCheck
@@ -55,7 +57,13 @@ if TYPE_CHECKING:
 
 class CrawlContext:
     def __init__(
-        self, seeds: Sequence[str], fetcher: Fetcher, store: Store, options: Options, pool: ProcessPool
+        self,
+        seeds: Sequence[str],
+        fetcher: Fetcher,
+        store: Store,
+        options: Options,
+        pool: ProcessPool,
+        cache: ResultCache | None,
     ) -> None:
         self.seeds, self.fetcher, self.store, self.options, self.pool = seeds, fetcher, store, options, pool
         self.scope = scope = Scope(map(urls.host, seeds), options)
@@ -97,6 +105,7 @@ class CrawlContext:
         )
         self._tunnel = Tunnel(fetcher)
         self._browser: BrowserPool | None = None
+        self._earlier = cache and EarlierCaptures(cache, self.browser, fetcher.logins, self.secrets, pool, options)
 
     def browser(self) -> "BrowserPool":
         if not self._browser:
@@ -124,10 +133,16 @@ class CrawlContext:
     ) -> Visitor:
         secrets, pool, options = self.secrets, self.pool, self.options
         new_handler = partial(self.new_handler, on_error_status=on_error_status)
-        capturers: list[Capturer] = [  # the first that takes a response decides
-            FileCapturer(secrets, pool, options),
+        earlier = self._earlier
+        of_pages: list[Capturer] = [  # the first that takes a response decides
             StaticCapturer(secrets, pool, options),
-            BrowserCapturer(self.browser, new_handler, self.fetcher, secrets, pool),
+            BrowserCapturer(
+                self.browser, new_handler, earlier.new_log if earlier else None, self.fetcher, secrets, pool
+            ),
+        ]
+        capturers: list[Capturer] = [
+            FileCapturer(secrets, pool, options),
+            *([ReusingCapturer(earlier, of_pages, new_handler)] if earlier else of_pages),
         ]
         return Visitor(
             self.new_chain,
@@ -215,8 +230,10 @@ class CrawlContext:
 
 @asynccontextmanager
 async def open_context(
-    seeds: Sequence[Seed], store: Store, options: Options, pool: ProcessPool
+    seeds: Sequence[Seed], store: Store, options: Options, pool: ProcessPool, cache: ResultCache | None = None
 ) -> AsyncIterator[CrawlContext]:
+    """With a `cache`, captures are kept there, and those of earlier runs are reused."""
+
     def note_login() -> None:
         store.state.has_login = True
 
@@ -230,7 +247,7 @@ async def open_context(
         fetcher.logins.restore(located)
         if fetcher.is_logged_in:
             note_login()
-        context = CrawlContext(located, fetcher, store, options, pool)
+        context = CrawlContext(located, fetcher, store, options, pool, cache if may_reuse(options) else None)
         stack.push_async_callback(context.close)
         yield context
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from kage_py import urls
 from kage_py.capture import extract
-from kage_py.capture.capturers import Capturer
+from kage_py.capture.capturers import Capturer, first_capture
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.capture.refresh import check_worth_saving, refresh_of, says_more
 from kage_py.concurrency import ProcessPool
@@ -76,10 +76,7 @@ class Visitor:
         return self._with_links(capture, await self._script_links(chain.hops.last))
 
     async def _capture(self, response: Response, chain: RedirectChain) -> Capture:
-        for capturer in self._capturers:
-            if capture := await capturer.capture(response, chain):
-                return capture
-        raise AssertionError("the last capturer takes every response")
+        return await first_capture(self._capturers, response, chain)
 
     async def _follow_refreshes(self, capture: Capture, chain: RedirectChain) -> Capture:
         while (refresh := refresh_of(capture)) and urls.crawl_key(refresh.target) != urls.crawl_key(capture.url):

@@ -20,6 +20,7 @@ from typing import Any, TextIO
 from kage_py import machine, urls
 from kage_py.concurrency import ProcessPool, in_batches
 from kage_py.errors import StoreError
+from kage_py.mirror.conversions import Conversion
 from kage_py.mirror.live_links import LiveLinkCounter
 from kage_py.mirror.manifest import MANIFEST, Manifest, ManifestEntry, is_inside, manifest_text
 from kage_py.mirror.ownership import back_up_if_edited, claim_mirror, follow_case_changes, listed_files
@@ -28,6 +29,7 @@ from kage_py.mirror.writer import (
     FileChange,
     PendingFiles,
     WriteSettings,
+    WrittenFile,
     file_body,
     pending_files,
     reserving_space,
@@ -36,6 +38,7 @@ from kage_py.mirror.writer import (
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Rebuilt, State
 from kage_py.rewrite.color_scheme import with_scheme
+from kage_py.store.cache import ResultCache
 from kage_py.store.outcomes import ManifestComparison
 from kage_py.store.store import Store, cannot_write, mirror_with_state, open_state, state_folder
 
@@ -55,13 +58,22 @@ class BuildResult:
 
 
 def build_mirror(
-    store: Store, mirror: Path, pool: ProcessPool, layout: LayoutOptions, each_file: str | None = None
+    store: Store,
+    mirror: Path,
+    pool: ProcessPool,
+    layout: LayoutOptions,
+    each_file: str | None = None,
+    cache: ResultCache | None = None,
 ) -> BuildResult:
-    return _MirrorBuilder(store, mirror, pool, layout).build(each_file)
+    """Without a `cache`, every file is converted. So is a member's, whose links may hold secrets."""
+    return _MirrorBuilder(store, mirror, pool, layout, None if store.state.has_login else cache).build(each_file)
 
 
 class _MirrorBuilder:
-    def __init__(self, store: Store, mirror: Path, pool: ProcessPool, layout: LayoutOptions) -> None:
+    def __init__(
+        self, store: Store, mirror: Path, pool: ProcessPool, layout: LayoutOptions, cache: ResultCache | None
+    ) -> None:
+        self._cache = cache
         self._store = store
         self._mirror = mirror
         self._pool = pool
@@ -76,7 +88,7 @@ class _MirrorBuilder:
         self._comparison.add(listed_files(mirror, store), is_new=False)
         store.state.layout = {each.name: getattr(self._layout, each.name) for each in fields(LayoutOptions)}
         with store.database.transaction():
-            plan = plan_mirror(store, mirror, self._pool, self._layout)
+            plan = plan_mirror(store, mirror, self._pool, self._layout, self._cache)
         follow_case_changes(mirror, store)
         with pending_files(mirror, store.spool) as (files, manifest):
             failures = self._write_files(plan, files)
@@ -96,7 +108,9 @@ class _MirrorBuilder:
         """Write the pending files, the new manifest and the journal. Returns what could not be written."""
         store, failures = self._store, list[Problem]()
         traits = with_scheme(store.resources.traits(), store.state.settings.get("color_scheme"))
-        settings = WriteSettings(store.folder, pending, self._layout, traits, plan.generated, plan.has_search)
+        settings = WriteSettings(
+            store.folder, pending, self._layout, traits, plan.generated, plan.has_search, bool(self._cache)
+        )
 
         def entries(journal: TextIO) -> Iterator[ManifestEntry]:
             for batch in in_batches(self._pool, partial(write_batch, settings), store.files.planned()):
@@ -105,13 +119,21 @@ class _MirrorBuilder:
                     with store.database.transaction():
                         self._warn(warnings)
                 self._live_links.add(key for each in batch for key in each.live_links)
+                self._keep_conversions(batch)
                 failures.extend(each.failure for each in batch if each.failure)
                 yield from (each.entry for each in batch if each.entry)
 
         with self._manifest.open("w", encoding="utf-8", newline="\n") as file, self._journal.open("w") as journal:
             file.writelines(manifest_text(self._manifest_head(), entries(journal)))
         shutil.rmtree(plan.generated)
+        if self._cache:
+            self._cache.drop_unless(Conversion, store.files.key_of)
         return failures
+
+    def _keep_conversions(self, batch: list[WrittenFile]) -> None:
+        for each in batch:
+            if self._cache and each.entry and each.conversion:
+                self._cache.put(each.entry["file"], each.conversion)
 
     def _manifest_head(self) -> dict[str, object]:
         state = self._store.state

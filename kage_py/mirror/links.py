@@ -1,5 +1,6 @@
 """Turns the URLs in a page into links between the files of the mirror."""
 
+from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
@@ -9,8 +10,18 @@ from kage_py.mirror.names import relative_url
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Resource, State
 from kage_py.rewrite.text import outline
+from kage_py.store.cache import fingerprint
 from kage_py.store.files import SUPPORT_KEY
 from kage_py.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Lookups:
+    """What one conversion has asked about the rest of the mirror."""
+
+    pages: set[str] = field(default_factory=set)
+    assets: set[str] = field(default_factory=set)
+    generated: set[str] = field(default_factory=set)
 
 
 class LinkResolver:
@@ -24,6 +35,17 @@ class LinkResolver:
         self.is_broken = store.resources.is_missing
         self._has_origin = lru_cache(maxsize=4096)(store.files.has_origin)
         self._anchors = lru_cache(maxsize=64)(self._read_anchors)
+
+    def fingerprint(self, lookups: Lookups) -> str:
+        """Of what they find now."""
+        return fingerprint(
+            [self.page(url) for url in sorted(lookups.pages)],
+            [
+                (found[0], identity(found[1])) if (found := self.asset(key)) else self.is_broken(key)
+                for key in sorted(lookups.assets)
+            ],
+            [self.generated_file(key) for key in sorted(lookups.generated)],
+        )
 
     def _page(self, url: str) -> tuple[str, str] | None:
         """The file for a link, and the anchor that a redirect or hash route on the way named."""
@@ -63,12 +85,18 @@ class LinkResolver:
         return outline(page.body.read().decode(errors="replace")).names if page else frozenset()
 
 
+def identity(resource: Resource) -> tuple[str, ...]:
+    """All of it that a conversion goes by."""
+    return resource.kind.value, resource.key, resource.base, resource.mime, resource.encoding, resource.body.digest
+
+
 class RelativeLinks:
-    """The `LinkTargets` of one file: where everything else is, relative to it."""
+    """The `LinkTargets` of one file: where everything else is, relative to it. Each question goes into `lookups`."""
 
     def __init__(
         self, resolver: LinkResolver, file: str, key: str, layout: LayoutOptions, traits: frozenset[str]
     ) -> None:
+        self.lookups = Lookups()
         self._key = key
         self._origin = urls.origin(key)
         self._layout = layout
@@ -84,7 +112,8 @@ class RelativeLinks:
     def link(self, url: str, written: str) -> str | None:
         if self._layout.links != "relative":
             return self._to_live(url, written)
-        found = self._resolver.page(url if urls.route(url) else urls.without_fragment(url))
+        self.lookups.pages.add(target := url if urls.route(url) else urls.without_fragment(url))
+        found = self._resolver.page(target)
         if not found:
             if not (notice := self._to_notice(url)) and urls.is_web(url) and self._is_own(urls.host(url)):
                 self.live.add(urls.crawl_key(url))
@@ -105,15 +134,21 @@ class RelativeLinks:
     def _to_notice(self, url: str) -> str | None:
         """The link to the error page or the "not copied" page, if an option asks for one."""
         layout = self._layout
-        if layout.error_pages and (file := self._resolver.generated_file(error_key(urls.crawl_key(url)))):
+        if layout.error_pages and (file := self._generated_file(error_key(urls.crawl_key(url)))):
             return relative_url(self._folder, file)
-        if layout.replace_external and urls.is_web(url) and self._resolver.generated_file(SUPPORT_KEY + EXTERNAL_PAGE):
+        if layout.replace_external and urls.is_web(url) and self._generated_file(SUPPORT_KEY + EXTERNAL_PAGE):
             return f"{relative_url(self._folder, EXTERNAL_PAGE)}?link={quote(self.public(url), safe=':/')}"
         return None
 
+    def _generated_file(self, key: str) -> str | None:
+        self.lookups.generated.add(key)
+        return self._resolver.generated_file(key)
+
     def is_broken(self, key: str) -> bool:
+        """Asked only about an asset that is not there."""
         return self._resolver.is_broken(key)
 
     def asset(self, key: str) -> tuple[str, Resource] | None:
+        self.lookups.assets.add(key)
         found = self._resolver.asset(key)
         return (relative_url(self._folder, found[0]), found[1]) if found else None

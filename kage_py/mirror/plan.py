@@ -9,6 +9,7 @@ from pathlib import Path
 from kage_py import urls
 from kage_py.concurrency import ProcessPool
 from kage_py.mirror import generated
+from kage_py.mirror.conversions import provide_search
 from kage_py.mirror.links import LinkResolver
 from kage_py.mirror.manifest import DOT_FILES, MANIFEST
 from kage_py.mirror.names import (
@@ -23,9 +24,9 @@ from kage_py.mirror.names import (
     within_limit,
 )
 from kage_py.mirror.ownership import spelled_on_disk
-from kage_py.mirror.search.build import build_search
 from kage_py.options.output import LayoutOptions
 from kage_py.records import Problem, Resource
+from kage_py.store.cache import ResultCache
 from kage_py.store.files import SUPPORT_KEY
 from kage_py.store.store import Store
 
@@ -40,7 +41,9 @@ class MirrorPlan:
     failures: list[Problem]
 
 
-def plan_mirror(store: Store, mirror: Path, pool: ProcessPool, layout: LayoutOptions) -> MirrorPlan:
+def plan_mirror(
+    store: Store, mirror: Path, pool: ProcessPool, layout: LayoutOptions, cache: ResultCache | None
+) -> MirrorPlan:
     """Name the saved resources, then generate kage's own files under the names that are left."""
     store.files.drop_superseded_inheritance()
     store.resources.drop_unneeded_assets()
@@ -52,7 +55,7 @@ def plan_mirror(store: Store, mirror: Path, pool: ProcessPool, layout: LayoutOpt
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     if layout.search and entry_pages:
-        build_search(store, mirror, entry_pages[0], pool, folder)
+        provide_search(store, mirror, entry_pages[0], pool, folder, cache)
     search_files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
     taken = [file for file in search_files if not allocator.reserve(file)]
     for file, data in _generated_files(store, mirror, layout, allocator, entry_pages):

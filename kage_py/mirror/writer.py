@@ -8,21 +8,23 @@ import logging
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.errors import KageError
+from kage_py.mirror.conversions import Conversion
 from kage_py.mirror.generated import html_page, with_footer, with_search_link, without_search_link
-from kage_py.mirror.links import LinkResolver, RelativeLinks
+from kage_py.mirror.links import LinkResolver, RelativeLinks, identity
 from kage_py.mirror.manifest import SUPPORT, ManifestEntry, digest_of, is_inside
 from kage_py.options.output import LayoutOptions
 from kage_py.records import HTML_TYPES, Body, Kind, Problem, Resource
 from kage_py.redaction.redactor import REPLACED, alters_text
 from kage_py.rewrite.localise import localise
+from kage_py.store.cache import ResultCache, fingerprint, read_cache
 from kage_py.store.exchanges import received
 from kage_py.store.files import PlannedFile
 from kage_py.store.store import Store, read_store
@@ -139,6 +141,7 @@ class WriteSettings:
     traits: frozenset[str]  # the CSS features that any stylesheet of the site uses
     generated: Path  # a folder with kage's own files, laid out like the mirror
     has_search: bool
+    uses_cache: bool
 
 
 class FileChange(NamedTuple):
@@ -157,21 +160,26 @@ class WrittenFile(NamedTuple):
     warning: Problem | None = None
     failure: Problem | None = None
     live_links: Iterable[str] = ()
+    conversion: Conversion | None = None  # a new one, for the cache
 
 
 def write_batch(settings: WriteSettings, batch: Sequence[PlannedFile]) -> list[WrittenFile]:
-    with read_store(settings.state) as store:
-        return list(map(_FileWriter(store, settings).write, batch))
+    with read_store(settings.state) as store, read_cache(store) if settings.uses_cache else nullcontext() as cache:
+        return list(map(_FileWriter(store, cache, settings).write, batch))
 
 
 class _FileWriter:
-    def __init__(self, store: Store, settings: WriteSettings) -> None:
+    def __init__(self, store: Store, cache: ResultCache | None, settings: WriteSettings) -> None:
+        self._cache = cache
         self._settings = settings
         self._store = store
         self._mirror = settings.pending.mirror
         self._resolver = LinkResolver(store)
         self._publisher = store.state.publisher
         self._needs_of_asset = lru_cache(maxsize=4096)(lambda key: store.resources.needs(key, is_asset=True))
+        layout = [getattr(settings.layout, each.name) for each in fields(LayoutOptions)]
+        hosts = sorted({*store.state.seeds, *store.state.twins})
+        self._shared_source = fingerprint(layout, sorted(settings.traits), settings.has_search, hosts)
 
     def write(self, planned: PlannedFile) -> WrittenFile:
         if planned.entry:
@@ -181,7 +189,19 @@ class _FileWriter:
             return WrittenFile({"file": planned.file, "kind": SUPPORT, "sha256": digest}, change)
         resource = self._store.resources.get(planned.key, is_asset=planned.is_asset)
         assert resource
-        return self._write_resource(planned, resource)
+        if not self._cache:
+            return self._write_resource(planned, resource)
+        source, earlier = self._source(resource), self._cache.get(Conversion, planned.file)
+        is_recorded = earlier and earlier.digest == planned.last_digest
+        if earlier and is_recorded and earlier.holds(source, self._resolver, self._mirror / planned.file):
+            return WrittenFile(self._entry(planned, resource, earlier.digest), live_links=earlier.live_links)
+        return self._write_resource(planned, resource, source)
+
+    def _source(self, resource: Resource) -> str:
+        has_footer = self._settings.layout.footer and resource.kind is Kind.PAGE
+        return fingerprint(
+            self._shared_source, identity(resource), has_footer and received(self._store.database, resource)
+        )
 
     def _keep_inherited(self, planned: PlannedFile, entry: ManifestEntry) -> WrittenFile:
         """The store has no copy to write it from. An unedited page can still gain or lose its search link."""
@@ -193,7 +213,7 @@ class _FileWriter:
         digest, change = self._put(planned, self._linked(without_search_link(data), planned.file), present)
         return WrittenFile(entry | {"sha256": digest}, change)
 
-    def _write_resource(self, planned: PlannedFile, resource: Resource) -> WrittenFile:
+    def _write_resource(self, planned: PlannedFile, resource: Resource, source: str = "") -> WrittenFile:
         """If a bug stops its conversion, it keeps its old file or gets a placeholder, and the others are written."""
         settings, failure = self._settings, None
         links = RelativeLinks(self._resolver, planned.file, resource.key, settings.layout, settings.traits)
@@ -217,7 +237,11 @@ class _FileWriter:
                 raise
             earlier = self._earlier_entry(planned, resource)
             return WrittenFile(earlier, failure=Problem.public(resource.key, _NAME_REFUSED, planned.file))
-        return WrittenFile(self._entry(planned, resource, digest), change, warning, failure, links.live)
+        written = WrittenFile(self._entry(planned, resource, digest), change, warning, failure, links.live)
+        if not source or warning or failure:
+            return written
+        targets = self._resolver.fingerprint(links.lookups)
+        return written._replace(conversion=Conversion(source, links.lookups, targets, digest, links.live))
 
     def _earlier_entry(self, planned: PlannedFile, resource: Resource) -> ManifestEntry | None:
         """For the file as we last wrote it, if that is still there."""

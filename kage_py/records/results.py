@@ -87,6 +87,7 @@ class Result:
     survey: tuple[UrlGroup, ...] = ()  # of the queue; for a dry run, of the pages that it read too
     live_links: tuple[LiveLinks, ...] = ()  # by reason, most first; not counted if --links keeps all links live
     dry_run: bool = False
+    reused: int = 0  # pages that were not rendered again, since nothing that they are made from had changed
 
     @property
     def exit_code(self) -> int:

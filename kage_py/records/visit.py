@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from kage_py import reasons, urls
 from kage_py.errors import Failed, UrlError
 from kage_py.reasons import Action
-from kage_py.records.crawl import AssetRef, Entry, Kind, Resource
-from kage_py.records.http import ResourceType, Response
+from kage_py.records.crawl import AssetRef, Entry, Kind, PageReads, Resource
+from kage_py.records.http import Request, ResourceType, Response
 
 _HARMLESS = "harmless: "
 _SERIAL = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]+")  # an id, a version or a token
@@ -114,6 +114,26 @@ def first_failure(failed: Iterable[FailedRequest]) -> Failed | None:
 
 
 @dataclass(frozen=True, slots=True)
+class Answer:
+    """What one request of the browser got."""
+
+    request: Request
+    type: ResourceType
+    response: Response | None = None
+    error: str = ""  # why it got none
+    is_skipped: bool = False  # it was never sent
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """All that a capture was made from, besides its source. A static one has nothing more."""
+
+    answers: tuple[Answer, ...] = ()
+    reads: PageReads | None = None
+    borrowed: tuple[Answer, ...] = ()  # earlier pages asked for these, and the tab still had them
+
+
+@dataclass(frozen=True, slots=True)
 class Capture:
     """A page or linked file as it will be saved, with its flaws and the inputs that it was made from."""
 
@@ -125,6 +145,8 @@ class Capture:
     failed: tuple[FailedRequest, ...] = ()
     warnings: tuple[tuple[str, str], ...] = ()  # reason and detail
     targets: tuple[str, ...] = ()  # where it leads without a link: a download that it starts, a late refresh
+    trace: Trace | None = None  # None if the same inputs might give another capture
+    is_reused: bool = False  # an earlier run rendered it
 
     @property
     def key(self) -> str:

@@ -53,6 +53,7 @@ class CrawlState:
     twins = _Stored[dict[str, str]]({})  # for each origin that a seed redirected to, the origin of that seed
     sitemaps = _Stored[list[str]]([])  # those that the next crawl will expect
     has_read_sitemaps = _Stored(False, "sitemaps_read")
+    pages_reused = _Stored(0)  # whose earlier capture it has kept in place of rendering them
     traps_of_crawl = _Stored(0, "novelty_of")  # the crawl that the trap detector's tables are about
     login_box_in_crawl = _Stored(0, "login_box")  # the last crawl in which a seed had a login form
     indexable_in_crawl = _Stored(0)  # the last crawl in which a seed did not say noindex

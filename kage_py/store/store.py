@@ -75,7 +75,7 @@ class Store:
         self.evidence.clear()
         self.state.profiles = []
         self.crawl += 1
-        self.state.crawl = self.crawl
+        self.state.crawl, self.state.pages_reused = self.crawl, 0
         self.frontier.recount()
 
     def continue_crawl(self, again: Cause) -> None:

@@ -67,7 +67,7 @@ def build_search(store: Store, mirror: Path, home: str, pool: ProcessPool, into:
         sorting(spool) as stems,
     ):
         read = partial(read_batch, _home_language(store, mirror, home))
-        for batch in in_batches(pool, read, _pages_to_index(store, mirror), size=8):
+        for batch in in_batches(pool, read, pages_to_index(store, mirror), size=8):
             titles.add(batch.titles)
             pages.add(("", page) for page in batch.pages)  # they wait until all titles are known
             postings.add(batch.postings)
@@ -99,7 +99,7 @@ def _path_of(document: Body | Path) -> Path:
     return document.checked_path() if isinstance(document, Body) else document
 
 
-def _pages_to_index(store: Store, mirror: Path) -> Iterator[PageToIndex]:
+def pages_to_index(store: Store, mirror: Path) -> Iterator[PageToIndex]:
     numbers = itertools.count()
     for planned in store.files.planned():
         if not planned.is_asset and (documents := _documents(store, mirror, planned)):

@@ -3,7 +3,7 @@
 const MOST_CLOCK_READS = 20_000; // each costs a stack trace
 const CALL_SITE = /https?:\/\/\S+:\d+:\d+/g;
 
-const { Error, Date } = window;
+const { Error, Date, Intl } = window;
 const url = location.href;
 const [resources, headers, clockSites] = [new Set(), new Set(), new Set()];
 const found = { usesCalendar: false, usesYear: false, isOpaque: false };
@@ -39,9 +39,17 @@ for (const name of Object.getOwnPropertyNames(Date.prototype)) {
   if (/^get(UTC)?FullYear$/.test(name)) kage.after(Date.prototype, name, () => (found.usesYear = true));
   else if (!["constructor", "getTime", "valueOf"].includes(name)) kage.after(Date.prototype, name, useCalendar);
 }
-// Without an argument, these format the present.
-kage.onAccess(Intl.DateTimeFormat.prototype, "format", "get", readCalendar);
-kage.after(Intl.DateTimeFormat.prototype, "formatToParts", readCalendar);
+// Without an argument, these format the present. `format` is a getter, which gives a bound function.
+const noteFormat = (_self, [date]) => (date === undefined ? readCalendar() : useCalendar());
+kage.after(Intl.DateTimeFormat.prototype, "formatToParts", noteFormat);
+const formatOf = kage.getter(Intl.DateTimeFormat, "format");
+Object.defineProperty(Intl.DateTimeFormat.prototype, "format", {
+  get() {
+    const bound = { format: formatOf(this) };
+    kage.after(bound, "format", noteFormat);
+    return bound.format;
+  },
+});
 kage.after(Intl.RelativeTimeFormat.prototype, "format", useCalendar);
 for (const name of Object.getOwnPropertyNames(window.Temporal?.Now ?? {})) kage.after(Temporal.Now, name, readCalendar);
 for (const name of ["from", "fromEpochMilliseconds"]) kage.after(window.Temporal?.Instant, name, useCalendar);
