@@ -73,6 +73,7 @@ class Committer:
                     self._frontier.set_outlinks(entry.key, None)
                     if omission := self._scheduler.take_turn(entry, Outlinks.from_json(outlinks)):
                         self._unsave(omission.key)
+                        self._store.withdraw_warnings(omission.key)
                         self._scheduler.leave_out(replace(entry, key=omission.key), omission)
             elif entry.key in self.waiting:
                 result = replace(self.waiting.pop(entry.key), entry=entry)  # it may have been brought forward

@@ -34,8 +34,8 @@ from kage_py.guards.blocks import BlockDetector
 from kage_py.guards.fingerprints import Fingerprinter
 from kage_py.guards.traps import TrapDetector
 from kage_py.guards.unsafe_links import UnsafeLinks
-from kage_py.guards.view_rules import ViewRules
-from kage_py.guards.views import ViewDetector
+from kage_py.guards.views.detector import ViewDetector
+from kage_py.guards.views.rules import ViewRules
 from kage_py.mirror.saved_pages import SavedPages
 from kage_py.net.fetcher import Fetcher
 from kage_py.net.websocket import Tunnel

@@ -13,11 +13,12 @@ from kage_py.download.filter import RequestFilter
 from kage_py.download.scope_extensions import ScopeExtensions
 from kage_py.errors import Failed, Skipped, UrlError
 from kage_py.guards import traps
-from kage_py.guards.profiles import Profile
 from kage_py.guards.traps import TrapDetector
 from kage_py.guards.unsafe_links import UnsafeLinks, verb_in
-from kage_py.guards.view_rules import ViewRules
-from kage_py.guards.views import Hold, Omission, Signals, Verdict, ViewDetector
+from kage_py.guards.views.detector import ViewDetector
+from kage_py.guards.views.profiles import Profile
+from kage_py.guards.views.rules import ViewRules
+from kage_py.guards.views.verdicts import Hold, Omission, Signals, Verdict
 from kage_py.mimes import is_named_as_file
 from kage_py.options import Options
 from kage_py.policy.robots import page_directives
@@ -78,6 +79,7 @@ class _Source(NamedTuple):
     profile: Profile | None = None
     verdict: Verdict | None = None  # None for a sitemap, whose links are never held
     trap_of: Callable[[str], str | None] | None = None
+    nofollow: frozenset[str] = frozenset()
 
 
 class Scheduler:
@@ -125,10 +127,10 @@ class Scheduler:
         trap_of = self._traps.assess(page, outlinks.content_hashes, outlinks.shapes, followed, has_new)
         if self._guesses:
             self._guesses.note(outlinks.links, outlinks.guessed)
-        nofollow = set(outlinks.nofollow)
+        nofollow = frozenset(outlinks.nofollow)
         self._extensions.note_links(page, [key for key in followed if key not in nofollow])
         profile = self._rules.profile(outlinks.claims)
-        source = _Source(outlinks, profile, verdict, None if self._follows_traps else trap_of)
+        source = _Source(outlinks, profile, verdict, None if self._follows_traps else trap_of, nofollow)
         self._enqueue(outlinks.links, page.depth + 1, page.key, source)
         if profile:
             self._adopt(profile, page, followed)
@@ -144,21 +146,18 @@ class Scheduler:
 
     def release_held(self, deepest: int | None) -> bool:
         """Decide on the next links that are held. Call only while no visit is under way. False if there are none."""
-        held, sampled = self._frontier.first_held(deepest, _BATCH), set[str | None]()
+        held = self._frontier.first_held(deepest, _BATCH)
         with self._store.database.transaction():
-            for link, hold in held:
-                if omission := self._views.as_unindexed(link, hold):
+            for link, omission in self._views.decide(held):
+                if omission:
                     self.leave_out(link, omission, revocable=True)
-                elif not (kind := self._views.sample_kind(link, hold)) or self._views.has_room_for_sample(link):
-                    self._views.note_release(link, kind)
+                else:
                     self._frontier.release(link.key)
-                    sampled.add(kind)
-                elif kind not in sampled:  # or else it waits for what those samples show
-                    self.leave_out(link, self._views.as_combination(link), revocable=True)
         return bool(held)
 
     def leave_out(self, entry: Entry, omission: Omission, *, revocable: bool = False) -> None:
-        self._frontier.mark(entry, State.SKIPPED, omission.reason, revocable=revocable)
+        detail = omission.stand_in and f"its links lead to {urls.without_secrets(omission.stand_in)}"
+        self._frontier.mark(entry, State.SKIPPED, omission.reason, detail, revocable=revocable)
         if omission.stand_in:
             self._store.resources.alias(entry.key, omission.stand_in, "", permanent=False)
 
@@ -205,7 +204,7 @@ class Scheduler:
             self._queue(entry, source)
 
     def _queue(self, entry: Entry, source: _Source) -> None:
-        is_nofollow = entry.key in source.outlinks.nofollow
+        is_nofollow = entry.key in source.nofollow
         hold = self._views.hold(entry, source.verdict, is_nofollow) if source.verdict else Hold.NONE
         may_be_endless = hold is not Hold.UNTIL_LAST or self._views.is_untried(entry)  # the rest is only sampled
         if source.trap_of and may_be_endless and (reason := source.trap_of(entry.key)):

@@ -22,6 +22,7 @@ LONGEST_URL = 4096
 MOST_REPEATS = 4
 MOST_SEGMENTS = 64
 DEEPEST_LINK = 10_000
+MOST_EMPTY_YEARS = 3
 _LIFT = "; --follow-traps goes on"
 LENGTHENS = f"path lengthens on every page{_LIFT}"
 REPEATS = f"path repeats itself{_LIFT}"
@@ -40,6 +41,7 @@ _DATE = re.compile(
     r"|[?&](?:\w*[-_])?(?:year|yr|month|week|day|date|ym)=|(?:[ck]alend[ae]r|agenda|\bcal\b)\D{0,200}\d",
     re.IGNORECASE,
 )
+_YEAR = re.compile(r"(?<![\d%])(?:1[5-9]|2[0-4])\d\d(?!\d)")
 _NUMBER = re.compile(r"\d+")
 _MONTH = re.compile(r"\b(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6}\b", re.IGNORECASE)
 _DATE_PART = re.compile(r"(?<![\d.])(?:\d\d?|(?:1[5-9]|2[0-4])\d\d)(?!\d|\.\d)|\b\d\d?\.\d\d?\.\d+")
@@ -119,6 +121,10 @@ def is_other_date(link: str, page: str) -> bool:
     own = queries.address(link)
     name = own.path.rpartition("/")[2]
     return all(_DATE.search(f"{name}?{pair[0]}={pair[1]}") for pair in own.added_to(queries.address(page)).pairs)
+
+
+def _years(key: str) -> list[int]:
+    return [int(year) for year in _YEAR.findall(key.split("/", 3)[-1])]
 
 
 def _ways_out(group: Family, key: str, links: Collection[str]) -> list[str]:
@@ -278,9 +284,10 @@ class TrapDetector:
                 return LENGTHENS
             if _repeats_further(link, page.key):
                 return REPEATS
-            if not is_new and (group := family(link)) and self._extend_streak(group) > group.trap.patience:
-                return group.trap.reason
-            return None
+            if is_new or not (group := family(link)):
+                return None
+            is_endless = self._is_years_away(link, page.key) or self._extend_streak(group) > group.trap.patience
+            return group.trap.reason if is_endless else None
 
         return trap_of
 
@@ -293,9 +300,17 @@ class TrapDetector:
         # A list of pictures or downloads may have the same words on every page, and still lead to something new.
         if is_new := all(novel) or has_new(_ways_out(group, page.key, links)):
             self._database.run("DELETE FROM families WHERE name = ?", group.name)
-        else:
-            self._database.run("INSERT OR IGNORE INTO families VALUES (?, 0)", group.name)
+        begins_streak = not is_new and self._database.run("INSERT OR IGNORE INTO families VALUES (?, 0)", group.name)
+        if group.trap is CALENDAR and (is_new or begins_streak):
+            near = range(-MOST_EMPTY_YEARS, MOST_EMPTY_YEARS + 1)
+            self._note([long_hash(group.name, str(year + step)) for year in _years(page.key) for step in near])
         return is_new
+
+    def _is_years_away(self, link: str, page: str) -> bool:
+        """Whether a calendar's link leads far from all dates for which it had something to show."""
+        if not is_other_date(link, page) or not (years := _years(link)) or not (group := family(link)):
+            return False
+        return not all(self._has(long_hash(group.name, str(year))) for year in years)
 
     def _extend_streak(self, group: Family) -> int:
         """Count one more URL, and return how many there have been since the family's pages began to repeat."""

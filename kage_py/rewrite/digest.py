@@ -15,6 +15,8 @@ from kage_py.urls import MADE_UP_ID
 _MOST_FACTS = 5000
 _LONGEST_LABEL = 10  # words. A label may only join the names of the chosen filters, so its words count one by one
 _WORD = re.compile(r"\w+")
+_FIGURE = re.compile(r"\d.*|(?=.*\d)[\da-f]{7,}")  # with a unit, as in 12ms, or the id of a request
+_STAMP = re.compile(r"\d{9,}|\d\.\d{6,}")  # the time or a random number, which defeats a cache
 _NODE_EDGE = "\x1e"
 _FIELDS = ':is(input:not([type="hidden" i]),option[selected])'
 _DECORATION = (Role.STYLE, Role.FONT, Role.ICON)
@@ -41,7 +43,7 @@ def digest(document: Document, html: str, page: ParsedPage, key: str) -> Content
         link_order=long_hash(*paths),
         offers=short_hashes(each for link in links for each in link.without_way_back(own).choices()),
         parts=short_hashes([*nodes, *others]),
-        facts=short_hashes([*words[-_MOST_FACTS:], *others]),
+        facts=short_hashes([*words[-_MOST_FACTS:], *paths, *map(_without_stamp, pictures)]),
         figures=short_hashes(figures[-_MOST_FACTS:]),
     )
 
@@ -60,11 +62,17 @@ def _facts(nodes: list[str], own: Address) -> tuple[list[str], list[str]]:
     facts, figures = list[str](), list[str]()
     for node in dict.fromkeys(nodes):
         found = [word for word in _WORD.findall(node.lower()) if word not in echoed]
-        words = [word for word in found if not word.isdecimal() and (len(word) < 16 or not MADE_UP_ID.match(word))]
+        words = [word for word in found if word.isalpha() or not (_FIGURE.fullmatch(word) or MADE_UP_ID.match(word))]
         facts += words if len(words) <= _LONGEST_LABEL else [" ".join(words)]
         if len(words) < len(found):
             figures.append(" ".join(word for word in found if not word.isalpha()))
     return facts, figures
+
+
+def _without_stamp(picture: str) -> str:
+    """A captcha or a counter has a new address on every page, and is no news."""
+    path, _, query = picture.partition("?")
+    return f"{path}?{_STAMP.sub('', MADE_UP_ID.sub('', query))}"
 
 
 def inline_pictures(html: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What the current crawl has learned about pages and their views. guards/views.py gives it meaning."""
+"""What the current crawl has learned about pages and their views. guards/views/ gives it meaning."""
 
 import json
 from collections.abc import Iterable

@@ -103,6 +103,9 @@ class Store:
     def warn(self, url: str, reason: str, detail: str = "") -> None:
         self.database.run("INSERT OR IGNORE INTO warnings VALUES (?, ?, ?, ?)", url, reason, detail, cause_of(reason))
 
+    def withdraw_warnings(self, url: str) -> None:
+        self.database.run("DELETE FROM warnings WHERE url = ?", url)
+
     def problems(self, state: State) -> tuple[Problem, ...]:
         """The failures, or for State.UNAVAILABLE all the warnings."""
         rows = self.database.rows(

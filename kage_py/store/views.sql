@@ -1,5 +1,5 @@
 -- What format 2 adds for telling content from views. It follows schema.sql, or the tables of format 1.
--- A queued link that is held waits until it is released: see Hold in guards/views.py.
+-- A queued link that is held waits until it is released: see Hold in guards/views/verdicts.py.
 ALTER TABLE frontier ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
 DROP INDEX IF EXISTS frontier_queue;
 DROP INDEX IF EXISTS frontier_open;

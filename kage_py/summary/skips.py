@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kage_py import urls
 from kage_py.guards.unsafe_links import without_tokens
-from kage_py.guards.view_rules import ViewRules
+from kage_py.guards.views.rules import ViewRules
 from kage_py.options import Options
 from kage_py.options.rules import parse_rules
 from kage_py.policy.scope import Scope

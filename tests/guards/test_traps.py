@@ -102,6 +102,18 @@ def test_the_cut_comes_where_the_manual_says(serve, clone, name, patience):
     assert (patience < result.pages < patience * 1.3, result.remaining) == (True, 0), result.pages
 
 
+def test_an_empty_calendar_ends_after_three_years(serve, clone):
+    def quarter(request):
+        year, month = divmod(int(request.query["y"]) * 12 + int(request.query["month"]) - 3, 12)
+        return reply(
+            html(f"Nothing in {request.query['month']}/{request.query['y']}" + anchors(f"?y={year}&month={month}"))
+        )(request)
+
+    mirror = clone(serve({"/cal": quarter}).url + "/cal?y=2027&month=9", render="never")
+    assert {address[7:11] for address in mirror.saved()} == {"2024", "2025", "2026", "2027"}
+    assert [problem.reason for problem in mirror.result.warnings] == [traps.CALENDAR.reason]
+
+
 @pytest.mark.slow
 def test_the_cut_is_the_same_for_any_workers_and_across_runs(serve, clone, tmp_path, monkeypatch):
     lower_patience(monkeypatch, 10)

@@ -7,13 +7,14 @@ import pytest
 
 import kage_py
 from kage_py import queries
-from kage_py.guards import views
-from kage_py.guards.profiles import profile_for
+from kage_py.guards.views import unindexed, verdicts
+from kage_py.guards.views.profiles import profile_for
 from tests.support.crawling import hrefs
 from tests.support.mirror import Mirror, tree
 from tests.support.server import html, reply, serving
 
 NAMES = [f"{tree}{part}" for tree in ("oak", "ash", "elm", "fir") for part in ("leaf", "bark", "root", "seed", "twig")]
+PICTURE = "<img src=/p.svg?theme=dark>"
 REVIEWED = (7, 19)
 PLAIN = {"render": "never", "no_sitemap": True}
 
@@ -67,7 +68,7 @@ def test_a_list_ends_with_each_item_once(copy):
     assert sorted(items) == sorted(f"/item/{n}" for n in range(20))
     assert (copy.result.remaining, copy.result.warnings, copy.result.exit_code) == (0, (), 0)
     assert copy.result.pages < 60
-    assert set(copy.result.skipped) == {views.DUPLICATE, views.SORTED, views.COMBINATION}
+    assert set(copy.result.skipped) == {verdicts.DUPLICATE, verdicts.SORTED, verdicts.COMBINATION}
 
 
 def test_a_parameter_that_matters_on_two_pages_keeps_those_two(copy):
@@ -91,8 +92,26 @@ def test_a_limit_cuts_views_before_content(shop_server, clone):
     assert len([address for address in saved if address.startswith("/item/")]) >= 18
 
 
+def test_a_selection_keeps_all_its_pages(copy):
+    assert {"/?size=0", "/?size=0&page=1", "/?size=1", "/?size=1&page=1"} < set(copy.saved())
+    assert [address for address in copy.saved() if "sort=" in address and "page=" in address] == []
+
+
+def test_timings_and_captchas_are_no_news(serve, clone):
+    def noisy(path, query):
+        noise = f"<p>{random.randrange(999)}ms<p>{random.getrandbits(39) + 2**40:x}"
+        return shop(path, query) + f"{noise}<img width=99 src='/captcha?{random.getrandbits(40) + 2**40}'>"
+
+    result = clone(serve(answering(noisy) | {"/captcha": b"GIF89a"}).url, max_pages=120, **PLAIN).result
+    assert (result.pages < 90, result.remaining) == (True, 0), result.pages
+
+
+def test_check_takes_no_stand_in_for_proof(shop_server):
+    assert verdicts.COMBINATION in kage_py.check(shop_server.url, **PLAIN).skipped
+
+
 def notes(path, query):
-    return html(f"Note {path}" + anchors("/a?theme=dark&id=1", "/a?id=1", "/a?id=2") + "<img src='/p.svg?theme=dark'>")
+    return html(f"Note {path}" + anchors("/a?theme=dark&id=1", "/a?id=1", "/a?id=2", "/b.pdf?theme=dark") + PICTURE)
 
 
 @pytest.mark.parametrize(
@@ -105,11 +124,11 @@ def notes(path, query):
     ],
 )
 def test_options_overrule_what_is_learned(serve, clone, options, saved, unasked):
-    server = serve(answering(notes) | {"/p.svg": b"<svg xmlns='http://www.w3.org/2000/svg'/>"})
+    server = serve(answering(notes) | {"/p.svg": b"<svg xmlns='http://www.w3.org/2000/svg'/>", "/b.pdf": b"%PDF"})
     mirror = clone(server.url, **PLAIN, **options)
     assert mirror.saved() == saved.split()
     assert unasked not in server.paths
-    assert "/p.svg?theme=dark" in server.paths
+    assert {"/p.svg?theme=dark", "/b.pdf?theme=dark"} < set(server.paths)
     assert not any(href.startswith("http") for href in hrefs(mirror, "/"))
 
 
@@ -151,7 +170,7 @@ def wiki(generator="", seed_robots=""):
 def test_canonical_links_and_noindex_are_evidence(serve, clone):
     saved = clone(serve(wiki()).url, **PLAIN).saved()
     assert [address for address in saved if "skin" in address] == []
-    assert len([address for address in saved if "history" in address]) < views.LEAST_SUBJECTS
+    assert len([address for address in saved if "history" in address]) < unindexed.LEAST_SUBJECTS
 
 
 def test_noindex_says_nothing_where_the_seed_has_it(serve, clone):

@@ -59,6 +59,9 @@ class CrawlFindings:
         """None if it takes a request to tell."""
         if not urls.is_web(key) or not urls.absolute(key, key):
             return LinkVerdict(LinkStatus.BROKEN, "not a valid URL")
+        _, reason, cause, _ = self._crawled.ending(key) or ("", "", 0, "")
+        if cause & Cause.VIEW:  # that its stand-in works says nothing about it
+            return WORKS if cause & Cause.SEEN else LinkVerdict(LinkStatus.SKIPPED, reason)
         final = self._resources.follow(self.resolved(key)[0])[0]
         state, reason, cause, detail = self._crawled.ending(final) or (State.QUEUED, "", 0, "")
         if state == State.SAVED:

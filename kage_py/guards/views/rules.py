@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 
 from kage_py import queries, urls
-from kage_py.guards.profiles import Profile, profile_for
-from kage_py.guards.views import Omission
+from kage_py.guards.views.profiles import Profile, profile_for
+from kage_py.guards.views.verdicts import Omission
+from kage_py.mimes import is_named_as_file
 from kage_py.options import Options
 from kage_py.reasons import Cause, Reason
 
@@ -32,11 +33,12 @@ class ViewRules:
 
     def omission(self, key: str, profile: Profile | None) -> Omission | None:
         """Why a link is not followed as it stands. Its stand-in, if any, is to be followed in its place."""
-        if "?" in key and (plain := self.without_ignored(key, profile)) != key:
-            is_ours = not profile or self.without_ignored(key, None) != key
-            return Omission(key, profile.reason if profile and not is_ours else IGNORED, urls.crawl_key(plain))
-        is_view = profile and profile.is_view(key) and not self.is_kept(key)
-        return Omission(key, profile.reason) if profile and is_view else None
+        if "?" in key and not is_named_as_file(key) and (plain := self.without_ignored(key, profile)) != key:
+            reason = profile.reason if profile and self.without_ignored(key, None) == key else IGNORED
+            return Omission(key, reason, urls.crawl_key(plain))
+        if profile and profile.is_view(key) and not self.is_kept(key):
+            return Omission(key, profile.reason)
+        return None
 
     def without_ignored(self, url: str, profile: Profile | None) -> str:
         known = profile.ignored if profile else frozenset()
