@@ -310,7 +310,7 @@ def pack(
     include_private: bool = False,
     config: str | PathLike[str] | None = None,
 ) -> Pack:
-    """Pack a mirror into one file: zim, wacz, warc, zip or jsonl. The arguments are those of `kage pack`.
+    """Pack a mirror as zim, wacz, warc, zip, html, jsonl or markdown. The arguments are those of `kage pack`.
 
     Raises a KageError if it cannot, and then leaves any earlier file as it was.
     """

@@ -195,6 +195,7 @@ class Run:
             Pruning(store).drop_old_exchanges()
             if self._cache:
                 drop_old_captures(self._cache, store)
+            store.links.drop_unused()
             self._repair.after_pruning(store)
             resume.end(store, resume.is_limited(store, self._options))
         return built

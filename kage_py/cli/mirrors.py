@@ -49,8 +49,8 @@ def rebuild(mirror: Path, quiet: bool, **layout: object) -> int:
 @click.argument("mirror")
 @click.option("--format", metavar="|".join(EXTENSIONS), help="Default: as the extension of -o says, or zim.")
 @click.option("--output", "-o", metavar="FILE", help="Where to write it. Default: beside the mirror, under its name.")
-@click.option("--title", metavar="TEXT", help="For zim, wacz and warc. Default: that of the first page.")
-@click.option("--description", metavar="TEXT", help="For zim, wacz and warc. Default: that of the first page.")
+@click.option("--title", metavar="TEXT", help="For zim, wacz, warc, markdown. Default: the first page's.")
+@click.option("--description", metavar="TEXT", help="For zim, wacz, warc, markdown. Default: the first page's.")
 @click.option("--language", metavar="CODE", help="For zim, as en or eng. Default: that of the first page.")
 @click.option("--date", metavar="YYYY-MM-DD", help="For zim. Default: the day of the capture.")
 @click.option("--icon", metavar="FILE", help="For zim. Default: the site's own.")
@@ -62,12 +62,13 @@ def pack(quiet: bool, **arguments: Any) -> None:
     """Pack a mirror into one file. MIRROR is the mirror, or the folder that holds it.
 
     \b
-    zim    for Kiwix and `kage open`, with a full-text index
-    wacz   for ReplayWeb.page and pywb: the site as it was sent, scripts and all
-    warc   the same exchanges, without an index
-    zip    the folder
-    html   one file that opens in any browser, with nothing installed
-    jsonl  one line a page: URL, title and main content as Markdown
+    zim       for Kiwix and `kage open`, with a full-text index
+    wacz      for ReplayWeb.page and pywb: the site as it was sent, scripts and all
+    warc      the same exchanges, without an index
+    zip       the folder
+    html      one file that opens in any browser, with nothing installed
+    jsonl     one line a page: URL, title and main content as Markdown
+    markdown  a folder with a Markdown file for each page, and an llms.txt
     """
     for number in (signal.SIGINT, signal.SIGTERM):  # so that the unfinished file is removed
         signal.signal(number, signal.default_int_handler)

@@ -47,6 +47,8 @@ class AssetSaver:
         """Store a page, file or asset, and queue the assets that it names. Part of the caller's transaction."""
         resource, parsed = extracted.resource, extracted.parsed
         self._store.resources.put(resource, parsed.needs, parsed.traits, whole)
+        if resource.kind is Kind.PAGE or parsed.links:
+            self._store.links.put(resource, parsed.links)
         self._queue.add((asset for asset in parsed.needs.values() if urls.is_web(asset.url)), depth)
         named = self._store.database.rows(
             """DELETE FROM fetched_anonymously

@@ -13,6 +13,7 @@ from typing import Any
 from kage_py.options.declare import choice, local_path, one_line, parse_given, switch
 
 EXTENSIONS = {"zim": ".zim", "wacz": ".wacz", "warc": ".warc.gz", "zip": ".zip", "html": ".html", "jsonl": ".jsonl"}
+EXTENSIONS["markdown"] = "-markdown"  # a folder
 
 
 @dataclass(frozen=True)

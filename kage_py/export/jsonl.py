@@ -1,59 +1,38 @@
 """One line for each page: its URL, its title and its main content as Markdown."""
 
 import json
-from collections.abc import Callable
 from contextlib import closing
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from kage_py import urls
 from kage_py.concurrency import ProcessPool, in_batches
+from kage_py.export.sources import Sources, reading_sources, write_sources
 from kage_py.export.view import MirrorView
-from kage_py.mirror.manifest import ManifestEntry, documents_of
-from kage_py.mirror.names import linked_file
-from kage_py.store.database import looking_up, write_lookup
+from kage_py.mirror.manifest import ManifestEntry
 
 # JSON allows these unescaped, but many programs would split a line at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def write(view: MirrorView, path: Path) -> int:
-    sources = path.with_name("sources")
-    write_lookup(
-        sources, ((entry["file"], entry["url"]) for entry in view.manifest if urls.is_web(entry.get("url", "")))
-    )
+    sources = write_sources(view, path.parent)
     with path.open("w", encoding="utf-8", newline="\n") as file, closing(ProcessPool()) as pool:
-        for lines in in_batches(pool, partial(_lines, view.folder, sources), view.pages(), size=4):
+        for lines in in_batches(pool, partial(_lines, view.folder, sources), view.pages(), size=8):
             file.writelines(lines)
     return view.page_count
 
 
 def _lines(mirror: Path, sources: Path, entries: list[ManifestEntry]) -> list[str]:
-    with looking_up(sources) as source_of:
-        return [json_line(_record(mirror, entry, cache(source_of))) for entry in entries]
+    with reading_sources(sources) as found:
+        return [json_line(_record(mirror, entry, found)) for entry in entries]
 
 
-def _record(mirror: Path, entry: ManifestEntry, source_of: Callable[[str], str]) -> dict[str, str]:
-    from kage_py.export.markdown import as_markdown  # needs the `text` extra
+def _record(mirror: Path, entry: ManifestEntry, sources: Sources) -> dict[str, str]:
+    """Links have their URLs on the site, since a record is read without the mirror at hand."""
+    from kage_py.export.markdown import convert_page  # needs the `text` extra
 
-    def converted(path: Path) -> tuple[str, str]:
-        return as_markdown(path, partial(_live_url, source_of, path.relative_to(mirror).as_posix()))
-
-    page, *frames = documents_of(mirror, entry)
-    title, markdown = converted(page)
-    markdown = markdown or "\n\n".join(filter(None, (converted(frame)[1] for frame in frames)))
-    return {"url": entry["url"], "title": title, "markdown": markdown, "file": entry["file"]}
-
-
-def _live_url(source_of: Callable[[str], str], file: str, href: str) -> str:
-    """The URL that `href` in `file` stands for, or "". A record is read without the mirror at hand."""
-    if urls.is_web(href) or href.startswith(("mailto:", "tel:")):
-        return href
-    if href in ("", "#") or href.startswith("data:"):
-        return ""
-    path, _, anchor = href.partition("#")
-    url = source_of(linked_file(file, path) if path else file)
-    return f"{url}#{anchor}" if url and anchor and "#" not in url else url
+    page = convert_page(mirror, entry, sources.url)
+    return {"url": entry["url"], "title": page.title, "markdown": page.markdown, "file": entry["file"]}
 
 
 def json_line(record: object) -> str:

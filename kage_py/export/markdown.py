@@ -1,55 +1,84 @@
-"""The main content of a page as Markdown."""
+"""The main content of a page as Markdown, in GitHub's dialect. The formats jsonl and markdown are made from it."""
 
 import re
-import warnings
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborNode
 
-from kage_py.rewrite.html import Document, parse_element, prepend, set_text
-from kage_py.rewrite.text import MAIN, flat_document, part_neighbours, read_page, remove_all, remove_menus
+from kage_py import urls
+from kage_py.export import markdown_tables
+from kage_py.export.content import main_content
+from kage_py.export.markdown_syntax import escaped, fence, link_target
+from kage_py.export.sources import Target
+from kage_py.mirror.manifest import ManifestEntry, documents_of
+from kage_py.mirror.names import linked_file
+from kage_py.rewrite.html import parse_element, set_text
+from kage_py.rewrite.text import description_of, flat_document, part_neighbours, read_page, remove_all, remove_menus
 
-with warnings.catch_warnings(action="ignore"):  # it warns about proxies, though kage never has it download
-    import trafilatura
-
-_SHORTEST_ARTICLE = 200
-_SHORTEST_PASSAGE = 20  # shorter text may also occur outside the article
-_PAGE_FURNITURE = ":is(aside,footer,body > header,[role=banner],[role=contentinfo])"
-_WRAPPERS = ("article", "aside", "center", "div", "footer", "form", "header", "section")
-_PROSE = ("blockquote", "dl", "ol", "p", "pre", "ul")
 _HEADING = ":is(h1,h2,h3,h4,h5,h6)"
-_ENDS_A_TARGET = re.compile(r"[\0- ()<>|\\]")
+_LINE_NUMBERS = ":is(td,pre span):is(.linenos,.lineno,.lnt,.ln,.gutter,.rouge-gutter,.line-numbers-rows)"
+_TABLE_PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td")
 
 
-def as_markdown(path: Path, locate: Callable[[str], str]) -> tuple[str, str]:
-    """The title and the content. `locate` gives the URL for a link or picture, or "" to keep only its text."""
+class MarkdownPage(NamedTuple):
+    title: str
+    description: str
+    markdown: str
+
+
+Locator = Callable[[Target], str]  # gives the address to write, or "" to keep only the text
+
+
+def convert_page(mirror: Path, entry: ManifestEntry, locate: Locator) -> MarkdownPage:
+    """A page without text of its own is that of its frames."""
+    page, *frames = documents_of(mirror, entry)
+    found = _convert(mirror, page, locate)
+    framed = (_convert(mirror, frame, locate).markdown for frame in frames)
+    return found if found.markdown else found._replace(markdown="\n\n".join(filter(None, framed)))
+
+
+def _convert(mirror: Path, path: Path, locate: Locator) -> MarkdownPage:
     title, document = flat_document(path)
+    description = description_of(document)
     part_neighbours(document.root)
     try:
-        markdown = _MarkdownWriter(locate).convert(_tidied(main_content(document), path.name)).strip()
+        content = _tidied(main_content(document), path.name)
+        markdown = _MarkdownWriter(path.relative_to(mirror).as_posix(), locate).write(content)
     except RecursionError:
         markdown = ""
-    return title, markdown or read_page(path).text
+    return MarkdownPage(title, description, markdown or escaped(read_page(path).text))
 
 
-def _tidied(root: LexborNode, name: str) -> str:
+def _tidied(root: LexborNode, name: str) -> LexborNode:
     remove_menus(root)
-    remove_all(root, f":is(svg,button:not({_HEADING} *))")
+    remove_all(root, f":is(svg,button:not({_HEADING} *),{_LINE_NUMBERS})")
     for card in root.css(f"a:has(p,div,{_HEADING})"):  # or the spaces between cards become lines
         card.insert_before(parse_element("<div></div>"))
         card.insert_after(parse_element("<div></div>"))
     _drop_permalinks(root, name)
     for block in reversed(root.css("pre")):
-        for line_break in block.css("br"):
-            line_break.replace_with("\n")
-        if code := block.css_first("code[class]"):
-            block.attrs["class"] = f"{block.attrs.sget('class')} {code.attrs.sget('class')}"
-        set_text(block, block.text())  # highlighting is most of the markup of a manual, and slow to convert
-    return root.inner_html or ""
+        _flatten_code(block)
+    for span in reversed(root.css("* span")):  # they mean nothing in Markdown, and each element is slow to convert
+        if span.mem_id != root.mem_id:
+            span.unwrap(delete_empty=True)
+    return root
+
+
+def _flatten_code(block: LexborNode) -> None:
+    for line_break in block.css("br"):
+        line_break.replace_with("\n")
+    for line in reversed(block.css("div")):  # some highlighters end a line by its element alone
+        if line.next and line.next.tag == "div" and not line.text().endswith("\n"):
+            line.insert_after("\n")
+    if code := block.css_first("code[class]"):
+        block.attrs["class"] = f"{block.attrs.sget('class')} {code.attrs.sget('class')}"
+    set_text(block, block.text())
 
 
 def _drop_permalinks(root: LexborNode, name: str) -> None:
@@ -64,86 +93,109 @@ def _drop_permalinks(root: LexborNode, name: str) -> None:
 
 
 class _MarkdownWriter(MarkdownConverter):
-    def __init__(self, locate: Callable[[str], str]) -> None:
-        super().__init__(heading_style="ATX", bullets="-", table_infer_header=True, code_language_callback=_language)
+    def __init__(self, file: str, locate: Locator) -> None:
+        super().__init__(heading_style="ATX", sub_symbol="<sub>", sup_symbol="<sup>")
+        self._file = file
         self._locate = locate
+        self._target = lru_cache(maxsize=1024)(self._find_target)
+        self._tables: dict[str, str] = {}
 
-    def _target(self, href: str | None) -> str:
-        return _ENDS_A_TARGET.sub(lambda found: f"%{ord(found[0]):02X}", self._locate(href or ""))
+    def write(self, root: LexborNode) -> str:
+        """Tables of data are written aside: markdownify is slow at them, and knows no cell that spans rows."""
+        for table in list(filter(markdown_tables.holds_data, root.css("table"))):
+            self._tables[name := str(len(self._tables))] = markdown_tables.as_markdown(table, self._cell)
+            if table.mem_id == root.mem_id:
+                return self._tables[name]
+            table.replace_with(parse_element(f'<kage-table name="{name}"></kage-table>'))
+        soup = BeautifulSoup(root.inner_html or "", "html.parser")
+        for part in soup.find_all(_TABLE_PARTS):  # what is left only lays the page out
+            part.name = "div"
+        return str(self.convert_soup(soup)).strip()
 
-    def escape(self, text: str, parent_tags: set[str]) -> str:
-        """The site's text must not turn into emphasis, a tag or a link."""
-        brackets = r"[\[\]]" if "a" in parent_tags else r"\](?=\()"
-        return re.sub(rf"[*_]|<(?=[a-zA-Z/!?])|\\(?![^\W_])|{brackets}", r"\\\g<0>", text)
+    def _cell(self, cell: LexborNode) -> str:
+        """Most cells hold only text or a link, which need no second parse."""
+        elements = list(cell.iter())
+        words = " ".join(cell.text().split())
+        if not elements:
+            return escaped(words)
+        if (link := elements[0]).tag == "a" and len(cell.css("*")) == 2 and words == " ".join(link.text().split()):
+            return self._link(escaped(words, is_label=True), link.attrs.sget("href"))
+        soup = BeautifulSoup(cell.inner_html or "", "html.parser")
+        return str(self.process_tag(soup, {"td"}))  # type: ignore[attr-defined]
 
-    def convert_a(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        words, target = text.strip(), self._target(el.get("href"))
-        if not words or not target or "_noformat" in parent_tags:
+    def _find_target(self, href: str, is_picture: bool = False) -> str:
+        if urls.is_web(href) or href.startswith(("mailto:", "tel:")):
+            return link_target(href)
+        if href in ("", "#") or href.startswith("data:"):
+            return ""
+        address, _, anchor = href.partition("#")
+        path = address.partition("?")[0]
+        file = linked_file(self._file, path) if path else self._file
+        return link_target(self._locate(Target(file, anchor, is_picture)))
+
+    def _link(self, text: str, href: str) -> str:
+        if not (words := text.strip()) or not (target := self._target(href)):
             return text
         if "\n\n" in words or re.match("#+ ", words):  # a card; Markdown has no link around blocks
-            return f"\n\n{words}\n\n<{target}>\n\n"
+            return f"\n\n{words}\n\n{_bare_link(target)}\n\n"
         return text.replace(words, f"[{words}]({target})", 1)
 
+    def escape(self, text: str, parent_tags: set[str]) -> str:
+        """A line break in the source means nothing, and could put a sign such as - at the start of a line."""
+        return escaped(text.replace("\n", " "), is_label="a" in parent_tags)
+
+    def convert_a(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return text if "_noformat" in parent_tags else self._link(text, el.get("href", ""))
+
     def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        words = self.escape(" ".join(el.get("alt", "").split()), {"a"})
-        target = self._target(el.get("src") or "".join(el.get("srcset", "").split()[:1]).rstrip(","))
+        words = escaped(" ".join(el.get("alt", "").split()), is_label=True)
+        target = self._target(el.get("src") or "".join(el.get("srcset", "").split()[:1]).rstrip(","), True)
         return f"![{words}]({target})" if target else words
 
     def convert_video(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        target = self._target((el if el.get("src") else el.find("source", src=True) or el).get("src"))
-        return f"<{target}>" if target else ""
+        target = self._target((el if el.get("src") else el.find("source", src=True) or el).get("src", ""))
+        return _bare_link(target) if target else ""
 
     convert_audio = convert_video
+
+    def convert_code(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        line = text if "pre" in parent_tags else text.replace("\n", " ")
+        return str(super().convert_code(el, line, parent_tags))  # type: ignore[misc]
+
+    convert_kbd = convert_samp = convert_code
+
+    def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        if not (code := re.sub(r"\A\s*\n", "", text).rstrip()):
+            return ""
+        if "td" in parent_tags:  # a cell cannot hold a block
+            return "\n" + "".join(f"{self.convert_code(el, line, parent_tags)}\n" for line in code.split("\n"))
+        return f"\n\n{fence(code)}{_language(el)}\n{code}\n{fence(code)}\n\n"
+
+    def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        """markdownify counts the earlier items anew for each one."""
+        bullet = "- "
+        if el.parent.name == "ol":
+            start = el.parent.get("start", "")
+            number = int(start) if re.fullmatch("[0-9]{1,8}", start) else 1
+            bullet, el.parent["start"] = f"{number}. ", str(number + 1)
+        return bullet + re.sub(r"\n(?=.)", "\n" + " " * len(bullet), text.strip()) + "\n" if text.strip() else "\n"
+
+    def convert_dd(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        """Markdown has no definition lists, and would take an indented definition for code."""
+        return f"\n\n{text.strip()}\n\n"
+
+    convert_dt = convert_dd
+
+    def convert_kage_table(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return f"\n\n{self._tables.get(el.get('name'), text)}\n\n"
+
+
+def _bare_link(target: str) -> str:
+    """Angle brackets make a link only of an absolute URL."""
+    return f"<{target}>" if ":" in target.partition("/")[0] else f"[{escaped(target, is_label=True)}]({target})"
 
 
 def _language(block: Any) -> str:
     """Highlighters name the language on the block, on its code or on a wrapper."""
     classes = " ".join(" ".join(each.get("class", ())) for each in (block, *block.find_parents(limit=2)))
     return "".join(re.findall(r"\b(?:language|lang|highlight)-(?!default|none)([\w+#-]+)", classes)[:1])
-
-
-def main_content(document: Document) -> LexborNode:
-    """The element that the page marks as its main content, or else the one that holds its article.
-
-    trafilatura only tells which text is the article: its own output loses code blocks, figures and headings with links.
-    It finds no article in a list of products or links, so such a page is kept whole, less header, footer and asides.
-    """
-    main = document.root.css_first(MAIN)
-    if main and main.text(strip=True):
-        return main
-    page = document.serialise()
-    text = trafilatura.extract(page, favor_recall=True, fast=True, include_comments=False) or ""
-    lines = [_squeezed(line.strip("-| ")) for line in text.splitlines()]
-    whole = _squeezed(document.root.text())
-    passages = [line for line in lines if len(line) >= _SHORTEST_PASSAGE and line in whole]
-    if sum(map(len, passages)) < _SHORTEST_ARTICLE:
-        remove_all(document.root, _PAGE_FURNITURE)
-        return document.root
-    article = _container(document.root, passages)
-    _drop_clutter(article, passages, "".join(lines))
-    headings = document.root.css("h1")
-    if len(headings) == 1 and not article.css_first("h1"):
-        prepend(article, headings[0])
-    return article
-
-
-def _container(element: LexborNode, passages: list[str]) -> LexborNode:
-    """The innermost container of the first and the last passages."""
-    ends = passages[:10] + passages[-10:]
-    while True:
-        texts = ((child, _squeezed(child.text())) for child in element.iter() if child.tag not in _PROSE)
-        if not (inner := next((child for child, text in texts if all(end in text for end in ends)), None)):
-            return element
-        element = inner
-
-
-def _drop_clutter(article: LexborNode, passages: list[str], extracted: str) -> None:
-    """Remove boxes beside the text, such as menus and buttons for sharing."""
-    for box in [child for child in article.iter() if child.tag in _WRAPPERS]:
-        text = _squeezed(box.text())
-        if not (text in extracted or box.css_first(":is(h1,pre,table,figure)") or any(p in text for p in passages)):
-            box.decompose()
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())

@@ -1,27 +1,31 @@
 """The `pack` command: choose the format and the file, and write that file in one step."""
 
+import errno
 import logging
 import os
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from hashlib import sha256
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from kage_py.errors import StoreError, UsageError, require
-from kage_py.export import EXTENSIONS, Pack, PackOptions, jsonl, single_file, wacz, warc, zim, zip
+from kage_py.export import EXTENSIONS, Pack, PackOptions, jsonl, markdown_folder, single_file, wacz, warc, zim, zip
+from kage_py.export.output import may_become_pack, replacing, size_of
 from kage_py.export.view import MirrorView
 from kage_py.mirror.manifest import is_inside, read_manifest
 from kage_py.mirror.ownership import is_as_written
 from kage_py.quantities import count
-from kage_py.store.store import DATABASE, STATE_FOLDER, Store, open_state, state_folder
+from kage_py.store.database import is_read_only
+from kage_py.store.store import DATABASE, STATE_FOLDER, Store, open_state, read_store, state_folder
 
 log = logging.getLogger(__name__)
 
 _METADATA_OPTIONS = ("title", "description", "language", "date", "icon")
+_TEXT_EXTRA = ("text", "markdownify", "trafilatura")
+_ADVICE = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "; the disk is full: make room, or name another place with -o"),
+    **dict.fromkeys((errno.EROFS, errno.EACCES), "; name another place with -o"),
+}
 
 
 class ExportFormat(NamedTuple):
@@ -37,7 +41,8 @@ FORMATS = {
     "warc": ExportFormat(warc.write, ("title", "description"), holds_files=False),
     "zip": ExportFormat(zip.write),
     "html": ExportFormat(single_file.write),
-    "jsonl": ExportFormat(jsonl.write, requires=("text", "markdownify", "trafilatura")),
+    "jsonl": ExportFormat(jsonl.write, requires=_TEXT_EXTRA),
+    "markdown": ExportFormat(markdown_folder.write, ("title", "description"), requires=_TEXT_EXTRA),
 }
 _BY_EXTENSION = {extension: name for name, extension in EXTENSIONS.items()} | {".warc": "warc", ".ndjson": "jsonl"}
 
@@ -59,10 +64,11 @@ def pack_mirror(mirror: Path, options: PackOptions, names_folder: bool) -> Pack:
                 pages = format.write(view, draft)
             if format.holds_files:
                 _warn_of_changed_files(view)
-        return Pack(target, name, pages, target.stat().st_size)
+        return Pack(target, name, pages, size_of(target))
     except OSError as error:
         cause = f"{error.filename}: " if error.filename and ".kage-pack-" not in str(error.filename) else ""
-        raise StoreError(f"cannot write {target}: {cause}{error.strerror or error}") from error
+        advice = _ADVICE.get(error.errno or 0, "") * (not cause or not Path(error.filename).is_relative_to(mirror))
+        raise StoreError(f"cannot write {target}: {cause}{error.strerror or error}{advice}") from error
 
 
 def _warn_of_changed_files(view: MirrorView) -> None:
@@ -78,54 +84,27 @@ def _warn_of_changed_files(view: MirrorView) -> None:
 
 
 def _locked_state(mirror: Path) -> AbstractContextManager[Store | None]:
-    """The mirror's state, if it is usable. Its lock keeps a clone from changing the mirror during the pack."""
-    is_usable = os.access(state_folder(mirror) / DATABASE, os.R_OK | os.W_OK)
-    return open_state(state_folder(mirror)) if is_usable else nullcontext()
+    """The mirror's state, if it can be read. Its lock keeps a clone from changing the mirror during the pack."""
+    if not os.access((state := state_folder(mirror)) / DATABASE, os.R_OK):
+        return nullcontext()
+    return read_store(state) if is_read_only(state / DATABASE) else open_state(state)
 
 
 def _choose_target(mirror: Path, options: PackOptions, names_folder: bool) -> tuple[Path, str]:
     """The file and its format."""
     output = options.output or mirror.parent
-    if names_folder or output.is_dir():
-        output /= mirror.name + EXTENSIONS[options.format or "zim"]
+    is_folder = options.format == "markdown" or (not options.format and output.name.endswith(EXTENSIONS["markdown"]))
+    if (not options.output or not may_become_pack(output)) if is_folder else (names_folder or output.is_dir()):
+        output /= mirror.name + EXTENSIONS["markdown" if is_folder else options.format or "zim"]
     implied = next((format for ending, format in _BY_EXTENSION.items() if output.name.lower().endswith(ending)), None)
     if implied and options.format not in (None, implied):
         raise UsageError(f"--format is {options.format}, but {output.name} is the name of a {implied} file")
     if output.suffix and not implied and not options.format:
         endings = ", ".join(_BY_EXTENSION)
         raise UsageError(f"cannot tell the format from {output.name}; end it in {endings}, or use --format")
-    if str(output) == "-" or (output.exists() and not output.is_file()):
-        raise UsageError(f"--output: {output} is not a regular file")
+    if str(output) == "-" or (output.exists() and not (output.is_dir() if is_folder else output.is_file())):
+        raise UsageError(f"--output: {output} is not a {'folder' if is_folder else 'regular file'}")
     path = Path(os.path.realpath(output))
     if path.is_relative_to(mirror) or path.is_relative_to(mirror.parent / STATE_FOLDER):
         raise UsageError(f"--output: {path} is inside the mirror or its state, which pack never changes")
     return path, options.format or implied or "zim"
-
-
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """Yields a path to write, in a folder for scratch files. It becomes `target` only if all goes well.
-
-    The folder's name is always the same, so the next pack clears away what a killed one left behind.
-    """
-    folder = target.with_name(f".kage-pack-{sha256(os.fsencode(target.name)).hexdigest()[:12]}")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    lock, scratch = FileLock(folder / "lock", timeout=0), folder / "scratch"
-    try:
-        lock.acquire()
-    except Timeout:
-        raise StoreError(f"another kage is writing {target}") from None
-    try:
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        yield (draft := scratch / f"pack{target.suffix.lower()}")
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())  # or a power cut could leave an empty file in place of the earlier one
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        lock.release()
-        shutil.rmtree(folder, ignore_errors=True)

@@ -13,7 +13,7 @@ from kage_py.export import PackOptions
 from kage_py.mirror.manifest import MANIFEST, Manifest, ManifestEntry, path_of
 from kage_py.records import Kind
 from kage_py.rewrite.html import Document
-from kage_py.rewrite.text import flat_document
+from kage_py.rewrite.text import description_of, flat_document
 from kage_py.store.store import Store
 
 SOFTWARE = f"kage {version('kage-py')}"
@@ -66,9 +66,7 @@ class MirrorView:
 
     @property
     def description(self) -> str:
-        meta = self.home_document.tree.css_first(":is(meta[name=description i], meta[property='og:description'])")
-        own = " ".join(meta.attrs.sget("content").split()) if meta else ""
-        return self.options.description or own or f"A copy of {self.site}"
+        return self.options.description or description_of(self.home_document) or f"A copy of {self.site}"
 
     @cached_property
     def last_exchange_date(self) -> str | None:

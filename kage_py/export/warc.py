@@ -59,7 +59,7 @@ class RecordedCrawl:
         if not view.store or not view.last_exchange_date:
             raise StoreError(
                 f"warc and wacz are made from the server's answers in {state_folder(view.folder)}"
-                ", which is missing or read-only; clone the site again, or use --format zim, zip or jsonl"
+                ", which is missing or cannot be read; clone the site again, or use --format zim, zip or jsonl"
             )
         self._store = view.store
         self._last_date = view.last_exchange_date

@@ -4,10 +4,13 @@ libzim runs in a process of its own, `zim_worker.py`: it prints to standard outp
 finishes a file.
 """
 
+import errno
 import logging
 import mmap
+import os
 import pickle
 import re
+import shutil
 import struct
 import subprocess
 import sys
@@ -24,7 +27,7 @@ from kage_py import urls
 from kage_py.errors import StoreError, UsageError
 from kage_py.export.view import SOFTWARE, MirrorView
 from kage_py.machine import NEW_PROCESS_GROUP
-from kage_py.mirror.manifest import is_inside, path_of
+from kage_py.mirror.manifest import is_inside, path_of, read_manifest
 from kage_py.mirror.names import linked_file
 
 log = logging.getLogger(__name__)
@@ -32,6 +35,7 @@ log = logging.getLogger(__name__)
 ICON_SIDE = 48
 _START_WORKER = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.zim_worker import work; work()"
 _LONGEST = {"Title": 30, "Description": 80}  # as openZIM asks
+_LEAST_ROOM = 2**20
 _UNKNOWN_LANGUAGE = "und"
 # Offsets in a ZIM header: of the number of entries, and of the positions of their pointers, titles and checksum.
 _COUNT, _POINTERS, _TABLE, _CHECKSUM = 24, 32, 40, 72
@@ -61,7 +65,7 @@ def write(view: MirrorView, path: Path) -> int:
 def _run_worker(task: ZimTask) -> None:
     command = [sys.executable, "-c", _START_WORKER, *sys.path]
     with (
-        TemporaryFile(dir=task.path.parent) as errors,
+        TemporaryFile() as errors,
         subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -79,10 +83,18 @@ def _run_worker(task: ZimTask) -> None:
         finally:
             process.kill()
             process.wait()
+        if status and _lacks_room(task):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if status:
             errors.seek(0)
             said = errors.read().decode(errors="replace").strip().rpartition("\n")[2].strip()
             raise StoreError(f"libzim could not write the file: {said or f'status {status}'}")
+
+
+def _lacks_room(task: ZimTask) -> bool:
+    """libzim does not tell why it failed, and has by then removed its files, which may be as large as the mirror."""
+    needed = sum(path_of(task.mirror, entry["file"]).stat().st_size for entry in read_manifest(task.mirror))
+    return shutil.disk_usage(task.path.parent).free < needed + _LEAST_ROOM
 
 
 def _metadata(view: MirrorView) -> dict[str, str]:

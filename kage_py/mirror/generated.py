@@ -15,6 +15,7 @@ from kage_py.store.files import SUPPORT_KEY
 
 EXTERNAL_PAGE = f"{OWN_FOLDER}/external.html"
 SEARCH_PAGE = f"{OWN_FOLDER}/search.html"
+CONTENTS_PAGE = f"{OWN_FOLDER}/contents.html"
 
 _END = b"</body></html>"
 _LINK_START = b'<a id="kage-search" '

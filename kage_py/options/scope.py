@@ -1,13 +1,13 @@
 """What a crawl takes in: which URLs, how far from the seeds, and up to what sizes."""
 
-import os
 import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 from kage_py import mimes
-from kage_py.options.declare import one_line, option, pick, text_file, whole
+from kage_py.options.declare import one_line, option, pick, whole
 from kage_py.options.rules import rule_file, rule_list
+from kage_py.options.url_list import url_list_file
 from kage_py.quantities import parse_duration, parse_size
 
 _STANDARD_TYPES = "php2,php3,php4,php,cgi,asp,jsp,pl,cfm,nsf=text/html"
@@ -20,17 +20,10 @@ def _url_path(value: object) -> str:
     return "/" + unquote(path).lstrip("/")
 
 
-def _url_list(value: str | os.PathLike[str]) -> tuple[str, ...]:
-    lines = (line.strip().strip("\ufeff") for line in text_file(value).split("\n"))
-    if not (listed := tuple(dict.fromkeys(line for line in lines if line and not line.startswith("#")))):
-        raise ValueError(f"{str(value)!r} lists no URL")
-    return listed
-
-
 @dataclass(frozen=True)
 class ScopeOptions:
     url_list: tuple[str, ...] | None = option(
-        "Start also from the URLs in this file, one a line.", None, _url_list, "FILE"
+        "Start also from the URLs in this file, one a line.", None, url_list_file, "FILE"
     )
     scope_prefix: tuple[str, ...] = option(
         "Crawl only at and below this path, and start there too.", (), _url_path, "PATH", shapes_crawl=True

@@ -36,6 +36,11 @@ def title_of(document: Document) -> str:
     return _text(document.tree.css_first("title:not(svg *)"))
 
 
+def description_of(document: Document) -> str:
+    meta = document.tree.css_first(":is(meta[name=description i], meta[property='og:description'])")
+    return " ".join(meta.attrs.sget("content").split()) if meta else ""
+
+
 def _text(node: LexborNode | None) -> str:
     return " ".join(node.text().split()) if node else ""
 

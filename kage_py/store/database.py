@@ -1,5 +1,6 @@
 """SQLite files: the store's, with its format and migrations, and temporary ones for more than fits in memory."""
 
+import os
 import re
 import shutil
 import sqlite3
@@ -54,14 +55,29 @@ def check_sqlite() -> str:
     return sqlite3.sqlite_version
 
 
+def is_read_only(path: Path) -> bool:
+    """SQLite needs to write beside a database even to read it, unless it is told otherwise."""
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+
+
+def _read_only_uri(path: Path) -> str:
+    """A run that was killed leaves its last changes in the write-ahead log, which `immutable` would not read."""
+    has_log = path.with_name(f"{path.name}-wal").exists() and path.with_name(f"{path.name}-shm").exists()
+    return f"{path.absolute().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+
+
 class Database:
     def __init__(self, path: Path, *, migrates: bool = True) -> None:
         """Without `migrates`, an older format stays as it is, and the column `cause` may be missing."""
         check_sqlite()
         self._path = path
+        self._is_read_only = not migrates and is_read_only(path)
+        name = _read_only_uri(path) if self._is_read_only else path
         with self._translated():
             # The mirror is written on another thread, but never while the crawl runs.
-            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                name, isolation_level=None, check_same_thread=False, uri=self._is_read_only
+            )
         try:
             self._prepare(migrates)
         except StoreError:
@@ -72,11 +88,13 @@ class Database:
         version = self.value("PRAGMA user_version")
         if version > FORMAT:
             raise StoreError(f"{self._path} has format {version}, and this kage reads up to {FORMAT}: upgrade kage")
+        if self._is_read_only:
+            return
         self.run("PRAGMA journal_mode = WAL")
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA wal_autocheckpoint = 8000")  # each checkpoint stalls the crawl until the disk has it
         if version == 0:
-            schema = _script("schema.sql") + _script("views.sql")
+            schema = _script("schema.sql") + _script("views.sql") + _script("links.sql")
             with self._translated():
                 self._connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
         elif version == 1 and migrates:
@@ -91,7 +109,7 @@ class Database:
                     if cause := _cause_in_format_1(reason):
                         kept = reason.removeprefix("altered: ")
                         self.run(f"UPDATE {table} SET cause = ?, reason = ? WHERE reason = ?", cause, kept, reason)
-            for statement in _script("views.sql").split(";\n"):
+            for statement in (_script("views.sql") + _script("links.sql")).split(";\n"):
                 self.run(statement)
             self.run("PRAGMA user_version = 2")
 

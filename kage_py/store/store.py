@@ -19,6 +19,7 @@ from kage_py.store.evidence import Evidence
 from kage_py.store.exchanges import Exchanges
 from kage_py.store.files import DeletedFiles, MirrorFiles
 from kage_py.store.frontier import UNREAD_SITEMAP, AssetQueue, Frontier, GuessedLinks
+from kage_py.store.links import LinkIndex
 from kage_py.store.resources import Resources
 from kage_py.store.state import CrawlState
 
@@ -49,6 +50,7 @@ class Store:
         self.frontier = Frontier(database)
         self.asset_queue = AssetQueue(database)
         self.resources = Resources(database, self.bodies)
+        self.links = LinkIndex(database)
         self.files = MirrorFiles(database)
         self.guesses = GuessedLinks(database)
         self.evidence = Evidence(database)

@@ -4,6 +4,8 @@ import html
 import re
 from pathlib import Path
 
+from kage_py.export.markdown_syntax import fence
+
 _JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji are spelled with these
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _RUNNER_COMMAND = re.compile(r"(?<=##)(?=(?:vso)?\[)|(?<=^:)(?=:)")
@@ -33,14 +35,10 @@ def html_head(title: str) -> str:
 
 def as_code_span(text: object) -> str:
     """Markdown that shows `text` as it is. Escapes would not stop GitHub from making links and mentions."""
-    fence = _fence(line := printable(text), 1)
-    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
+    mark = fence(line := printable(text), 1)
+    return f"{mark} {line} {mark}" if "`" in line else f"`{line}`"
 
 
 def as_code_block(lines: list[str], language: str) -> str:
-    fence = _fence(text := "\n".join(map(printable, lines)), 3)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    mark = fence(text := "\n".join(map(printable, lines)))
+    return f"{mark}{language}\n{text}\n{mark}"

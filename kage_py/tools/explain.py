@@ -1,4 +1,4 @@
-"""Why a URL is or is not in a mirror. Links are read from the saved pages, so that a crawl need not record them."""
+"""Why a URL is or is not in a mirror."""
 
 import os
 from collections.abc import Iterator, Set
@@ -56,9 +56,12 @@ def _crawl_key(address: str, seed: str, store: Store, mirror: Path) -> str:
 
 
 def _pages_linking_to(store: Store, mirror: Path, targets: Set[str]) -> Iterator[str]:
+    """Only pages that the index lacks are read."""
+    for target in targets:
+        yield from (page for page in store.links.pages_linking_to(target) if page not in targets)
     search = partial(search_batch, store.folder, mirror, targets)
     with closing(ProcessPool()) as pool:
-        for found in in_batches(pool, search, store.resources.all_pages(), size=16):
+        for found in in_batches(pool, search, store.links.unlisted(store.resources.all_pages()), size=16):
             yield from found
 
 

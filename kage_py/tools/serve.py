@@ -1,9 +1,11 @@
 """Read-only web servers for previews: one for a mirror's folder, and one for a ZIM file."""
 
+import codecs
 import ipaddress
 import re
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -14,11 +16,26 @@ from urllib.parse import quote, unquote
 
 from kage_py import mimes
 from kage_py.errors import KageError, UsageError, require
+from kage_py.mirror.generated import CONTENTS_PAGE, SEARCH_PAGE, html_page
+from kage_py.tools.escapes import as_html
 
 if TYPE_CHECKING:
     from libzim.reader import Archive, Item
 
 _LONGEST_RANGE = 2**22
+_SNIFFED = 2**16
+_STYLE = '<meta name="viewport" content="width=device-width"><style>body{font:1.1em/1.6 system-ui;margin:2em}</style>'
+
+
+def _with_charset(mime: str, start: bytes) -> str:
+    """Pages and stylesheets are UTF-8. A download keeps its bytes, and a browser must guess at any other encoding."""
+    if ";" in mime or not (mime.startswith("text/") or mime in ("application/json", "application/javascript")):
+        return mime
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(start)  # the last character may be cut off
+    except UnicodeError:
+        return mime
+    return f"{mime}; charset=utf-8"
 
 
 class _PreviewHandler(BaseHTTPRequestHandler):
@@ -42,6 +59,24 @@ class _PreviewHandler(BaseHTTPRequestHandler):
         if byte_range:
             self.send_header("Content-Range", f"bytes {byte_range[0]}-{byte_range[-1]}/{size}")
         self.end_headers()
+
+    def end_headers(self) -> None:
+        """The next mirror is served at the same address, so nothing may be cached, not even a redirect."""
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
+    def send_missing(self, has_file: Callable[[str], bool]) -> None:
+        pages = {"Search": SEARCH_PAGE, "Contents": CONTENTS_PAGE}
+        links = "".join(f'<li><a href="/{file}">{name}</a>' for name, file in pages.items() if has_file(file))
+        address = as_html(unquote(self.path)[:300])
+        body = f'<h1>Not in this copy</h1><p>It has no page at <code>{address}</code>.<ul><li><a href="/">Home</a>'
+        page = html_page("Not in this copy", f"{body}{links}</ul>", _STYLE)
+        self.send_response(HTTPStatus.NOT_FOUND)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.send_header("Content-Length", str(len(page)))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(page)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
@@ -70,14 +105,13 @@ def _listen(address: str, handler: Callable[..., _PreviewHandler]) -> ThreadingH
 class _FolderHandler(_PreviewHandler, SimpleHTTPRequestHandler):
     def send_head(self) -> BytesIO | BinaryIO | None:
         root, path = Path(self.directory), Path(self.translate_path(self.path))
-        if (
-            not self.has_trusted_host()
-            or "\0" in str(path)
-            or not _is_public(root, path)
-            or not _is_public(root, path / "index.html")
-        ):
+        if not self.has_trusted_host():
             self.send_error(HTTPStatus.NOT_FOUND)
             return None
+        if not (_is_public_file(root, path) or _is_public_file(root, path / "index.html")):
+            self.send_missing(lambda file: _is_public_file(root, root / file))
+            return None
+        del self.headers["If-Modified-Since"]  # the browser's copy may be of another mirror, with a later date
         if not path.is_file() or not (byte_range := self.requested_range(size := path.stat().st_size)):
             return super().send_head()
         with path.open("rb") as file:
@@ -86,13 +120,18 @@ class _FolderHandler(_PreviewHandler, SimpleHTTPRequestHandler):
             return BytesIO(file.read(len(byte_range)))
 
     def guess_type(self, path: Any) -> str:
-        return mimes.type_of(Path(path).suffix) or "application/octet-stream"
+        mime = mimes.type_of(Path(path).suffix) or "application/octet-stream"
+        with suppress(OSError), Path(path).open("rb") as file:
+            return _with_charset(mime, file.read(_SNIFFED))
+        return mime
 
 
-def _is_public(root: Path, path: Path) -> bool:
+def _is_public_file(root: Path, path: Path) -> bool:
     """Dot files are not served, because the hidden state folder holds what a logged-in crawl was sent."""
-    real = path.resolve()
-    return real.is_relative_to(root) and not any(part.startswith(".") for part in real.relative_to(root).parts)
+    with suppress(OSError, ValueError):  # the name is too long or has a NUL, or the file lies outside
+        real = path.resolve()
+        return not any(part.startswith(".") for part in real.relative_to(root).parts) and real.is_file()
+    return False
 
 
 def preview_server(mirror: Path, address: str) -> ThreadingHTTPServer:
@@ -106,21 +145,22 @@ class _ZimHandler(_PreviewHandler):
 
     def do_GET(self) -> None:
         path = unquote(self.path.partition("?")[0]).removeprefix("/")
+        if not self.has_trusted_host():
+            return self.send_error(HTTPStatus.NOT_FOUND)
         try:
-            item = self._find(path) if self.has_trusted_host() else None
+            item = self._find(path)
             content = item.content if item else memoryview(b"")
         except RuntimeError:
             return self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR, "The ZIM file is damaged")
         if not item:
-            return self.send_error(HTTPStatus.NOT_FOUND)
+            return self.send_missing(self._archive.has_entry_by_path)
         if item.path != path:  # relative links resolve against the real path
             self.send_response(HTTPStatus.FOUND)
             self.send_header("Location", "/" + quote(item.path).replace("/", "%2F", item.path.startswith("/")))
             return self.end_headers()
         byte_range = self.requested_range(item.size)
-        self.send_headers(
-            item.mimetype if item.mimetype.isprintable() else "application/octet-stream", item.size, byte_range
-        )
+        mime = item.mimetype if item.mimetype.isprintable() else "application/octet-stream"
+        self.send_headers(_with_charset(mime, bytes(content[:_SNIFFED])), item.size, byte_range)
         if self.command == "GET":
             self.wfile.write(content[byte_range.start : byte_range.stop] if byte_range else content)
         return None

@@ -8,6 +8,7 @@ import pytest
 import kage_py
 from kage_py import explain
 from tests.support.mirror import kage
+from tests.support.server import links
 from tests.support.sites import SITE, clone_every_outcome
 
 
@@ -52,3 +53,12 @@ def test_explain_takes_a_completed_path_and_names_the_pattern_and_a_removal(serv
     assert explain(folder, str(folder / "pears/index.html")).url == f"{server.url}/pears"
     details = [explain(folder, path).records[0].detail for path in ("/plums", "/figs")]
     assert details == ["--exclude /plums", "its earlier copy was removed"]
+
+
+def test_explain_reads_no_page_and_follows_an_update(serve, clone, tmp_path):
+    server = serve(SITE | {"/pears": links("/figs"), "/plums": links("/figs")})
+    clone(server.url)
+    server.routes |= {"/pears": links("/dates"), "/apples": links("/figs")}
+    folder = clone(server.url).folder
+    shutil.rmtree(next(tmp_path.glob(".kage/*/bodies")))
+    assert list(explain(folder, "/figs").linked_from) == [server.url + path for path in ("/", "/apples", "/plums")]

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kage_py.concurrency import ProcessPool, in_batches
-from kage_py.mirror.generated import SEARCH_PAGE
+from kage_py.mirror.generated import CONTENTS_PAGE, SEARCH_PAGE
 from kage_py.mirror.manifest import MOST_FRAMES, documents_of
 from kage_py.mirror.names import OWN_FOLDER
 from kage_py.mirror.search.contents import list_contents
@@ -35,7 +35,6 @@ from kage_py.store.files import PlannedFile
 from kage_py.store.store import Store
 
 _PIECES = f"{OWN_FOLDER}/_search"
-_CONTENTS = f"{OWN_FOLDER}/contents.html"
 _PIECE_SIZE = 100_000  # characters in each script
 _USUAL_LENGTH = 600  # terms. Fixed, so that a page's scores do not depend on the other pages.
 _OUTSIDE_MAIN = 0.1
@@ -84,7 +83,7 @@ def build_search(store: Store, mirror: Path, home: str, pool: ProcessPool, into:
         firsts = {name: _write_pieces(into / _PIECES, name, rows) for name, rows in tables.items()}
         index = {**firsts, "total": total, "rules": RULES, "endings": vocabulary.endings()}
         (into / SEARCH_PAGE).write_bytes(search_page(site, home, index).encode())
-        with (into / _CONTENTS).open("w", encoding="utf-8", newline="\n") as file:
+        with (into / CONTENTS_PAGE).open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(contents_page(site, home, total, list_contents(titles, shortener, total, spool)))
 
 

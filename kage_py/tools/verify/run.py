@@ -41,7 +41,8 @@ async def verify_mirror(
 
 def _report_path(mirror: Path, given: Path | None) -> Path:
     """Where the report goes. It is checked first, so that a long run does not end with nowhere to write."""
-    path = given.expanduser().resolve() if given else mirror.with_name(f"{mirror.name}-verify.html")
+    folder = mirror.parent if os.access(mirror.parent, os.W_OK) else Path.cwd()
+    path = given.expanduser().resolve() if given else folder / f"{mirror.name}-verify.html"
     if path.is_relative_to(mirror) or path.is_relative_to(mirror.parent / STATE_FOLDER):
         raise UsageError(f"--report: {path} is inside the mirror or its state, which verify never changes")
     nearest = next(each for each in (path, *path.parents) if each.exists())
