@@ -23,7 +23,7 @@ class UrlGroup:
     parameter: str  # empty for URLs without a query
     count: int  # estimated from a sample, where there are very many
     example: str
-    option: Suggestion | None  # leaves them out; None if that would take a seed too
+    option: Suggestion | None  # leaves them out; None if that would take a seed too, or cut a list short
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote_plus
 
-from kage_py import urls
+from kage_py import queries, urls
 
 ANY = "*"
 _LEAST_SHARE, _LEAST_URLS = 0.03, 3  # for a group to be worth a line
@@ -85,20 +86,12 @@ def _names(key: str) -> set[str]:
 
 def _naming_parameters(shape: Shape, keys: list[str], is_known: Callable[[str], bool]) -> Iterator[str]:
     """One path serves many pages, nearly all its queries have the parameter, and the site links to none without it."""
-    queries = [key for key in keys if _names(key)] if ANY not in shape.segments else []
-    for name, number in Counter(name for key in queries for name in _names(key)).items():
-        if number >= _NEARLY_ALL * len(queries):
-            shorter = [_without(key, name) for key in queries]
-            if not any(
-                "?" in each and each != key and is_known(each) for each, key in zip(shorter, queries, strict=True)
-            ):
+    asking = [key for key in keys if _names(key)] if ANY not in shape.segments else []
+    for name, number in Counter(name for key in asking for name in _names(key)).items():
+        if number >= _NEARLY_ALL * len(asking):
+            shorter = {queries.without(key, unquote_plus(name).__eq__) for key in asking if name in _names(key)}
+            if not any("?" in each and is_known(each) for each in shorter):
                 yield name
-
-
-def _without(key: str, name: str) -> str:
-    address, _, query = urls.without_fragment(key).partition("?")
-    kept = "&".join(pair for pair in query.split("&") if pair.partition("=")[0] != name)
-    return f"{address}?{kept}" if kept else address
 
 
 def _by_parameter(keys: list[str], naming: set[str], least: float) -> Iterator[tuple[str, list[str]]]:

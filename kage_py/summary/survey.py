@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from urllib.parse import unquote_plus
 
-from kage_py import urls
+from kage_py import queries, urls
 from kage_py.credentials import may_be_token
 from kage_py.errors import UsageError
 from kage_py.options import parse_options
@@ -65,6 +66,13 @@ class Survey:
 
 
 def _suggestion(found: Cluster, starts: list[str]) -> Suggestion | None:
+    """Ignoring a parameter is best, as links with it then lead to the saved page."""
+    name = unquote_plus(found.parameter)
+    own = queries.address(found.keys[0]).only(lambda pair: pair[0] == name)
+    if own != own.without_paging():
+        return None  # all that only the further pages of a list lead to would be lost
+    if name and not found.names_page and name.isprintable() and name == name.strip() and ANY not in name:
+        return Suggestion(("--ignore-param", name))
     for option, value in _rules(found):
         try:
             refuses = _matcher(option, value)

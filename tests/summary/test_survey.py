@@ -51,6 +51,12 @@ def page_of(request):
     return reply(html(request.path_qs))(request)
 
 
+@pytest.mark.parametrize(("link", "option"), [("/p{}?view=print", "--ignore-param view"), ("/p{}?page=2", "None")])
+def test_a_parameter_of_many_pages_is_ignored_unless_it_turns_the_page(link, option, serve, clone):
+    (group,) = clone(serve({"/": links(*numbered(link))}).url, render="never", max_pages=1).result.survey
+    assert str(group.option) == option
+
+
 def test_no_option_is_offered_that_takes_a_seed(serve, clone):
     server = serve({"/docs/": links(*numbered("/docs/p{}"))})
     (group,) = clone(f"{server.url}/docs/", render="never", max_pages=1).result.survey
