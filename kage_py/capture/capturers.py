@@ -98,6 +98,19 @@ class BrowserCapturer:
             check_worth_saving(snapshot.html, url, load.refused, chain)
         if snapshot.is_cut_short and outline(snapshot.html).is_empty:
             raise first_failure(load.failed) or Failed("the page showed nothing in time")
+        capture = await self._extract(response, snapshot, load)
+        return replace(capture, trace=log.trace(snapshot)) if log else capture
+
+    async def capture_in_app(self, response: Response, chain: RedirectChain, shell: str, home: str) -> Capture | None:
+        """Through the router of the app that starts at `home`. None if the page has to be loaded in full."""
+        new_handler = partial(self._new_handler, response, chain, chain.url)
+        attempts = Attempts(new_handler)
+        if not (snapshot := await self._browser().render_in_app(chain.url, shell, home, new_handler(), attempts.start)):
+            return None
+        capture = await self._extract(response, snapshot, attempts.last.finish(False, snapshot))
+        return None if capture.failure or attempts.last.held_up else replace(capture, move=snapshot.move)
+
+    async def _extract(self, response: Response, snapshot: Snapshot, load: PageLoad) -> Capture:
         redactor = self._secrets.redactor(response, load.json)
         main, *assets = await self._pool.run(
             extract.from_snapshot, Kind.PAGE, urls.crawl_key(load.url), snapshot, redactor
@@ -107,8 +120,7 @@ class BrowserCapturer:
             hide = (await self._pool.run(redactor.for_page, snapshot.html, load.url)).hide
             failed = tuple(replace(each, url=hide(each.url)) for each in failed)
             warnings = tuple((reason, hide(detail)) for reason, detail in warnings)
-        capture = Capture(load.url, response, main, tuple(assets), load.inputs, failed, warnings, load.downloads)
-        return replace(capture, trace=log.trace(snapshot)) if log else capture
+        return Capture(load.url, response, main, tuple(assets), load.inputs, failed, warnings, load.downloads)
 
     async def _render(
         self, url: str, response: Response, chain: RedirectChain, log: InputLog | None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from kage_py import urls
 from kage_py.capture.capturers import BrowserCapturer, Capturer, FileCapturer, StaticCapturer
 from kage_py.capture.flaws import Endpoints
+from kage_py.capture.in_app import InAppCapturer
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.capture.request_handler import OnErrorStatus, RequestHandler
 from kage_py.capture.reuse import EarlierCaptures, ReusingCapturer, may_reuse
@@ -106,6 +107,7 @@ class CrawlContext:
         self._tunnel = Tunnel(fetcher)
         self._browser: BrowserPool | None = None
         self._earlier = cache and EarlierCaptures(cache, self.browser, fetcher.logins, self.secrets, pool, options)
+        self._in_app = InAppCapturer(self._browser_capturer(self.new_handler), store.frontier, options)
 
     def browser(self) -> "BrowserPool":
         if not self._browser:
@@ -124,6 +126,10 @@ class CrawlContext:
         if self.options.needs_browser:
             await self.browser().check_options()
 
+    def _browser_capturer(self, new_handler: Callable[..., RequestHandler]) -> BrowserCapturer:
+        new_log = self._earlier.new_log if self._earlier else None
+        return BrowserCapturer(self.browser, new_handler, new_log, self.fetcher, self.secrets, self.pool)
+
     def visitor(
         self,
         on_error_status: OnErrorStatus | None = None,
@@ -136,9 +142,8 @@ class CrawlContext:
         earlier = self._earlier
         of_pages: list[Capturer] = [  # the first that takes a response decides
             StaticCapturer(secrets, pool, options),
-            BrowserCapturer(
-                self.browser, new_handler, earlier.new_log if earlier else None, self.fetcher, secrets, pool
-            ),
+            *([self._in_app] if is_for_mirror else []),
+            self._browser_capturer(new_handler),
         ]
         capturers: list[Capturer] = [
             FileCapturer(secrets, pool, options),
@@ -201,6 +206,7 @@ class CrawlContext:
             committer=committer,
             assets=assets,
             endpoints=self._endpoints,
+            in_app=self._in_app,
             second_pass=second_pass,
             budget=Budget(self.fetcher.throttle, store.folder, options),
             client=self._client,

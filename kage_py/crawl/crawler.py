@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from kage_py.capture.flaws import Endpoints
+from kage_py.capture.in_app import InAppCapturer
 from kage_py.concurrency import ProcessPool, cancel_all
 from kage_py.crawl.assets import AssetSaver
 from kage_py.crawl.commit import Committer
@@ -87,6 +88,7 @@ class Crawler:
         committer: Committer,
         assets: AssetSaver,
         endpoints: Endpoints,
+        in_app: InAppCapturer,
         second_pass: SecondPass,
         budget: Budget,
         client: CachingClient,
@@ -97,7 +99,7 @@ class Crawler:
         self._starts, self._scheduler, self._visitor, self._hash_routes = starts, scheduler, visitor, hash_routes
         self._blocks, self._committer, self._assets, self._endpoints = blocks, committer, assets, endpoints
         self._budget, self._client, self._store, self._pool, self._options = budget, client, store, pool, options
-        self._second_pass = second_pass
+        self._in_app, self._second_pass = in_app, second_pass
         # More than there are tabs, so that the next pages are being fetched and the last ones parsed meanwhile.
         self._pages_at_once = options.workers or options.tabs + 2 * options.connections
         self._assets_at_once = 0 if options.pages_first else 2 * options.connections
@@ -123,6 +125,8 @@ class Crawler:
         self._committer.revoke(also_blocked)
         self._committer.commit(result)
         self._second_pass.note_visit(result)
+        if refuted := self._in_app.take_refuted():
+            self._committer.requeue(refuted)
 
     async def _crawl(self) -> None:
         try:
@@ -136,8 +140,8 @@ class Crawler:
                 await self._crawl_with_views()
                 if self._scheduler.release_postponed():
                     await self._crawl_with_views()
-            if misled := await self._endpoints.misled_pages():
-                self._committer.requeue(misled)
+            if doubtful := [*await self._in_app.finish(), *await self._endpoints.misled_pages()]:
+                self._committer.requeue(doubtful)
                 await self._crawl_with_views()
             await self._finish_assets()
             await self._retry_failures()

@@ -64,6 +64,14 @@ class PageReads:
     uses_year: bool  # it asked a date for its year
 
 
+@dataclass(frozen=True, slots=True)
+class Move:
+    """How a running single-page app came to show a page."""
+
+    instance: str  # the same for all pages that it showed since it was started
+    pattern: str  # the same for moves that began in the same state and touched the same things
+
+
 @dataclass(slots=True)
 class Snapshot:
     """A document as a reader saw it."""
@@ -77,6 +85,7 @@ class Snapshot:
     has_controls: bool = False
     unopened: list[str] = field(default_factory=list)  # the URLs of WebSockets that failed to connect
     unparsed: list[str] = field(default_factory=list)  # and of answers that the page could not read as JSON
+    move: Move | None = None  # None after a full load
     reads: PageReads | None = None  # None if not all is known, as with a worker or a WebSocket
 
 

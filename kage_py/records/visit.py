@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from kage_py import reasons, urls
 from kage_py.errors import Failed, UrlError
 from kage_py.reasons import Action
-from kage_py.records.crawl import AssetRef, Entry, Kind, PageReads, Resource
+from kage_py.records.crawl import AssetRef, Entry, Kind, Move, PageReads, Resource
 from kage_py.records.http import Request, ResourceType, Response
 
 _HARMLESS = "harmless: "
@@ -147,6 +147,7 @@ class Capture:
     targets: tuple[str, ...] = ()  # where it leads without a link: a download that it starts, a late refresh
     trace: Trace | None = None  # None if the same inputs might give another capture
     is_reused: bool = False  # an earlier run rendered it
+    move: Move | None = None  # if a single-page app showed it without being loaded again
 
     @property
     def key(self) -> str:

@@ -174,7 +174,7 @@ async def _ask(frame: Frame, function: str, *arguments: object) -> bool:
 
 async def uncover_content(live: LivePage) -> None:
     """Remove overlays, load lazy frames, and scroll if the user asks for it or the page hides content until then."""
-    woke_frames, needs_scrolling = await _prepare(live)
+    woke_frames, needs_scrolling = await prepare(live)
     if woke_frames:
         await live.settle()
     if scrolls := live.options.scroll or needs_scrolling:
@@ -187,7 +187,7 @@ async def uncover_content(live: LivePage) -> None:
         await asyncio.gather(*(_remove_overlays(live, frame) for frame in live.page.frames))
 
 
-async def _prepare(live: LivePage) -> tuple[bool, bool]:
+async def prepare(live: LivePage) -> tuple[bool, bool]:
     """Move the pointer, remove overlays and wake lazy frames. Returns whether any woke, and whether to scroll."""
     main = call(live.page.main_frame, "prepare", _page_options(live))
     answer, *_ = await asyncio.gather(main, *(_remove_overlays(live, frame) for frame in live.page.frames[1:]))
@@ -196,7 +196,7 @@ async def _prepare(live: LivePage) -> tuple[bool, bool]:
         raise HarmfulTimers(answer["harmfulTimers"])
     if "again" in answer:
         await live.settle()
-        return await _prepare(live)
+        return await prepare(live)
     return bool(answer.get("wokeFrames")), bool(answer.get("scrolls"))
 
 

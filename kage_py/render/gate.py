@@ -23,6 +23,7 @@ class PressGate:
 
     def __init__(self) -> None:
         self.may_read = False
+        self.has_stopped_data = False
         self._held: list[PausedRequest] = []
         self._abandoned = 0
         self._refused: set[str] = set()
@@ -42,6 +43,7 @@ class PressGate:
     async def stop(self, paused: "PausedRequest", resource_type: ResourceType) -> None:
         """Keep a request from the site in the way that changes the page least. What it shows is saved later."""
         if paused.cdp_type in ("XHR", "Fetch") or resource_type is ResourceType.SCRIPT:
+            self.has_stopped_data = True
             self._held.append(paused)
             if not self.may_read and paused.request.method == "GET":
                 self._refused.add(_endpoint(paused.request))

@@ -81,6 +81,7 @@ class PageNetwork:
         self._responder = responder
         self._markers = markers
         self._builder = RequestBuilder(markers)
+        self._ends_polls = ends_polls
         self._polls = PollDetector() if ends_polls else None
         self._order = ResponseOrder()
         self._main_frame: str | None = None
@@ -93,6 +94,11 @@ class PageNetwork:
         await cancel_all(self._tasks)
         if self._crash:
             raise self._crash
+
+    def begin_page(self, responder: Responder) -> None:
+        """The document stays, as a single-page app's does, and what it asks from now on belongs to another page."""
+        self._responder, self.gate = responder, None
+        self._polls = PollDetector() if self._ends_polls else None
 
     def start_pressing(self) -> PressGate:
         self.gate, self._polls = PressGate(), None  # a tab that is opened twice repeats its request, and is no poll

@@ -19,6 +19,7 @@ from kage_py.options import Options
 from kage_py.records import Snapshot
 from kage_py.render.behaviours import HarmfulTimers
 from kage_py.render.controls import Narrow, record_controls
+from kage_py.render.in_app import App, Doubtful
 from kage_py.render.interception import Interceptor
 from kage_py.render.launch import NO_DIRECT_WEBRTC, NO_WEBDRIVER_FLAG, connect, local_browser
 from kage_py.render.network import PageNetwork, Responder
@@ -66,6 +67,18 @@ class BrowserPool:
         if not rendered.cut_short:
             return rendered.result
         return replace(rendered.result, warnings=[*rendered.result.warnings, rendered.cut_short], is_cut_short=True)
+
+    async def render_in_app(
+        self, url: str, shell: str, home: str, between_pages: Responder, start_attempt: Callable[[], Responder]
+    ) -> Snapshot | None:
+        """Like `render`, through an app's router. None if the page has to be loaded in full."""
+        app = App(shell, home, between_pages)
+        job = RenderJob(url, take_snapshot, record_controls if self._options.records_controls else None, app=app)
+        try:
+            rendered = await self._run(job, start_attempt)
+        except (Doubtful, Failed):
+            return None
+        return replace(rendered.result, move=rendered.move)
 
     async def visit(self, job: RenderJob[T], start_attempt: Callable[[], Responder]) -> RenderResult[T]:
         """Like `render`, but the job says how the settled page is read."""
@@ -206,9 +219,8 @@ class ManagedBrowser:
         self, connection: "BrowserConnection", job: RenderJob[T], responder: Responder, in_new_tab: bool
     ) -> RenderResult[T]:
         tab: Tab | None = None
-        idle = connection.idle_tabs
         try:
-            tab = idle.pop() if idle and not in_new_tab else await connection.new_tab()
+            tab = await (connection.new_tab() if in_new_tab else connection.take_tab(job.app))
             return await connection.unless_lost(tab.run(job, responder))
         except (Error, TimeoutError, Failed) as error:
             cause = str(error).partition("\n")[0][:200] or "no answer"
@@ -219,7 +231,7 @@ class ManagedBrowser:
             raise error if isinstance(error, Failed) else TabBroke(cause) from None
         finally:
             if tab and tab.is_reusable:
-                idle.append(tab)
+                connection.idle_tabs.append(tab)
             elif tab and not _is_cancelled():
                 await tab.close()
 
@@ -286,6 +298,17 @@ class BrowserConnection:
         self._stack.push_async_callback(browser.close)  # closes our contexts and disconnects; the server stays
         return browser
 
+    async def take_tab(self, app: App | None) -> Tab:
+        """An idle tab in which that app runs, else one in which none does, else a new one."""
+        for shell in (app and app.shell, None):
+            for tab in reversed(self.idle_tabs):
+                if (tab.app and tab.app.shell) == shell:
+                    self.idle_tabs.remove(tab)
+                    return tab
+        if len(self.idle_tabs) > self._options.tabs:  # of apps that have no more pages
+            await self.idle_tabs.pop(0).close()
+        return await self.new_tab()
+
     async def new_tab(self) -> Tab:
         proxy = _DEAD_PROXY if self._endpoint else None
         opening = Tab.open(self._browser, self._interceptor, self._options, self._user_agent, proxy)
@@ -314,6 +337,8 @@ class BrowserConnection:
 
     async def close(self) -> None:
         self._mark_lost()
+        with suppress(Exception):
+            await asyncio.gather(*(tab.stop_answering() for tab in self.idle_tabs))
         with suppress(Exception):
             await asyncio.wait_for(self._stack.aclose(), _CLOSING_SECONDS)
 

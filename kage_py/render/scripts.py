@@ -53,27 +53,33 @@ _INIT_SCRIPTS = {
         "clicks",
         "timers",
         "prepare",
-    ),
-    # Recording what its controls do, for controls.py.
-    "interact": (
-        *("model", "controls", "changes", "press", "recording"),
-        *("links", "disclosures", "widgets", "narrow", "interact"),
+        "routes",
     ),
 }
+# Recording what its controls do, for controls.py. These come last, and run again for each page of a single-page app.
+_RECORDER = (
+    *("model", "controls", "changes", "press", "recording"),
+    *("links", "disclosures", "widgets", "narrow", "interact"),
+)
 # Older sites have globals of their own by these names, so our scripts keep hold of the browser's.
 _BUILT_INS = """
-    Array Blob Boolean CSS CSSAnimation CSSStyleRule CSSStyleSheet CSSTransition Element Event Function HTMLElement JSON
-    Map Math MutationObserver Node NodeFilter Number Object PointerEvent Promise Proxy Range Reflect RegExp SVGElement
-    Set String Text URL Uint8Array WeakMap WeakRef WeakSet XMLSerializer getComputedStyle matchMedia
+    AbortController Array Blob Boolean CSS CSSAnimation CSSStyleRule CSSStyleSheet CSSTransition Element Event Function
+    HTMLElement JSON Map Math MutationObserver Node NodeFilter Number Object PointerEvent Promise Proxy Range Reflect
+    RegExp SVGElement Set String Text URL Uint8Array WeakMap WeakRef WeakSet XMLSerializer getComputedStyle matchMedia
 """
 
 
 @cache
 def init_script() -> str:
-    """All of `_INIT_SCRIPTS` as one script, each in a block of its own."""
-    blocks = "\n".join(f"{{{_source(folder, name)}}}" for folder, names in _INIT_SCRIPTS.items() for name in names)
+    """All of `_INIT_SCRIPTS` and `_RECORDER` as one script, each in a block of its own."""
+    blocks = "".join(_blocks(folder, names) for folder, names in _INIT_SCRIPTS.items())
+    recorder = f"const recorder = () => {{{_blocks('interact', _RECORDER)}}}; recorder(); kage.onNewPage(recorder);"
     start = f'"use strict"; const kage = {{}}, {{{",".join(_BUILT_INS.split())}}} = window;'
-    return f"(() => {{ {start} if ({KAGE}) return;\n{blocks} }})()"
+    return f"(() => {{ {start} if ({KAGE}) return;\n{blocks}{recorder} }})()"
+
+
+def _blocks(folder: str, names: tuple[str, ...]) -> str:
+    return "".join(f"{{{_source(folder, name)}}}\n" for name in names)
 
 
 @cache

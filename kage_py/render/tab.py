@@ -15,8 +15,10 @@ from kage_py.concurrency import BackgroundTasks
 from kage_py.errors import Failed
 from kage_py.options import Options
 from kage_py.options.rendering import Viewport
+from kage_py.records.crawl import Move
 from kage_py.render.behaviours import HarmfulTimers, LivePage, check_user_steps, run_behaviours
 from kage_py.render.controls import Narrow
+from kage_py.render.in_app import App, Doubtful, RunningApp
 from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
 from kage_py.render.network import PageNetwork, Responder, ServedContent, WebSocketRelay
 from kage_py.render.scripts import call, init_script, standalone_script
@@ -41,6 +43,7 @@ class RenderJob(Generic[T]):
     # May then change the page to add to what was read. It keeps its own time limit.
     extend: Callable[[T, Page, PageNetwork, Options, Narrow], Awaitable[T]] | None = None
     suspended_timers: tuple[str, ...] = ()
+    app: App | None = None  # whose router leads to the page. The job then raises Doubtful whatever goes wrong
     viewport: Viewport | None = None  # in place of --viewport; `read` must then close the page
 
 
@@ -48,17 +51,19 @@ class RenderJob(Generic[T]):
 class RenderResult(Generic[T]):
     result: T
     cut_short: tuple[str, str] | None  # why the page was read before it settled: a reason and a detail
+    move: Move | None = None
 
 
 class Tab:
     def __init__(self, page: Page, session: CDPSession, options: Options, websockets: WebSocketRelay) -> None:
         self.is_reusable = True
+        self.app: RunningApp | None = None  # the tab then shows no other pages
         self._page = page
         self._session = session
         self._options = options
         self._websockets = websockets
         self._markers = MarkerCookies(page.context)
-        self._network: PageNetwork | None = None  # only while a job runs
+        self._network: PageNetwork | None = None  # only while a job or an app runs
         self._pages_shown = 0
         self._had_frames = False
         self._is_narrow = False
@@ -96,7 +101,14 @@ class Tab:
             await _shrink_window(session, options)
         return tab
 
+    async def stop_answering(self) -> None:
+        if network := self._network:
+            self._network = None
+            await self._websockets.stop()
+            await network.close()
+
     async def close(self) -> None:
+        await self.stop_answering()
         with suppress(Error, TimeoutError):
             await asyncio.wait_for(self._page.context.close(), _READING_SECONDS)
 
@@ -105,6 +117,8 @@ class Tab:
 
     async def run(self, job: RenderJob[T], responder: Responder) -> RenderResult[T]:
         """Load the page, let it finish, read it, and make the tab ready for the next one."""
+        if job.app:
+            return await self._run_in_app(job, job.app, responder)
         network = await self._begin(job.url, responder)
         may_reuse = False
         try:
@@ -121,13 +135,33 @@ class Tab:
         except TimeoutError:
             raise Failed("the page does not respond") from None
         finally:
-            self._network = None
-            await self._websockets.stop()
-            await network.close()
+            await self.stop_answering()
             if may_reuse:
                 with suppress(Error, TimeoutError):
                     self.is_reusable = await asyncio.wait_for(self._reset(network.served), _ANSWER_SECONDS)
         return RenderResult(result, cut_short)
+
+    async def _run_in_app(self, job: RenderJob[T], app: App, responder: Responder) -> RenderResult[T]:
+        network, seconds = self._network or await self._begin(app.home, app.responder), self._options.render_timeout
+        self.is_reusable = False
+        try:
+            if not self.app:
+                self.app = RunningApp(app)
+                await asyncio.wait_for(self.app.start(self._live(network), app), seconds)
+            move = await asyncio.wait_for(self.app.open(self._live(network), job.url, responder), seconds)
+            result = await self._read(job.read, network)
+            if job.extend:
+                result = await job.extend(result, self._page, network, self._options, self._narrow)
+            await self._widen()
+            await asyncio.wait_for(self.app.go_home(self._live(network), app), seconds)
+        except (Error, TimeoutError, Failed, HarmfulTimers):
+            raise Doubtful from None
+        self._pages_shown += 1
+        self.is_reusable = self._pages_shown < _PAGES_PER_TAB
+        return RenderResult(result, None, move)
+
+    def _live(self, network: PageNetwork) -> LivePage:
+        return LivePage(self._page, network, self._options, self._options.render_timeout)
 
     async def _begin(self, url: str, responder: Responder) -> PageNetwork:
         self.is_reusable = False
@@ -142,7 +176,7 @@ class Tab:
 
     async def _load(self, job: RenderJob[T], network: PageNetwork) -> tuple[str, str] | None:
         """Load the page and let it finish. If time runs out first, return a warning that says why."""
-        live = LivePage(self._page, network, self._options, self._options.render_timeout)
+        live = self._live(network)
         live.suspended_timers = job.suspended_timers
         try:
             async with asyncio.timeout(self._options.render_timeout):
@@ -182,6 +216,11 @@ class Tab:
         self._is_narrow = True
         await _set_page_size(self._session, self._options.viewport._replace(width=_PHONE_WIDTH))
 
+    async def _widen(self) -> None:
+        if self._is_narrow:
+            self._is_narrow = False
+            await _set_page_size(self._session, self._options.viewport)
+
     async def _reset(self, served: ServedContent) -> bool:
         """Remove what the page stored, by the cheapest sure means. Returns False if only a new tab would be clean."""
         if served.pages > 1 or self._pages_shown >= _PAGES_PER_TAB:
@@ -195,9 +234,7 @@ class Tab:
         found = {name for report in reports if report for name, is_true in report.items() if is_true}
         if "usedDatabase" in found:
             return False
-        if self._is_narrow:
-            self._is_narrow = False
-            await _set_page_size(self._session, self._options.viewport)
+        await self._widen()
         # Workers cannot report what they stored, nor can frames that have been removed or have navigated.
         is_unknown, self._had_frames = self._had_frames or "hadWorkers" in found, False
         await asyncio.gather(*map(self._clear_storage, served.origins if is_unknown else ()))

@@ -37,4 +37,5 @@ function findFeeds() {
 }
 
 let feeds;
+kage.onNewPage(() => (feeds = undefined));
 kage.feeds = () => (feeds ??= findFeeds());

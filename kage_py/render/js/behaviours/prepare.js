@@ -1,6 +1,7 @@
 // What is done to the main frame of every settled page, in one call to save round trips.
 
 let hasMovedPointer = false;
+kage.onNewPage(() => (hasMovedPointer = false));
 
 // The answer tells the crawler what to do next: to load the page anew with `harmfulTimers` suspended, to let it settle
 // and ask `again`, to wait for lazy frames, or to scroll.

@@ -139,6 +139,7 @@ async function* scrollAll(ms) {
 }
 
 let scrolling;
+kage.onNewPage(() => (scrolling = kage.hasScrolled = undefined));
 // Resolves to true when done; until then the crawler lets the page settle and calls again.
 kage.scroll = async (ms) => !kage.canWait() || (await (scrolling ??= scrollAll(ms)).next()).done;
 

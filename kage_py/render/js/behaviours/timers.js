@@ -8,6 +8,10 @@ const { appearance, activity } = kage;
 const effects = []; // what followed each long timer, up to the next one
 let latest; // the page as it was last looked at
 let isWatching = window === top;
+kage.onNewPage(() => {
+  effects.length = 0;
+  isWatching = true;
+});
 
 // Digits are left out, or a clock would be a slide show.
 const wording = ({ text, content }) => (text ? text.replace(/\d+/g, (digits) => (text.length > 15 ? digits : "")) : content);

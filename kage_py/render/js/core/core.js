@@ -12,6 +12,7 @@ kage.real = {
   cancelFrame: cancelAnimationFrame.bind(window),
   postTask: scheduler.postTask.bind(scheduler),
   fetch: fetch.bind(window),
+  replaceState: history.replaceState.bind(history),
   listen: Function.prototype.call.bind(EventTarget.prototype.addEventListener),
 };
 
@@ -91,6 +92,11 @@ kage.make = (resource) => `kage:~${kage.made.push(resource) - 1}~`;
 kage.options = {}; // the user's options, once the page has settled
 kage.warnings = new Set();
 kage.details = {}; // by warning
+
+// A single-page app shows several pages in one document. Whatever we know of only one of them is forgotten in between.
+const forgetters = [() => (kage.options = {})];
+kage.onNewPage = (forget) => forgetters.push(forget);
+kage.startAnew = () => forgetters.forEach((forget) => forget());
 
 // Warns that a rule removed or changed something on purpose.
 kage.reportChange = (what, words) => kage.warn(`altered: ${what}`, words);

@@ -17,7 +17,11 @@ for (const type of ["scroll", "wheel", ...CLICKS, ...HOVERS]) {
   for (const { prototype } of [HTMLElement, SVGElement]) kage.onAccess(prototype, `on${type}`, "set", (target, handler) => handler && addTo(targets, type, target));
 }
 
+kage.after(ResizeObserver.prototype, "observe", () => (kage.listeners.watchesWidth = true));
+kage.after(window, "matchMedia", (_self, [query]) => (kage.listeners.watchesWidth ||= /width/.test(query)));
+
 kage.listeners = {
+  watchesWidth: false,
   CLICKS,
   HOVERS,
 

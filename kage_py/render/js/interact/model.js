@@ -75,6 +75,7 @@ function adopt(entry) {
   }
 }
 
+kage.onWrite = undefined;
 kage.model = {
   MARK,
   ATOMIC,

@@ -4,10 +4,6 @@ const PHONE_WIDTH = 600; // replay.js uses the phone's record up to this width
 
 const { model, changes, controls, recording, listeners } = kage;
 
-let watchesWidth = false;
-kage.after(ResizeObserver.prototype, "observe", () => (watchesWidth = true));
-kage.after(window, "matchMedia", (_self, [query]) => (watchesWidth ||= /width/.test(query)));
-
 const hasFixedWidth = (element) => element.style.width.endsWith("px") && Number.parseFloat(element.style.width) > innerWidth;
 const clips = (element) => /hidden|clip/.test(getComputedStyle(element).overflowX);
 
@@ -45,7 +41,7 @@ kage.narrow = {
   },
 
   mayDiffer: () =>
-    innerWidth > PHONE_WIDTH && (watchesWidth || listeners.has(window, "resize") || controls.hasHidden() || Boolean(document.querySelector("[style*=width]"))),
+    innerWidth > PHONE_WIDTH && (listeners.watchesWidth || listeners.has(window, "resize") || controls.hasHidden() || Boolean(document.querySelector("[style*=width]"))),
 
   // Records what the page's scripts change for a phone. Returns the index of that record, and the elements.
   async recordPhone() {

@@ -67,7 +67,7 @@ function noteAddress(url, isInApp) {
 
 // Smooth scrolling takes real time, and we would not see where it ends.
 function scrollAtOnce(_self, [options, ...rest]) {
-  return typeof options === "object" ? [{ ...options, behavior: "instant" }, ...rest] : undefined;
+  return activity.isPressing && typeof options === "object" ? [{ ...options, behavior: "instant" }, ...rest] : undefined;
 }
 
 const key = (name, keyCode) => (element) =>
@@ -91,15 +91,29 @@ kage.silence = () => {
   Worker.prototype.postMessage = () => {}; // a worker may have a socket of its own
 };
 
+kage.stopPressing = () => {};
 kage.startPressing = () => {
+  const pressing = new AbortController();
+  const endless = document.getAnimations().filter((each) => each.playState === "running" && each.effect?.getComputedTiming().endTime === Infinity);
+  const { open } = window;
   kage.silence();
   kage.clock.ignoreLongerThan(LONGEST_TIMER);
   activity.isPressing = true;
-  kage.real.listen(navigation, "navigate", noteNavigation, true);
-  kage.real.listen(window, "submit", (event) => event.preventDefault(), true);
+  kage.real.listen(navigation, "navigate", noteNavigation, { capture: true, signal: pressing.signal });
+  kage.real.listen(window, "submit", (event) => event.preventDefault(), { capture: true, signal: pressing.signal });
   kage.before(window, "open", (_self, [url]) => noteAddress(URL.parse(url ?? "about:blank", document.baseURI)?.href ?? "", false));
-  for (const owner of [window, Element.prototype]) for (const name of ["scroll", "scrollTo", "scrollBy", "scrollIntoView"]) kage.before(owner, name, scrollAtOnce);
-  for (const animation of document.getAnimations()) if (animation.effect?.getComputedTiming().endTime === Infinity) animation.pause();
+  for (const owner of kage.scrollsAtOnce ? [] : [window, Element.prototype]) {
+    for (const name of ["scroll", "scrollTo", "scrollBy", "scrollIntoView"]) kage.before(owner, name, scrollAtOnce);
+  }
+  kage.scrollsAtOnce = true;
+  for (const animation of endless) animation.pause();
+  kage.stopPressing = () => {
+    pressing.abort();
+    activity.isPressing = false;
+    kage.onMutations = undefined;
+    window.open = open;
+    for (const animation of endless) if (animation.playState === "paused") animation.play();
+  };
 };
 
 // Returns the outcome: the `url` that the page wanted to go to, whether it `reloads`, and whether it `needsSite`.

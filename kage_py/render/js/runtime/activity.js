@@ -99,6 +99,7 @@ kage.after(WebSocket.prototype, "send", (socket) => expectReply(socket, REPLY));
 // Failures that the crawler cannot see: a socket that never opens, and an answer that the page cannot read as JSON.
 kage.unopened = new Set();
 kage.unparsed = new Set();
+kage.onNewPage(() => kage.unparsed.clear());
 kage.afterNew("WebSocket", (socket) => {
   let hasOpened = false;
   kage.real.listen(socket, "open", () => (hasOpened = true));

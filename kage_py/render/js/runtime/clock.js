@@ -161,6 +161,14 @@ kage.clock = {
     for (const timer of timers.values()) if (timer.delay <= ms) arm(timer);
   },
 
+  // Gives all timers the time that they have on a page that has just been loaded.
+  renew() {
+    [skipLimit, longest, frameLength] = [skipped + MOST_SKIPPED, Infinity, FRAME];
+    for (const { habit } of timers.values()) habit.spent = 0;
+    habits.clear();
+    timers.forEach(arm);
+  },
+
   pass: (ms) => skipTo(now() + ms),
 
   suspend(names) {

@@ -2,9 +2,15 @@
 
 // Random numbers end up in ids. Those of getRandomValues stay random, since they also make keys.
 // The seed leaves out the host, so that a staging site gets the same ids as the real one.
-const place = location.pathname.replace(/\/index\.html$/, "/") + location.search + location.hash;
-let seed = [...place].reduce((sum, character) => Math.imul(sum, 31) + character.codePointAt(0), 1);
+let seed;
+kage.seedRandom = ({ pathname, search, hash }) => {
+  const place = pathname.replace(/\/index\.html$/, "/") + search + hash;
+  seed = [...place].reduce((sum, character) => Math.imul(sum, 31) + character.codePointAt(0), 1);
+  kage.hasUsedRandom = false;
+};
+kage.seedRandom(location);
 const random = () => {
+  kage.hasUsedRandom = true;
   seed = (seed + 0x9e3779b9) | 0;
   const mixed = Math.imul(seed ^ (seed >>> 16), 0x21f0aaad);
   const again = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);

@@ -10,6 +10,7 @@ const finished = new WeakSet();
 let animationRounds = 0;
 let unrestSince;
 let hadLastTurn = false;
+kage.onNewPage(() => (hadLastTurn = false));
 
 // Jumping to the end fires the events that pages chain further work to.
 function finishAnimations() {

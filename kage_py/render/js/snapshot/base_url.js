@@ -3,6 +3,7 @@
 const LOADERS = "[src],[srcset],[poster],[data],[background],[style*='url('],style,link,image,use";
 const earlierBases = new WeakMap();
 let linkBase;
+kage.onNewPage(() => (linkBase = undefined));
 
 const folder = (url) => url.replace(/[?#].*/, "").replace(/[^/]*$/, "");
 

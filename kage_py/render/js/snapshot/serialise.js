@@ -35,6 +35,7 @@ function readAttributes(element) {
 
 // By element: a style to add, and markup to write in place of its children. See `kage.override`.
 kage.gathered = new Map();
+kage.onNewPage(() => kage.gathered.clear());
 
 class Writer {
   extras = new Map();

@@ -27,6 +27,7 @@ kage.onAccess(CSSStyleSheet.prototype, "rules", "get", noticeAccess);
 kage.onAccess(HTMLLinkElement.prototype, "disabled", "set", (link, off) => off || enabled.add(link));
 for (const name of ["insertRule", "deleteRule", "addRule", "removeRule", "replace", "replaceSync"]) {
   kage.before(CSSStyleSheet.prototype, name, (sheet, [text, block]) => {
+    kage.sheets.edits++;
     noticeAccess(sheet);
     noticeSource(sheet, name === "addRule" ? `${text}{${block}}` : text);
   });
@@ -108,6 +109,8 @@ const LAST = ":nth-last-child(1 of :where(:not(link)))";
 const pastLinks = (css) => css.replaceAll(/(?<!\\):(last|only)-child/g, (_, which) => (which === "only" ? `:where(:first-child)${LAST}` : LAST));
 
 kage.sheets = {
+  edits: 0, // how often scripts have added or removed rules
+
   async prepare(roots) {
     for (const sheet of roots.flatMap((root) => [...root.styleSheets])) {
       if (!sheet.href || !isEdited(sheet) || !isLossy(textOf(sheet)) || !kage.canWait()) continue;

@@ -1,0 +1,72 @@
+"""A single-page app is started once, and its pages still have the bytes that full loads give."""
+
+from collections import Counter
+
+import pytest
+
+import kage_py
+from tests.support.mirror import Mirror, tree
+from tests.support.server import html, links, reply, serving
+
+pytestmark = pytest.mark.browser
+
+ROUTER = """fetch('/%(name)s/started', {cache: 'no-store'});
+let memory = [], serial = 0;
+async function draw() {
+  const n = +(location.hash || location.pathname).split('/').pop();
+  const words = await (await fetch('/words/' + n)).text();
+  out.innerHTML = `<h1>${words}</h1><button onclick="this.nextSibling.hidden ^= 1">More</button><p hidden>rest</p>`;
+  if (n != %(untitled)s) document.title = words;
+  %(extra)s
+}
+onpopstate = draw; draw()"""
+# Each does something to one or two pages, or to those after them, that a reader who loads them would not see.
+TRAPS = {
+    "history": "if (n == 5) out.append('Seen: ' + memory); memory.push(n)",
+    "leftover": "if (n == 5) document.body.className = 'dark'",
+    "counter": "if (n == 4 || n == 5) out.firstChild.id = 'tab' + ++serial",
+    "variable": "if (n == 4) serial = 1; if (n > 1) out.append(serial && n != 4 ? 'euros' : 'pounds')",
+    "untitled": "",
+}
+TRAP_PAGES, PLAIN_PAGES = range(1, 8), range(1, 16)
+ADDRESSES = {
+    **{name: [f"/{name}/{n}" for n in TRAP_PAGES] for name in TRAPS},
+    "hash": [f"/hash/#/{n}" for n in TRAP_PAGES],
+    "plain": [f"/plain/{n}" for n in PLAIN_PAGES],
+}
+
+
+def routes():
+    found = {"/": links(*(address for each in ADDRESSES.values() for address in each))}
+    found |= {f"/words/{n}": reply(f"chapter {chr(96 + n) * 4}", "text/plain") for n in PLAIN_PAGES}
+    for name, addresses in ADDRESSES.items():
+        script = ROUTER % {"name": name, "untitled": 5 if name == "untitled" else 0, "extra": TRAPS.get(name, "")}
+        found |= {address.partition("#")[0]: html("<div id=out></div>", script=script) for address in addresses}
+        found[f"/{name}/started"] = reply("", "text/plain")
+    return found
+
+
+@pytest.fixture(scope="module")
+def copies(tmp_path_factory):
+    with serving(routes()) as server:
+        quick = Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("quick"), workers=1))
+        requests = Counter(server.paths)
+        full = Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("full"), render="always"))
+    return quick, full, requests
+
+
+@pytest.mark.parametrize("name", ADDRESSES)
+def test_pages_are_those_of_full_loads(copies, name):
+    quick, full = ({file: data for file, data in tree(each.folder).items() if name in file} for each in copies[:2])
+    assert len(full) == len(ADDRESSES[name])
+    assert quick == full
+
+
+@pytest.mark.parametrize("name", ["plain", "hash"])
+def test_app_is_loaded_only_to_find_and_check_the_shortcut(copies, name):
+    # Two pages before the trial, the start of the app, the first page that it shows, and the last.
+    assert copies[2][f"/{name}/started"] == 5
+
+
+def test_going_back_and_forth_costs_the_site_no_request(copies):
+    assert copies[2]["/words/12"] == 1
