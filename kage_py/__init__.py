@@ -31,13 +31,15 @@ from kage_py.records import (
     UrlRecord,
 )
 from kage_py.tools.check.report import Finding, LinkReport, Subject
-from kage_py.tools.diff.report import Diff, Difference, Hunk, Status
+from kage_py.tools.diff.results import Aspect, Change, Diff, Difference, Hunk, Status
 from kage_py.tools.open_url import FetchError, Scheme, UrlResource, register_scheme
 from kage_py.tools.trawl.options import Haul, Link
 from kage_py.tools.verify.report import Check, Fault, Verdict, Verification
 
 __all__ = [
+    "Aspect",
     "BrowserError",
+    "Change",
     "Changes",
     "Check",
     "Diff",

@@ -19,8 +19,11 @@ from kage_py.options.declare import local_path, refuse_unknown
 from kage_py.options.output import contradicted_by
 from kage_py.records import Explanation, Progress, Rebuilt, Result
 from kage_py.tools.check.report import LinkReport
-from kage_py.tools.diff.report import Diff
+from kage_py.tools.diff.options import parse_diff_options
+from kage_py.tools.diff.report import FORMATS as DIFF_FORMATS
+from kage_py.tools.diff.results import Diff, Difference
 from kage_py.tools.open_url import UrlResource, scheme_for
+from kage_py.tools.report_file import ReportFile
 from kage_py.tools.trawl.options import TRAWL_OPTIONS, Haul, Link, parse_trawl_options
 from kage_py.tools.verify.report import Check, Verification
 
@@ -39,6 +42,7 @@ _MIRROR_OPTIONS = {*GROUPS["Output"], *GROUPS["Layout"]}
 _MIRROR_OPTIONS |= {"only_pages", "pages_first", "keep_overlays", "verbatim", "color_scheme"}
 CHECK_OPTIONS = tuple(name for name in DECLARATIONS if name not in _MIRROR_OPTIONS)
 LOGIN_OPTIONS = ("chrome", "no_sandbox", "user_agent", "language", "proxy", "insecure", "resolve", "timeout")
+DIFF_OPTIONS = ("workers", "chrome", "no_sandbox", "render_timeout")  # for the browser of --visual
 LAYOUT_OPTIONS = GROUPS["Layout"]
 # How to reach the live site, which a manifest does not record.
 VERIFY_OPTIONS = (
@@ -350,22 +354,39 @@ def verify(
     return run_sync(verify_mirror(folder, sample, offline, file, options, progress or (lambda _: None)))
 
 
-@configurable("diff", ())
+@configurable("diff", DIFF_OPTIONS)
 def diff(
     old: str | PathLike[str],
     new: str | PathLike[str],
     *,
+    visual: bool = False,
+    width: int | Iterable[int] = (),
+    ignore: str | Iterable[str] = (),
     text_only: bool = False,
-    config: str | PathLike[str] | None = None,
+    format: str | None = None,
+    report: str | PathLike[str] | None = None,
+    progress: Callable[[Difference], None] | None = None,
+    **options: object,
 ) -> Diff:
-    """Compare two mirrors, which need no state and may be of different hosts.
+    """Compare two mirrors, which need no state and may be of different hosts. The result is false for no change.
 
-    `text_only` passes over pages that read the same. Raises a KageError if either cannot be read.
+    The arguments are those of `kage diff`. With `visual`, `progress` is sent each page that has been rendered.
+    Raises a KageError if either mirror cannot be read.
     """
+    refuse_unknown("diff", options, DIFF_OPTIONS)
+    own = parse_diff_options({"visual": visual, "width": width, "ignore": ignore, "text_only": text_only})
+    browser, output = parse_options(options), ReportFile(DIFF_FORMATS, format, report)
     from kage_py.mirror.manifest import find_mirror
-    from kage_py.tools.diff.compare import compare_mirrors
+    from kage_py.tools.diff.compare import MirrorComparison
 
-    return compare_mirrors(find_mirror(local_path(old)), find_mirror(local_path(new)), text_only)
+    mirrors = MirrorComparison(find_mirror(local_path(old)), find_mirror(local_path(new)), own)
+    result = mirrors.run()
+    if own.visual:
+        from kage_py.tools.diff.visual import VisualComparison
+
+        result = run_sync(VisualComparison(mirrors, result, own, browser).run(progress or (lambda _: None)))
+    output.save(result)
+    return result
 
 
 def explain(mirror: str | PathLike[str], url: str) -> Explanation:

@@ -17,6 +17,7 @@ from kage_py.export import EXTENSIONS
 from kage_py.quantities import count, format_size
 from kage_py.records import Explanation, UrlRecord
 from kage_py.tools.diff.report import FORMATS
+from kage_py.tools.diff.results import Difference
 from kage_py.tools.verify.report import Check, Verdict, Verification
 
 if TYPE_CHECKING:
@@ -139,27 +140,43 @@ def _print_verification(result: Verification, quiet: bool) -> None:
 
 
 @click.command(
-    short_help="Show what changed between two mirrors.", params=report_options("text", "markdown", "json", "html")
+    short_help="Show what changed between two mirrors.",
+    params=[*report_options(*FORMATS), *declared_options(api.DIFF_OPTIONS)],
 )
 @click.argument("old", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path))
+@click.option("--visual", is_flag=True, help="Open both in a browser, and report only pages that look different.")
+@click.option(
+    "--width",
+    multiple=True,
+    type=click.UNPROCESSED,
+    metavar="PIXELS",
+    help="A window width for --visual. Repeatable. Default: 1280 and 390",
+)
+@click.option("--ignore", multiple=True, metavar="SELECTOR", help="Do not compare what matches this. Repeatable.")
 @click.option("--text-only", is_flag=True, help="Pass over pages that read the same but have other markup or assets.")
-def diff(old: Path, new: Path, form: str | None, report: str | None, text_only: bool) -> int:
-    """Compare two mirrors: pages and files added, removed and changed, and how their visible text differs.
+@click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+def diff(form: str | None, report: str | None, quiet: bool, **arguments: Any) -> int:
+    """Compare two mirrors: their pages, text, links, head tags, pictures and style rules.
 
     OLD and NEW are mirrors, or folders that hold one each. They need no state, and may be of different hosts.
 
     \b
     Exit codes:
-      0    no change
-      1    a mirror cannot be read
+      0    no change; with --visual, none that shows
+      1    a mirror cannot be read, or no browser starts
       2    bad usage
+      3    no visible change found, but a page could not be shown
       4    something changed
     """
     output = ReportOutput(FORMATS, form, report)
-    result = api.diff(old, new, text_only=text_only)
+    result = api.diff(progress=None if quiet else _show_rendered, **arguments)
     output.write(result)
     return result.exit_code
+
+
+def _show_rendered(page: Difference) -> None:
+    say(f"{'differs' if page.views else 'failed' if page.obstacle else 'the same':<9} {page.path}", err=True)
 
 
 @click.command()

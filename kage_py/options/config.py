@@ -16,6 +16,7 @@ from kage_py.options.declare import flag, local_path, text_file
 URLS = "urls"
 # These keys and the options of `clone` are allowed at the top level, whichever command reads the file.
 _SHARED = (URLS, "quiet", "verbose", "external", "ignore", "format", "text_only")
+_LISTS_OF_NUMBERS = ("width",)
 _SYNONYMS = {"url": URLS} | {each.alias.replace("-", "_"): name for name, each in DECLARATIONS.items() if each.alias}
 
 
@@ -56,7 +57,7 @@ def read_config(
         _check_keys(shared, [*DECLARATIONS, *_SHARED, *fields], "")
         _check_keys(own, fields, f" in [{command}]")
         chosen = {
-            key: value for key, value in shared.items() if key in fields and _applies(key, value, fields[key])
+            key: value for key, value in shared.items() if key in fields and _applies(key, value, fields[key], command)
         } | own
         return {
             fields[key].name: _checked_value(key, value, fields[key], local_path(file)) for key, value in chosen.items()
@@ -65,11 +66,13 @@ def read_config(
         raise UsageError(f"--config {file}: {error}") from None
 
 
-def _applies(key: str, value: object, field: ConfigField) -> bool:
+def _applies(key: str, value: object, field: ConfigField, command: str) -> bool:
     """Whether a top-level key is meant for this command's field of the same name.
 
     The --report of `verify` is not that of `clone`, and a command that takes one URL has no use for a list of seeds.
     """
+    if key == "ignore":
+        return command != "diff"  # there it takes selectors, and not the URL patterns of `check`
     if key == URLS:
         return field.is_list or not isinstance(value, list)
     return field.is_declared or key not in DECLARATIONS or key in ("filter", "filter_file")
@@ -119,6 +122,7 @@ def _checked_value(key: str, value: object, field: ConfigField, file: Path) -> o
     try:
         listed = list(value.items()) if isinstance(value, dict) else value
         values = listed if field.is_list and isinstance(listed, list) else [value]
+        is_text_list = field.is_list and key not in _LISTS_OF_NUMBERS
         if field.is_path:
             values = [_relative_to(file, each) for each in values]
         elif field.is_declared:
@@ -126,7 +130,7 @@ def _checked_value(key: str, value: object, field: ConfigField, file: Path) -> o
         elif field.check:
             for each in values:
                 field.check(each)
-        elif not all(isinstance(each, str if field.is_list else str | int | float) for each in values):
+        elif not all(isinstance(each, str if is_text_list else str | int | float) for each in values):
             raise ValueError("give text, or a list of it" if field.is_list else "give one value")
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{key.replace('_', '-')}: {error}") from None

@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from html import unescape
 from pathlib import Path
@@ -22,7 +22,8 @@ from kage_py.render.launch import NO_DIRECT_WEBRTC, local_browser
 from kage_py.render.scripts import KAGE, standalone_script
 from kage_py.render.snapshot import PLAYER, expose_closed_roots, is_cross_origin
 
-_TALLEST_PICTURE = 8000
+PICTURE_HEIGHT = 8000
+_MOST_PICTURES = 16  # of a page that is photographed whole
 _LOADING_SECONDS = 8.0
 _SCROLLING_SECONDS = 10.0
 _POSITION_IF_VISIBLE = """e => {
@@ -63,9 +64,10 @@ class Observation:
     width: int  # in pixels, as far as it scrolls sideways
     picture: bytes  # PNG
     unsteady: set[tuple[int, ...]]  # left, top, right and bottom of players, and of what moves as it is scrolled to
+    below: tuple[bytes, ...] = ()  # the pictures that follow the first, if the page was photographed whole
 
 
-async def observe(page: Page) -> Observation:
+async def observe(page: Page, *, whole: bool = False) -> Observation:
     frames = await _shown_frames(page.main_frame)
     main, inner = await _new_observer(page.main_frame), []
     for frame in frames[1:]:
@@ -77,18 +79,24 @@ async def observe(page: Page) -> Observation:
     await page.evaluate("scrollTo({top: 0, left: 0, behavior: 'instant'})")
     await main.evaluate("observer => observer.look()")
     await _call_in_frames(inner, "look")
-    assert page.viewport_size
-    picture = await page.screenshot(
-        full_page=True,
-        clip={"x": 0, "y": 0, "width": page.viewport_size["width"], "height": _TALLEST_PICTURE},
-        animations="disabled",
-    )
+    height = await page.evaluate("document.documentElement.scrollHeight") if whole else 0
+    picture, *below = [await _photograph(page, top) for top in range(0, height or 1, PICTURE_HEIGHT)[:_MOST_PICTURES]]
     in_frames = await _call_in_frames(inner, "read")
     # Only now, since scrolling makes some pages fade out again what the screenshot should show.
     with suppress(TimeoutError):
         scrolling = main.evaluate("(observer, ms) => observer.scrollThrough(ms)", _SCROLLING_SECONDS * 1000)
         await asyncio.wait_for(scrolling, _SCROLLING_SECONDS + 1)
-    return _joined([await main.evaluate("observer => observer.read()"), *in_frames], picture)
+    observation = _joined([await main.evaluate("observer => observer.read()"), *in_frames], picture)
+    return replace(observation, below=tuple(below))
+
+
+async def _photograph(page: Page, top: int) -> bytes:
+    assert page.viewport_size
+    return await page.screenshot(
+        full_page=True,
+        clip={"x": 0, "y": top, "width": page.viewport_size["width"], "height": PICTURE_HEIGHT},
+        animations="disabled",
+    )
 
 
 async def _call_in_frames(observers: list[JSHandle], function: str) -> list[Any]:
@@ -162,6 +170,8 @@ class View:
 class Viewer:
     """Opens copies from file:// as a reader's browser would, with the network cut."""
 
+    _arguments: tuple[str, ...] = _NO_NETWORK
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._stack = AsyncExitStack()
@@ -179,7 +189,7 @@ class Viewer:
             context = await browser.new_context(viewport={"width": width, "height": height}, accept_downloads=False)
             try:
                 async with asyncio.timeout(self._options.render_timeout + _READING_SECONDS):
-                    return await _view(context, path, admit)
+                    return await _view(context, path, admit, self._observe)
             finally:
                 await asyncio.wait_for(context.close(), _CLOSING_SECONDS)
         except TimeoutError:
@@ -187,15 +197,20 @@ class Viewer:
         except Error as error:
             raise Failed("the browser could not show it", error.message.splitlines()[0][:200]) from None
 
+    async def _observe(self, page: Page) -> Observation:
+        return await observe(page)
+
     async def _running(self) -> Browser:
         async with self._starting:
             if not self._browser or not self._browser.is_connected():
                 await self.aclose()
-                self._browser = await self._stack.enter_async_context(local_browser(self._options, _NO_NETWORK))
+                self._browser = await self._stack.enter_async_context(local_browser(self._options, self._arguments))
             return self._browser
 
 
-async def _view(context: BrowserContext, path: Path, admit: Callable[[str], bool]) -> View:
+async def _view(
+    context: BrowserContext, path: Path, admit: Callable[[str], bool], read: Callable[[Page], Awaitable[Observation]]
+) -> View:
     outside: set[str] = set()
 
     async def guard(route: Route) -> None:
@@ -213,7 +228,7 @@ async def _view(context: BrowserContext, path: Path, admit: Callable[[str], bool
     await _wake_frames(page)
     if any(_has_closed_roots(frame.url) for frame in page.frames):
         await expose_closed_roots(await context.new_cdp_session(page))
-    observation = await observe(page)
+    observation = await read(page)
     for frame in page.frames:
         with suppress(Error):
             blocked = await frame.evaluate(f"{KAGE}?.blocked ?? []") if frame.url else []

@@ -30,6 +30,7 @@ _ODD_NAME = re.compile(r"""[<"'=]""")
 _HARMLESS_PRAGMAS = ("content-language", "default-style")
 
 RECORDING = "data-kage-controls"
+STRUCTURED_DATA = "data-kage-json-ld"  # on the template that stands for such a script, so that `kage diff` can read it
 
 
 def sanitize(document: Document, *, replays: bool = False) -> None:
@@ -96,8 +97,22 @@ def _as_pre(node: LexborNode) -> None:
 
 
 def _clean_template(node: LexborNode) -> None:
-    if not is_scope(node):
+    if STRUCTURED_DATA in node.attrs and not is_scope(node):
+        _keep_structured_data(node, node.attrs.sget(STRUCTURED_DATA))
+    elif not is_scope(node):
         _replace_with_blank(node)
+
+
+def _clean_script(node: LexborNode) -> None:
+    if node.attrs.sget("type").strip().lower() == "application/ld+json":
+        _keep_structured_data(node, node.text())
+    else:
+        _replace_with_blank(node)
+
+
+def _keep_structured_data(node: LexborNode, data: str) -> None:
+    node.insert_before(parse_element(f'<template {STRUCTURED_DATA}="{escape(data)}"></template>'))
+    node.decompose()
 
 
 def _clean_meta(node: LexborNode) -> None:
@@ -137,7 +152,7 @@ def _clean_animation(node: LexborNode) -> None:
 _HANDLERS: dict[str, Callable[[LexborNode], None]] = {
     "-comment": LexborNode.decompose,
     "param": LexborNode.decompose,
-    "script": _replace_with_blank,
+    "script": _clean_script,
     "noscript": _replace_with_blank,
     "noembed": _replace_with_blank,
     "noframes": LexborNode.decompose,

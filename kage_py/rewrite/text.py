@@ -10,6 +10,7 @@ Redaction only looks for values in a text, so it makes do with `redaction.tokens
 """
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -226,6 +227,11 @@ def read_lines(document: Document, read_frame: FrameReader) -> list[Line]:
     return [*([Line(f"Title: {title}")] if title else []), *_LineReader(document, read_frame).lines()]
 
 
+def read_hidden_lines(document: Document) -> list[Line]:
+    """The lines that `read_lines` leaves out, as in tabs and closed panels, and those that a control brings up."""
+    return list(_LineReader(document, lambda _: []).hidden_lines())
+
+
 def shown_text(document: Document) -> str:
     """What a reader sees, without the title and the frames."""
     return " ".join(line.text for line in _LineReader(document, lambda _: []).lines())
@@ -234,6 +240,8 @@ def shown_text(document: Document) -> str:
 class _LineReader:
     def __init__(self, document: Document, read_frame: FrameReader) -> None:
         self._root = document.root
+        self._parts = [each for each in document.scopes[1:] if each.parent and not is_shadow_root(each.parent)]
+        self._hidden: list[tuple[LexborNode, _Context]] = []
         self._read_frame = read_frame
         self._pieces: list[str] = []
         self._shadows = {
@@ -243,7 +251,16 @@ class _LineReader:
         }
 
     def lines(self) -> Iterator[Line]:
-        waiting: list[_Step] = [(None, _Context()), (self._root, _Context())]  # a page may nest too deeply to recurse
+        return self._read([(self._root, _Context())])
+
+    def hidden_lines(self) -> Iterator[Line]:
+        deque(self.lines(), 0)  # which finds the hidden elements
+        self._hidden += [(part, _Context()) for part in reversed(self._parts)]
+        for element, context in self._hidden:  # it grows with those that are nested
+            yield from self._read(self._enter(element, context))
+
+    def _read(self, steps: list[_Step]) -> Iterator[Line]:
+        waiting: list[_Step] = [(None, _Context()), *reversed(steps)]  # a page may nest too deeply to recurse
         while waiting:
             node, context = waiting.pop()
             if node is None:
@@ -255,6 +272,8 @@ class _LineReader:
                 yield from self._read_frame(node.attrs.sget("src"))
             elif _is_displayed(node):
                 waiting += reversed(self._enter(node, context))
+            elif node.is_element_node and node.tag not in _NEVER_DISPLAYED:
+                self._hidden.append((node, context))
 
     def _enter(self, element: LexborNode, context: _Context) -> list[_Step]:
         tag = (element.tag or "").removeprefix("kage-")

@@ -31,7 +31,7 @@ SUMMARIES = {
     "httrack": r"^kage (clone|check) ",
     "check": r"^Read 8 pages: 8 working",
     "verify": r"Checked [1-9]\d* files",
-    "diff": r"^No change in 2 pages",
+    "diff": r"^No (visible )?change in 2 pages",
     "explain": r"Outcome +saved",
     "pack": r"^Packed [1-9]\d* pages into ",
     "trawl": r"a\.zip",

@@ -14,7 +14,7 @@ import kage_py
 from kage_py import diff
 from kage_py.rewrite.html import Document
 from kage_py.rewrite.text import read_lines
-from kage_py.tools.alignment import patience_diff, smallest_diff
+from kage_py.tools.alignment import align
 from kage_py.tools.diff.report import FORMATS
 from tests.support.mirror import kage
 from tests.support.server import html, links, png, serving
@@ -72,7 +72,6 @@ def test_another_host_and_other_line_endings_are_no_change(mirrors, tmp_path):
 
 def test_each_kind_of_change_is_told_apart(changes):
     assert {page.path: (page.status, bool(page.text), page.markup, len(page.assets)) for page in changes.pages} == {
-        "/": ("changed", False, True, 0),  # which of its links are local
         "/class": ("changed", False, True, 0),
         "/frame": ("changed", True, False, 1),
         "/gone": ("removed", False, False, 0),
@@ -93,7 +92,7 @@ def test_the_command_prints_text_and_writes_the_format_of_the_extension(mirrors,
     done = kage("diff", mirrors / "old", mirrors / "new", "--report", tmp_path / "out/changes.json")
     assert done.returncode == 4
     assert "  /price  Test\n    @@ Team\n    - Costs $12 a month.\n    + Costs $15 a month.\n" in done.stdout
-    assert "\n1 page added, 1 page removed, 5 pages changed (3 with the same text), 1 file changed;" in done.stdout
+    assert "\n1 page added, 1 page removed, 5 changes on 4 pages, 1 file changed;" in done.stdout
     assert json.loads((tmp_path / "out/changes.json").read_text())["pages"][-1]["text"][1]["added"] == [HOSTILE]
 
 
@@ -104,7 +103,7 @@ def test_the_sites_text_stays_text(changes, form):
     assert form == "json" or "##[" not in text
     if form in ("markdown", "html"):
         page = LexborHTMLParser(MarkdownIt().render(text) if form == "markdown" else text)
-        assert not page.css("img,a,b")
+        assert not page.css("img[src=x],a,b")
         assert "``` </del><img src=x> [a](b) @you" in page.text()
         assert "`<b>New`" in page.text()
 
@@ -139,9 +138,8 @@ def test_text_is_read_as_it_is_shown(markup, lines):
     assert [line.text for line in read_lines(Document(markup, ""), lambda _: [])] == lines
 
 
-@pytest.mark.parametrize("align", [patience_diff, smallest_diff])
 @given(*[st.lists(st.sampled_from("abcdefghij"), max_size=12)] * 2)
-def test_the_differences_turn_one_text_into_the_other(align, old, new):
+def test_the_differences_turn_one_text_into_the_other(old, new):
     patched = list(old)
     for was, now in reversed(list(align(old, new))):
         patched[was.start : was.stop] = new[now.start : now.stop]
@@ -150,7 +148,7 @@ def test_the_differences_turn_one_text_into_the_other(align, old, new):
 
 def test_every_second_line_of_a_long_page():
     old, new = ([f"row {n}{mark * (n % 2)}" for n in range(40_000)] for mark in ("", "x"))
-    assert list(patience_diff(old, new)) == [(range(n, n + 1),) * 2 for n in range(1, 40_000, 2)]
+    assert list(align(old, new)) == [(range(n, n + 1),) * 2 for n in range(1, 40_000, 2)]
 
 
 def test_a_closing_slash_makes_no_other_page(serve, clone):

@@ -10,12 +10,14 @@ from kage_py.mirror.manifest import Manifest
 from kage_py.options.rendering import Viewport
 from kage_py.quantities import count
 from kage_py.render.observation import Observation, Viewer
-from kage_py.tools.verify.compare import PageWords, ScreenshotPair, excerpt
-from kage_py.tools.verify.difference import PageDiff
 from kage_py.tools.verify.disk import DiskVerifier
 from kage_py.tools.verify.live import LiveSite, open_live_site
 from kage_py.tools.verify.phone import PHONE, needs_comparing, phone_faults
-from kage_py.tools.verify.report import Check, Fault, Thumbnails
+from kage_py.tools.verify.report import Check, Fault
+from kage_py.tools.visual.page_diff import PageDiff
+from kage_py.tools.visual.pixels import ScreenshotPair
+from kage_py.tools.visual.report import Thumbnails
+from kage_py.tools.visual.words import PageWords, excerpt
 
 # A removal takes the content if it has this share of a page's words, and is too long for a notice on an empty page.
 _MOST_REMOVED, _SHORT_NOTICE = 0.9, 100
@@ -46,9 +48,7 @@ class PageVerifier:
         difference = await asyncio.to_thread(PageDiff, live, copy)
         if difference.matters:
             difference = await self._compare_again(check, live, copy, difference)
-        check.comparison = difference.scores()
-        for fault, detail in difference.faults():
-            check.add(fault, [detail])
+        _judge_difference(check, difference)
         return await asyncio.to_thread(difference.thumbnails)
 
     async def _compare_again(
@@ -80,7 +80,7 @@ class PageVerifier:
         if Fault.PHONE not in check.faults:
             return []
         screenshots = await asyncio.to_thread(ScreenshotPair, live.picture, copy.picture)
-        return [await asyncio.to_thread(screenshots.thumbnails, screenshots.differing)]
+        return [await asyncio.to_thread(screenshots.tinted, screenshots.differing)]
 
     async def _observe_copy(self, check: Check, viewport: Viewport | None = None) -> Observation | None:
         path = self._disk.mirror / check.file
@@ -93,6 +93,17 @@ class PageVerifier:
             return None
         check.add(Fault.OUTSIDE_REQUEST, sorted(view.outside))
         return view.observation
+
+
+def _judge_difference(check: Check, difference: PageDiff) -> None:
+    """The gravest fault comes first."""
+    found = check.comparison = difference.scores()
+    invisible = list(difference.invisible())
+    check.add(Fault.INVISIBLE, (line for _, line in invisible))
+    if (missing := found.missing_words - sum(number for number, _ in invisible)) or found.added_words:
+        check.add(Fault.WORDS, [f"{count(missing, 'word')} missing, {found.added_words:,} added"])
+    if difference.looks_different:
+        check.add(Fault.PIXELS, [f"in {max(1 - found.pixel_match, 0.001):.1%} of what it shows"])
 
 
 def _judge_removals(check: Check, live: Observation) -> None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from kage_py.options.rendering import Viewport
 from kage_py.render.observation import Observation
-from kage_py.tools.verify.compare import PageWords, count_words
-from kage_py.tools.verify.difference import concealed_only_in, describe_invisible
+from kage_py.tools.visual.page_diff import concealed_only_in, describe_invisible
+from kage_py.tools.visual.words import PageWords, count_words
 
 PHONE = Viewport(390, 844)
 _SLACK = 20  # pixels of sideways scrolling that nobody minds

@@ -1,23 +1,20 @@
-"""What `verify` finds, and its HTML report. There, all that comes from a site or a manifest passes through `_text`."""
+"""What `verify` finds, and its HTML report. All that comes from a site or a manifest is escaped there."""
 
-import math
-from base64 import b64encode
 from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from html import escape
 from pathlib import Path
-from typing import NamedTuple
 
 from kage_py import urls
-from kage_py.tools.escapes import html_head
+from kage_py.tools.escapes import as_html, html_head
+from kage_py.tools.visual.report import Comparison, Thumbnails, changed_words, figures, scores, tiles, word_list
 
 MOST_EXAMPLES = 20  # of one fault in one file
 _MOST_CARDS = 40
 _MOST_PASSING_CARDS = 6
 _ENDINGS = {0: ("passed", "passes"), 3: ("uncompared", "is not proven"), 4: ("short", "falls short")}  # by exit code
-_LEGEND = "<p><del>Missing from the copy</del> <ins>Only in the copy</ins></p>"
+_CAPTIONS = ("Live", "Copy with differences tinted")
 
 
 class Verdict(StrEnum):
@@ -42,29 +39,6 @@ class Fault(StrEnum):
     INVISIBLE = "text is invisible"
     REMOVED = "its content was removed"
     PHONE = "breaks at phone width"
-
-
-@dataclass(frozen=True, slots=True)
-class WordChange:
-    """One place where the copy reads differently, with the live words around it."""
-
-    before: str
-    missing: str
-    added: str
-    after: str
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    words: int  # on the live page
-    missing_words: int
-    added_words: int
-    changes: tuple[WordChange, ...]  # the first few
-    pixel_match: float  # 0 to 1, of the area that shows anything
-
-    @property
-    def word_match(self) -> float:
-        return (self.words - self.missing_words) / total if (total := self.words + self.added_words) else 1.0
 
 
 @dataclass(slots=True)
@@ -119,18 +93,9 @@ class Verification:
         return 4 if self.short else 3 if self.uncompared else 0
 
 
-class Thumbnails(NamedTuple):
-    """The same part of both pages, as WebP."""
-
-    live: bytes
-    copy: bytes
-    top: int
-    width: int  # of the window
-
-
 def _rank(item: tuple[Check, Sequence[Thumbnails]]) -> tuple[int, float, int, str]:
     check, comparison = item[0], item[0].comparison
-    match = comparison.word_match * comparison.pixel_match if comparison else 0 if check.faults else 1
+    match = comparison.match if comparison else 0 if check.faults else 1
     return list(Verdict).index(check.verdict), match, -len(check.faults), check.file
 
 
@@ -177,22 +142,9 @@ class HtmlReport:
             yield "</table>\n"
 
 
-def _text(text: object) -> str:
-    return escape("".join(each if each.isprintable() else "\ufffd" for each in str(text)))
-
-
-def _percent(share: float) -> str:
-    """Rounded down, so that 100% means all."""
-    return f"{math.floor(share * 1000) / 10:g}%"
-
-
-def _scores(comparison: Comparison) -> tuple[str, str]:
-    return _percent(comparison.word_match), _percent(comparison.pixel_match)
-
-
 def _header(result: Verification) -> str:
     kind, verdict = _ENDINGS[result.exit_code]
-    name = _text(result.mirror.name)
+    name = as_html(result.mirror.name)
     return (
         f"{html_head(f'kage verify: {name}')}\n"
         f'<header><p>kage verify</p><h1>{name} <span class="{kind}">{verdict}</span></h1></header>\n'
@@ -202,8 +154,8 @@ def _header(result: Verification) -> str:
 def _worst_list(result: Verification) -> str:
     """What does not pass, with the reasons. Each links to its card, since the cards are in the same order."""
     items = "".join(
-        f'<li><a class="{check.verdict.name.lower()}" href="#file-{number}">{_text(check.file)}</a>'
-        + "".join(f"<p>{_text(reason)}</p>" for reason in check.reasons)
+        f'<li><a class="{check.verdict.name.lower()}" href="#file-{number}">{as_html(check.file)}</a>'
+        + "".join(f"<p>{as_html(reason)}</p>" for reason in check.reasons)
         for number, check in enumerate(result.worst, 1)
     )
     unlisted = result.short + result.uncompared - len(result.worst)
@@ -212,39 +164,39 @@ def _worst_list(result: Verification) -> str:
 
 
 def _totals(result: Verification) -> str:
-    figures = [("files checked", result.files, ""), ("pages", result.pages, "")]
-    figures += [] if result.offline else [("compared with the live site", result.compared, "")]
-    figures += [("fall short", result.short, "short" if result.short else "")]
-    figures += [("not compared", result.uncompared, "uncompared")] if result.uncompared else []
-    tiles = "".join(f'<li class="{kind}"><b>{number:,}</b> {label}</li>' for label, number, kind in figures)
+    totals = [("files checked", result.files, ""), ("pages", result.pages, "")]
+    totals += [] if result.offline else [("compared with the live site", result.compared, "")]
+    totals += [("fall short", result.short, "short" if result.short else "")]
+    totals += [("not compared", result.uncompared, "uncompared")] if result.uncompared else []
     method = "Hashes, links and outside requests" + (
         " only: the live site was not asked." if result.offline else ", then words and pixels against the live site."
     )
-    return f"<header><p>{method}</p><ul>{tiles}</ul></header>\n"
+    return f"<header><p>{method}</p>{tiles(totals)}</header>\n"
 
 
 def _card(number: int, check: Check, thumbnails: Sequence[Thumbnails]) -> str:
     comparison = check.comparison
-    scores = "words <b>{}</b> pixels <b>{}</b>".format(*_scores(comparison)) if comparison else ""
     faults = "".join(
-        f"<dt>{fault}</dt><dd>{'<br>'.join(map(_text, examples))}</dd>" for fault, examples in check.faults.items()
+        f"<dt>{fault}</dt><dd>{'<br>'.join(map(as_html, examples))}</dd>" for fault, examples in check.faults.items()
     )
-    notes = "".join(f'<p class="note">{_text(note)}</p>' for note in (check.obstacle, *check.notes) if note)
-    changes = "".join(map(_change, comparison.changes if comparison else ()))
+    notes = "".join(f'<p class="note">{as_html(note)}</p>' for note in (check.obstacle, *check.notes) if note)
+    changes = word_list(comparison, "Missing from the copy", "Only in the copy")
     return (
         f'<article id="file-{number}">'
-        f'<div class="title">{_badge(check)}<h2>{_text(check.file)}</h2><span>{scores}</span></div>'
-        f"<p>{_link(check)}</p>{faults and f'<dl>{faults}</dl>'}{notes}{changes and f'{_LEGEND}<ol>{changes}</ol>'}"
-        f"{''.join(map(_figures, thumbnails))}</article>\n"
+        f'<div class="title">{_badge(check)}<h2>{as_html(check.file)}</h2>{scores(comparison)}</div>'
+        f"<p>{_link(check)}</p>{faults and f'<dl>{faults}</dl>'}{notes}{changes}"
+        f"{''.join(figures(each, _CAPTIONS) for each in thumbnails)}</article>\n"
     )
 
 
 def _row(check: Check) -> str:
     comparison = check.comparison
-    scores = _scores(comparison) if comparison else ("", "")
+    matches = comparison.percentages if comparison else ("", "")
     changes = comparison.changes[:2] if comparison else ()
-    findings = [*map(_text, check.reasons), *map(_words, changes), *map(_text, check.notes)]
-    return f"<tr><td>{_badge(check)}<td>{_text(check.file)}<td>{'<td>'.join(scores)}<td>{'<br>'.join(findings)}</tr>\n"
+    findings = [*map(as_html, check.reasons), *map(changed_words, changes), *map(as_html, check.notes)]
+    return (
+        f"<tr><td>{_badge(check)}<td>{as_html(check.file)}<td>{'<td>'.join(matches)}<td>{'<br>'.join(findings)}</tr>\n"
+    )
 
 
 def _badge(check: Check) -> str:
@@ -254,23 +206,6 @@ def _badge(check: Check) -> str:
 def _link(check: Check) -> str:
     """Only to a page that was compared. Any other may be a link that acts, with its token."""
     url = check.url
-    return f'<a href="{_text(url)}" rel="noreferrer">{_text(url)}</a>' if check.comparison and urls.is_web(url) else ""
-
-
-def _words(change: WordChange) -> str:
-    parts = (("del", change.missing), ("ins", change.added))
-    return " ".join(f"<{tag}>{_text(words)}</{tag}>" for tag, words in parts if words)
-
-
-def _change(change: WordChange) -> str:
-    return f'<li dir="auto">{_text(change.before)} {_words(change)} {_text(change.after)}</li>'
-
-
-def _figures(thumbnails: Thumbnails) -> str:
-    where = f", {thumbnails.width:,} px wide" + (f", from {thumbnails.top:,} px down" if thumbnails.top else "")
-    figures = "".join(
-        f"<figure><figcaption>{title}{where}</figcaption>"
-        f'<img alt="{title}" src="data:image/webp;base64,{b64encode(data).decode()}"></figure>'
-        for title, data in (("Live", thumbnails.live), ("Copy with differences tinted", thumbnails.copy))
+    return (
+        f'<a href="{as_html(url)}" rel="noreferrer">{as_html(url)}</a>' if check.comparison and urls.is_web(url) else ""
     )
-    return f'<div class="pictures" style="max-width:{2 * thumbnails.width}px">{figures}</div>'

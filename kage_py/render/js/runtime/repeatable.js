@@ -26,6 +26,7 @@ if (Crypto.prototype.randomUUID) {
 function rankInHead(element) {
   const read = (name) => element.getAttribute(name) ?? "";
   if (element.localName === "meta") return `1 ${(read("name") || read("property") || read("itemprop")).split(":", 2)}`;
+  if (element.localName === "script") return `4 ${element.textContent}`; // structured data
   if (element.localName !== "link") return element.localName === "style" ? "3" : "0";
   if (/stylesheet/i.test(read("rel"))) return "3";
   return /icon/i.test(read("rel")) ? "2" : `2 ${["rel", "hreflang", "href"].map(read)}`;

@@ -17,6 +17,7 @@ const firstChildOf = kage.getter(Node, "firstChild");
 
 const escapeText = (text) => text.replace(/[&<\r]/g, (character) => ESCAPES[character]);
 const escapeValue = (text) => text.replace(/[&<>"\r]/g, (character) => ESCAPES[character]);
+const isStructuredData = (element) => element.localName === "script" && /^\s*application\/ld\+json\s*$/i.test(element.type);
 const styleElement = (css) => (css ? `<style>${css.replace(/<(?=\/style)/gi, "\\3c ")}</style>` : "");
 
 kage.startTag = (tag, attributes) => {
@@ -64,7 +65,7 @@ class Writer {
 
   children(parent, plan) {
     if (parent === document.head) {
-      const shown = [...parent.children].filter((element) => IN_HEAD.has(element.localName));
+      const shown = [...parent.children].filter((element) => IN_HEAD.has(element.localName) || isStructuredData(element));
       return kage.inStableOrder(shown).map((element) => this.element(element, plan)).join("");
     }
     let text = "";
@@ -78,6 +79,7 @@ class Writer {
 
   element(element, plan) {
     const name = element.localName;
+    if (isStructuredData(element) && !kage.isDropped(element)) return `<template data-kage-json-ld="${escapeValue(element.textContent)}"></template>`;
     if (name === "script" || name === "noscript" || kage.isDropped(element)) return "<template></template>";
     const attributes = readAttributes(element);
     kage.describe(element, attributes, this.extras.get(element));
