@@ -119,6 +119,8 @@ class Tab:
         """Load the page, let it finish, read it, and make the tab ready for the next one."""
         if job.app:
             return await self._run_in_app(job, job.app, responder)
+        if job.viewport:
+            await self._page.set_viewport_size({"width": job.viewport.width, "height": job.viewport.height})
         network = await self._begin(job.url, responder)
         may_reuse = False
         try:
