@@ -15,10 +15,10 @@ from kage_py.errors import UsageError
 from kage_py.export import Pack, parse_pack_options
 from kage_py.options import DECLARATIONS, GROUPS, Options, parse_options
 from kage_py.options.config import URLS, ConfigField, config_key, read_config
-from kage_py.options.declare import local_path, refuse_unknown
+from kage_py.options.declare import choice, local_path, parse_flag, refuse_unknown
 from kage_py.options.output import contradicted_by
 from kage_py.records import Explanation, Progress, Rebuilt, Result
-from kage_py.tools.check.report import LinkReport
+from kage_py.tools.check.report import SCRIPT_ERRORS, LinkReport
 from kage_py.tools.diff.options import parse_diff_options
 from kage_py.tools.diff.report import FORMATS as DIFF_FORMATS
 from kage_py.tools.diff.results import Diff, Difference
@@ -177,6 +177,7 @@ def prepare_check(
     url: str | Iterable[str],
     external: bool,
     ignore: str | Iterable[str],
+    fail_on: str | Iterable[str],
     progress: OnProgress | None,
     options: dict[str, object],
 ) -> Coroutine[object, None, LinkReport]:
@@ -188,9 +189,10 @@ def prepare_check(
     parsed = parse_options(options)
     if not (addresses := [*_as_list(url), *(parsed.url_list or ())]):
         raise UsageError("give at least one URL, or --url-list")
+    conditions = [parse_flag("fail_on", choice(SCRIPT_ERRORS), each) for each in _as_list(fail_on)]
     from kage_py.tools.check.run import check_site
 
-    return check_site(addresses, parsed, external, _as_list(ignore), progress or (lambda _: None))
+    return check_site(addresses, parsed, external, _as_list(ignore), conditions, progress or (lambda _: None))
 
 
 @configurable("check", CHECK_OPTIONS)
@@ -199,14 +201,15 @@ def check(
     *,
     external: bool = False,
     ignore: str | Iterable[str] = (),
+    fail_on: str | Iterable[str] = (),
     progress: OnProgress | None = None,
     **options: object,
 ) -> LinkReport:
-    """Crawl the site at `url` and find its broken links, assets and anchors. Nothing is saved.
+    """Crawl the site at `url` and find its broken links, assets, anchors and scripts. Nothing is saved.
 
     The arguments are those of `kage check`. Raises a KageError if no page could be read.
     """
-    return run_sync(prepare_check(url, external, ignore, progress, options))
+    return run_sync(prepare_check(url, external, ignore, fail_on, progress, options))
 
 
 @configurable("login", LOGIN_OPTIONS)

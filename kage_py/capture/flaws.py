@@ -38,7 +38,7 @@ def fault_of(request: Request, type: ResourceType, response: Response, was_redir
     if response.status >= 400:
         return reasons.http(response.status)
     if response.ok and type is ResourceType.SCRIPT and is_no_script(response):
-        return "no script"
+        return reasons.NO_SCRIPT if response.body.size else "an empty script"
     if not response.ok or type is not ResourceType.DATA:
         return None
     wants_data = "json" in request.headers.get("accept") or _NOT_FOR_PAGES.search(urlsplit(request.url).path)
@@ -73,7 +73,7 @@ def _graphql_error(response: Response) -> str | None:
         answer = json.loads(data)
         errors = [each["errors"][0] for each in (answer if isinstance(answer, list) else [answer]) if "errors" in each]
         if any("message" in error for error in errors):
-            return reasons.GRAPHQL_NO_LOGIN if b'"UNAUTHENTICATED"' in data else "a GraphQL error"
+            return reasons.GRAPHQL_NO_LOGIN if b'"UNAUTHENTICATED"' in data else reasons.GRAPHQL_ERROR
     return None
 
 
@@ -167,6 +167,7 @@ class FailureLog:
     """The failed requests of one attempt at a page."""
 
     def __init__(self, is_own: Callable[[str], bool]) -> None:
+        self.every: list[FailedRequest] = []  # also those with the same flaw, but not those that only hung
         self._is_own = is_own
         self._failed: dict[str, FailedRequest] = {}  # one for each flaw
         self._answered: set[Endpoint] = set()
@@ -177,6 +178,7 @@ class FailureLog:
         failed = self._describe(request, type, reason, is_outage)
         if type in _CAN_BE_FLAWS and (len(self._failed) < _MOST_FAILURES or failed.failure):
             self._failed.setdefault(str(failed.flaw), failed)
+            self.every += [failed] * (len(self.every) < _MOST_FAILURES)
 
     def add_answer(self, endpoint: Endpoint) -> None:
         self._answered.add(endpoint)
@@ -208,7 +210,9 @@ class FailureLog:
         return tuple(self._failed[flaw] for flaw in sorted(self._failed))
 
     def _describe(self, request: Request, type: ResourceType, reason: str, is_outage: bool) -> FailedRequest:
-        return FailedRequest(request.url, type, reason, _operation(request), self._is_own(request.url), is_outage)
+        return FailedRequest(
+            request.url, type, reason, _operation(request), self._is_own(request.url), is_outage, request.method
+        )
 
 
 def _web_addresses(texts: Iterable[str]) -> list[str]:

@@ -26,6 +26,7 @@ from kage_py.options import Options
 from kage_py.policy.scope import Scope
 from kage_py.reasons import Action
 from kage_py.records import Body, Headers, Priority, Request, ResourceType, Response, Snapshot
+from kage_py.records.crawl import ScriptError
 from kage_py.records.http import DOCUMENT_LIMIT
 from kage_py.records.visit import FailedRequest, ParsedPage
 from kage_py.rewrite.text import outline
@@ -34,7 +35,7 @@ _STATIC = (ResourceType.SCRIPT, ResourceType.STYLE, ResourceType.PICTURE, Resour
 _SHAPES_CONTENT = (ResourceType.SCRIPT, ResourceType.STYLE, ResourceType.FRAME, ResourceType.DATA)
 _DEFEATS_CACHE = ("age", "date", "expires", "pragma", "vary")
 _MOST_INPUTS = 200
-OnErrorStatus = Callable[[str, Request, ResourceType, int], None]  # is told the page, its request and the status
+OnFaults = Callable[[str, Sequence[FailedRequest], Sequence[ScriptError]], None]  # is told of each rendered page
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,7 @@ class RequestHandler:
         scope: Scope,
         pool: ProcessPool,
         options: Options,
-        on_error_status: OnErrorStatus | None,
+        on_faults: OnFaults | None,
         log: InputLog | None = None,
     ) -> None:
         """`source` is the response for `url`, which the browser's first navigation gets."""
@@ -75,7 +76,7 @@ class RequestHandler:
         self._chain, self._client, self._data, self._filter = chain, client, data, filter
         self._unsafe_links, self._endpoints, self._fetcher = unsafe_links, endpoints, fetcher
         self._is_own, self._pool, self._options = scope.is_first_party, pool, options
-        self._on_error_status, self._log = on_error_status, log
+        self._on_faults, self._log = on_faults, log
         self._url = url
         self._has_navigated = False
         self._inputs = [source]
@@ -114,6 +115,8 @@ class RequestHandler:
         if snapshot:
             self._failures.add_seen_by_page(snapshot.unparsed, snapshot.unopened, is_waiting)
         failed = self._failures.close(self._url, is_cut_short, is_waiting)
+        if self._on_faults and snapshot:
+            self._on_faults(self._url, self._failures.every, snapshot.errors)
         inputs, json, warnings = tuple(self._inputs), tuple(self._json), tuple(self._warnings)
         return PageLoad(self._url, inputs, json, failed, warnings, tuple(self._downloads), self.refused)
 
@@ -255,8 +258,6 @@ class RequestHandler:
     def _note_response(self, request: Request, type: ResourceType, response: Response) -> None:
         if response.location and (target := urls.absolute(response.location, request.url)):
             self._redirect_targets.add(urls.without_fragment(target))
-        if response.status >= 400 and self._on_error_status:
-            self._on_error_status(self._url, request, type, response.status)
         if fault := fault_of(request, type, response, urls.without_fragment(request.url) in self._redirect_targets):
             self._failures.add(request, type, fault, is_outage=is_outage(response.status))
         elif type is ResourceType.DATA and request.method == "GET" and response.ok and len(self._inputs) < _MOST_INPUTS:

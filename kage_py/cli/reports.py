@@ -16,7 +16,14 @@ from kage_py.records.results import login_advice
 from kage_py.tools.report_file import ReportFile
 
 T = TypeVar("T")
-_COLOURS = {"    - ": "red", "    + ": "green", "    @@": "cyan", "Broken": "red", "Could ": "yellow"}
+_COLOURS = {
+    "    - ": "red",
+    "    + ": "green",
+    "    @@": "cyan",
+    "Broken": "red",
+    "Could ": "yellow",
+    "Uncaug": "yellow",
+}
 _EXAMPLES = 5
 
 

@@ -15,7 +15,7 @@ from kage_py.errors import BrowserError, SeedError
 from kage_py.options.declare import flag, parse_flag
 from kage_py.options.rules import rule_file, rule_list
 from kage_py.quantities import parse_size
-from kage_py.tools.check.report import FORMATS, Finding, LinkReport, Subject
+from kage_py.tools.check.report import FORMATS, SCRIPT_ERRORS, Finding, LinkReport, Subject
 from kage_py.tools.trawl.options import TRAWL_OPTIONS, parse_trawl_options
 from kage_py.urls import without_secrets
 
@@ -67,6 +67,7 @@ def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, cl
 @click.option(
     "--ignore", multiple=True, metavar="PATTERN", help="Do not report this URL or path; * is any text. Repeatable."
 )
+@click.option("--fail-on", multiple=True, type=click.Choice([SCRIPT_ERRORS]), help="Count uncaught errors as broken.")
 @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 def check(
     urls: tuple[str, ...],
@@ -74,10 +75,11 @@ def check(
     report: str | None,
     external: bool,
     ignore: tuple[str, ...],
+    fail_on: tuple[str, ...],
     quiet: bool,
     **options: object,
 ) -> int:
-    """List a site's broken links, assets and #anchors, with the pages that hold them.
+    """List a site's broken links, assets, #anchors and scripts, with the pages that hold them.
 
     It crawls as `clone` does, and saves no mirror.
 
@@ -94,7 +96,7 @@ def check(
     output = ReportOutput(FORMATS, form, report)
     try:
         with progress_display(quiet, "read") as progress:
-            result = run_until_signal(api.prepare_check(urls, external, ignore, progress, options))
+            result = run_until_signal(api.prepare_check(urls, external, ignore, fail_on, progress, options))
     except (SeedError, BrowserError) as error:
         # Write a report all the same, or CI would show the last run's, or none.
         output.save(LinkReport(failed=(Finding(Subject.LINK, "the site", str(error)),)))

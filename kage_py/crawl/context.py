@@ -13,7 +13,7 @@ from kage_py.capture.capturers import BrowserCapturer, Capturer, FileCapturer, S
 from kage_py.capture.flaws import Endpoints
 from kage_py.capture.in_app import InAppCapturer
 from kage_py.capture.redact import CrawlSecrets
-from kage_py.capture.request_handler import OnErrorStatus, RequestHandler
+from kage_py.capture.request_handler import OnFaults, RequestHandler
 from kage_py.capture.reuse import EarlierCaptures, ReusingCapturer, may_reuse
 from kage_py.concurrency import ProcessPool
 from kage_py.crawl.assets import AssetSaver
@@ -102,7 +102,7 @@ class CrawlContext:
             scope=scope,
             pool=pool,
             options=options,
-            on_error_status=None,
+            on_faults=None,
         )
         self._tunnel = Tunnel(fetcher)
         self._browser: BrowserPool | None = None
@@ -132,13 +132,13 @@ class CrawlContext:
 
     def visitor(
         self,
-        on_error_status: OnErrorStatus | None = None,
+        on_faults: OnFaults | None = None,
         *,
         compares_pictures: bool = False,
         is_for_mirror: bool = False,
     ) -> Visitor:
         secrets, pool, options = self.secrets, self.pool, self.options
-        new_handler = partial(self.new_handler, on_error_status=on_error_status)
+        new_handler = partial(self.new_handler, on_faults=on_faults)
         earlier = self._earlier
         of_pages: list[Capturer] = [  # the first that takes a response decides
             StaticCapturer(secrets, pool, options),
@@ -174,13 +174,13 @@ class CrawlContext:
         self,
         report: Callable[[Progress], None],
         mirror: Path | None = None,
-        on_error_status: OnErrorStatus | None = None,
+        on_faults: OnFaults | None = None,
     ) -> Crawler:
         """Call after `begin`."""
         store, pool, options, is_logged_in = self.store, self.pool, self.options, self.fetcher.is_logged_in
         earlier = SavedPages(store, mirror) if mirror else None
-        visitor = self.visitor(on_error_status, compares_pictures=True, is_for_mirror=bool(mirror))
-        plain_visitor = self.visitor(on_error_status)
+        visitor = self.visitor(on_faults, compares_pictures=True, is_for_mirror=bool(mirror))
+        plain_visitor = self.visitor(on_faults)
         rules = ViewRules(options)
         detectors = TrapDetector(store), ViewDetector(store, rules.is_kept)
         scheduler = Scheduler(self.filter, self.unsafe_links, self.extensions, rules, *detectors, store, options)

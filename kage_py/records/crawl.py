@@ -72,6 +72,14 @@ class Move:
     pattern: str  # the same for moves that began in the same state and touched the same things
 
 
+@dataclass(frozen=True, slots=True)
+class ScriptError:
+    """An exception or a rejected promise that no script of the page handled."""
+
+    message: str
+    source: str  # the script's URL with line and column, or "" if it is unknown or in the page itself
+
+
 @dataclass(slots=True)
 class Snapshot:
     """A document as a reader saw it."""
@@ -85,6 +93,7 @@ class Snapshot:
     has_controls: bool = False
     unopened: list[str] = field(default_factory=list)  # the URLs of WebSockets that failed to connect
     unparsed: list[str] = field(default_factory=list)  # and of answers that the page could not read as JSON
+    errors: list[ScriptError] = field(default_factory=list)
     move: Move | None = None  # None after a full load
     reads: PageReads | None = None  # None if not all is known, as with a worker or a WebSocket
 

@@ -93,6 +93,7 @@ class FailedRequest:
     operation: str  # of GraphQL, after a space
     is_own: bool  # it went to the site itself
     is_outage: bool  # the server is out of order, as opposed to saying no
+    method: str = "GET"
 
     @property
     def flaw(self) -> Flaw:

@@ -14,7 +14,7 @@ from playwright.async_api import CDPSession, ElementHandle, Error, Frame, Page
 from kage_py import urls
 from kage_py.errors import Failed
 from kage_py.records import GeneratedAsset, Snapshot
-from kage_py.records.crawl import with_origins
+from kage_py.records.crawl import ScriptError, with_origins
 from kage_py.records.http import OPAQUE
 from kage_py.render.scripts import KAGE, call, reason_from_page
 
@@ -38,6 +38,7 @@ class _SnapshotBuilder:
     def __init__(self) -> None:
         self._made: dict[str, GeneratedAsset] = {}
         self._warnings: list[tuple[str, str]] = []
+        self._errors: list[ScriptError] = []
 
     async def take(self, main: Frame) -> Snapshot:
         document = await self._read(main, ())
@@ -53,6 +54,7 @@ class _SnapshotBuilder:
             self._warnings,
             unopened=list(map(str, document["unopened"])),
             unparsed=list(map(str, document["unparsed"])),
+            errors=self._errors,
         )
 
     async def _read(self, frame: Frame, origins: tuple[str, ...]) -> dict[str, Any] | None:
@@ -68,6 +70,9 @@ class _SnapshotBuilder:
         if document:
             document["text"], made = name_generated_assets(document["text"], document["made"])
             self._made |= made
+            self._errors += [
+                ScriptError(str(text), str(at)) for text, at in document["errors"] if not is_cross_origin(frame)
+            ]
             self._warnings += [
                 (reason_from_page(each), str(document["details"].get(each, ""))) for each in document["warnings"]
             ]

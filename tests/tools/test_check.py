@@ -87,6 +87,8 @@ def test_the_sites_text_stays_text(checked):
     assert len(json.loads(documents["json"])["broken"]) == 11
     (suite,) = etree.fromstring(documents["junit"].encode())
     assert (suite.get("failures"), len(suite.findall("*/failure")), suite.get("tests")) == ("11", 11, str(len(suite)))
+    assert all(each.text.startswith(each.get("message")) for each in suite.findall("*/failure"))
+    assert "skipped" not in suite.getparent().attrib
 
 
 @pytest.mark.browser
@@ -122,8 +124,51 @@ def test_what_scripts_make_and_ask_for(serve):
         ("anchor", "/#/guide?id=lost"): both,
         ("script", "/gone.js"): both,
         ("data", "/api/gone"): both,
+        ("data", "/api/log"): both,
     }
-    assert set(brief(report.unverified, site)) == {("anchor", "/#inner"), ("anchor", "/#/guide#inner")}
+    assert set(brief(report.unverified, site)) == {
+        ("anchor", "/#inner"),
+        ("anchor", "/#/guide#inner"),
+        ("data", "/api/me"),
+    }
+
+
+@pytest.mark.browser
+def test_refused_scripts_and_uncaught_errors(serve):
+    body = "".join(f'<script src="/{name}.js"></script>' for name in ("a1", "a2", "shell", "empty", "throws"))
+    script = """
+        addEventListener("error", (event) => event.message.includes("handled") && event.preventDefault());
+        setTimeout(() => { throw Error("handled") });
+        setTimeout(() => { throw Error("known noise") });
+        Promise.reject(Error("no cart"));
+        fetch("/api/cart", {method: "PUT"});
+    """
+    site = serve(
+        {
+            "/": html(body, script=script),
+            "/a1.js": reply(status=400),
+            "/a2.js": reply(status=403),
+            "/shell.js": html("The app"),
+            "/empty.js": "",
+            "/throws.js": "null.price",
+            "/api/cart": reply(status=422),
+        }
+    )
+    report = check(site.url, ignore=["*known noise", "/shell.js"], retries=0)
+    assert [(each.kind, each.url.removeprefix(site.url), each.reason, each.detail) for each in report.broken] == [
+        ("script", "/a1.js", "HTTP 400", ""),
+        ("script", "/a2.js", "HTTP 403", ""),
+        ("data", "/api/cart", "HTTP 422", "PUT"),
+    ]
+    assert {each.url.removeprefix(site.url): each.reason.split()[-1] for each in report.warnings} == {
+        "/throws.js:1:6": "'price')",
+        "inline script": "cart",
+    }
+
+    site.routes["/"] = html('<script src="/throws.js"></script>')
+    done = kage("check", site.url, "--fail-on", "script-errors")
+    assert done.returncode == 4
+    assert f"(reading 'price'))\n            on {site.url}/\n" in done.stdout
 
 
 def test_without_a_browser_scripts_are_probed_and_their_anchors_doubted(serve):

@@ -8,6 +8,8 @@ from enum import StrEnum
 from kage_py.quantities import count
 from kage_py.tools.escapes import printable
 
+SCRIPT_ERRORS = "script-errors"  # for --fail-on
+
 
 class Subject(StrEnum):
     LINK = "link"
@@ -15,6 +17,7 @@ class Subject(StrEnum):
     ASSET = "asset"
     SCRIPT = "script"
     DATA = "data"  # what a script asked for
+    ERROR = "error"  # that a script threw
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class LinkReport:
     skipped: Mapping[str, int] = field(default_factory=dict)  # never tried, by reason
     unread: int = 0  # URLs that a limit kept the crawl from
     actions: tuple[Finding, ...] = ()  # examples of what was skipped since a request could change the site
+    warnings: tuple[Finding, ...] = ()  # uncaught errors, unless --fail-on counts them as broken
 
     @property
     def exit_code(self) -> int:
@@ -53,6 +57,7 @@ def _holders(finding: Finding) -> list[str]:
 def _summary(report: LinkReport) -> str:
     others = ((report.failed, "failed"), (report.unverified, "unverified"))
     counts = [f"{len(report.broken):,} broken", *(f"{len(found):,} {word}" for found, word in others if found)]
+    counts += [count(len(report.warnings), "script error")] * bool(report.warnings)
     return f"Read {count(report.pages, 'page')}: {report.working:,} working, {', '.join(counts)}"
 
 
@@ -63,8 +68,13 @@ def as_text(report: LinkReport) -> Iterator[str]:
     for reason, number in report.skipped.items():
         yield printable(f"  {number:>5}  {reason}")
         yield from (printable(f"{'':11}{each.url[:300]}") for each in report.actions if each.reason == reason)
-    titles = ("Could not be verified", "Could not be read, so the check is incomplete", "Broken")
-    for title, findings in zip(titles, (report.unverified, report.failed, report.broken), strict=True):
+    sections = {
+        "Could not be verified": report.unverified,
+        f"Uncaught errors, which fail the check only with --fail-on {SCRIPT_ERRORS}": report.warnings,
+        "Could not be read, so the check is incomplete": report.failed,
+        "Broken": report.broken,
+    }
+    for title, findings in sections.items():
         if findings:
             yield title
         for finding in findings:
@@ -83,19 +93,22 @@ def as_junit(report: LinkReport) -> Iterator[str]:
     """A case for each finding, and one that stands for all that works."""
     from xml.etree import ElementTree  # `import kage_py` loads this module
 
-    groups = {"failure": report.broken, "error": report.failed, "skipped": report.unverified}
+    groups = {"failure": report.broken, "error": report.failed, "skipped": report.unverified + report.warnings}
     totals = dict(zip(("failures", "errors", "skipped"), map(len, groups.values()), strict=True))
     totals["tests"] = sum(totals.values()) + bool(report.pages)
     attributes = {"name": "kage check"} | {name: str(number) for name, number in totals.items()}
-    suites = ElementTree.Element("testsuites", attributes)
+    # The schema of Jenkins has no `skipped` on the outer element.
+    suites = ElementTree.Element("testsuites", {name: each for name, each in attributes.items() if name != "skipped"})
     suite = ElementTree.SubElement(suites, "testsuite", attributes)
     if report.pages:
         case = ElementTree.SubElement(suite, "testcase", classname="kage.site", name="all other links and assets")
         ElementTree.SubElement(case, "system-out").text = _summary(report)
     for tag, findings in groups.items():
         for each in findings:
-            case = ElementTree.SubElement(suite, "testcase", classname=f"kage.{each.kind}", name=printable(each.url))
-            ElementTree.SubElement(case, tag, message=_why(each)).text = "\n".join(_holders(each))
+            name = printable(f"{each.url}: {each.reason}" if each.kind is Subject.ERROR else each.url)
+            case = ElementTree.SubElement(suite, "testcase", classname=f"kage.{each.kind}", name=name)
+            # GitLab shows only the text, and others only the message.
+            ElementTree.SubElement(case, tag, message=_why(each)).text = "\n".join((_why(each), *_holders(each)))
     ElementTree.indent(suites)
     yield '<?xml version="1.0" encoding="UTF-8"?>'
     yield ElementTree.tostring(suites, encoding="unicode")

@@ -19,13 +19,14 @@ from kage_py.policy.filters import UrlPatterns
 from kage_py.policy.link_status import WORKS, LinkStatus, LinkVerdict, error_of, judge
 from kage_py.policy.scope import Scope
 from kage_py.reasons import Cause
-from kage_py.records import Kind, Progress, Request, ResourceType, State
+from kage_py.records import Kind, Progress, State
 from kage_py.store.database import Row
 from kage_py.store.store import Store
 from kage_py.summary.result import count_unfollowed
 from kage_py.summary.survey import QueueWatcher
 from kage_py.tools.check.link_graph import SCRIPTED, CrawlQueries, LinkGraph, read_page
-from kage_py.tools.check.report import Finding, LinkReport, Subject
+from kage_py.tools.check.report import SCRIPT_ERRORS, Finding, LinkReport, Subject
+from kage_py.tools.check.scripts import ScriptFaults, is_refusal
 
 _EXAMPLES = 3
 IGNORED = LinkVerdict(LinkStatus.SKIPPED, "matches --ignore")
@@ -33,7 +34,6 @@ _NOT_REACHED = LinkVerdict(LinkStatus.SKIPPED, "not reached within --max-time or
 
 _LARGEST_FILE = 2**18  # the head of a larger one shows that it exists
 _AT_ONCE = 8
-_ASKED_BY_SCRIPTS = {ResourceType.SCRIPT: Subject.SCRIPT, ResourceType.DATA: Subject.DATA}
 
 
 class CrawlFindings:
@@ -98,11 +98,13 @@ class CrawlFindings:
 class ReportBuilder:
     """Only what needs attention is held in memory."""
 
-    def __init__(self, ignore: Sequence[str], hide: Callable[[str], str]) -> None:
+    def __init__(self, ignore: Sequence[str], fail_on: Sequence[str], hide: Callable[[str], str]) -> None:
+        self._fails_on_errors = SCRIPT_ERRORS in fail_on
         self._hide = hide
         self.ignores = UrlPatterns(ignore).match
         self._working = 0
         self._actions: list[Finding] = []
+        self._errors: list[Finding] = []
         self._skipped: Counter[str] = Counter()
         self._found: dict[LinkStatus, dict[tuple[Subject, str], Finding]] = {status: {} for status in LinkStatus}
 
@@ -122,6 +124,13 @@ class ReportBuilder:
             pages = tuple(sorted({*earlier, *map(self._shown, pages_with())}))
             found[kind, url] = Finding(kind, url, reason, self._hide(urls.scrubbed(detail)), pages)
 
+    def add_error(self, message: str, source: str, pages: Iterable[str]) -> None:
+        if self.ignores(message) or (source and self.ignores(source.rsplit(":", 2)[0])):
+            self._skipped[IGNORED.reason] += 1
+        else:
+            shown = tuple(sorted(set(map(self._shown, pages))))
+            self._errors.append(Finding(Subject.ERROR, source or "inline script", message, "", shown))
+
     def _shown(self, url: str) -> str:
         return self._hide(urls.without_secrets(url))
 
@@ -130,15 +139,17 @@ class ReportBuilder:
             tuple(sorted(self._found[status].values(), key=lambda each: (list(Subject).index(each.kind), each.url)))
             for status in (LinkStatus.BROKEN, LinkStatus.FAILED, LinkStatus.UNVERIFIED)
         )
+        errors = tuple(sorted(self._errors, key=lambda each: (each.url, each.reason)))
         return LinkReport(
             pages,
             self._working,
-            broken,
+            broken + errors * self._fails_on_errors,
             failed,
             unverified,
             dict(sorted(self._skipped.items())),
             unread,
             tuple(self._actions),
+            () if self._fails_on_errors else errors,
         )
 
 
@@ -147,6 +158,7 @@ async def check_site(
     options: Options,
     external: bool,
     ignore: Sequence[str],
+    fail_on: Sequence[str],
     report: Callable[[Progress], None],
 ) -> LinkReport:
     # A consent notice has links and anchors too.
@@ -155,17 +167,17 @@ async def check_site(
     )
     try:
         async with temporary_context(addresses, options) as context:
-            return await _LinkCheck(context, external, ignore).go(report)
+            return await _LinkCheck(context, external, ignore, fail_on).go(report)
     except OSError as error:
         raise StoreError(f"cannot write {error.filename or 'a temporary file'}: {error.strerror or error}") from error
 
 
 class _LinkCheck:
-    def __init__(self, context: CrawlContext, external: bool, ignore: Sequence[str]) -> None:
+    def __init__(self, context: CrawlContext, external: bool, ignore: Sequence[str], fail_on: Sequence[str]) -> None:
         self._context = context
         self._store = context.store
         self._external = external
-        self._report = ReportBuilder(ignore, context.secrets.hide)
+        self._report = ReportBuilder(ignore, fail_on, context.secrets.hide)
         self._graph = LinkGraph(context.store.database)
         self._crawled = CrawlQueries(context.store.database)
         self._findings = CrawlFindings(context.store, context.scope, self._crawled, self._graph)
@@ -175,7 +187,8 @@ class _LinkCheck:
         context = self._context
         await context.check_browser_options()
         context.begin()
-        await context.crawler(QueueWatcher(self._store, report), on_error_status=self._note_error_status).run()
+        faults = ScriptFaults(self._graph, context.secrets.hide)
+        await context.crawler(QueueWatcher(self._store, report), on_faults=faults.note).run()
         await for_each(self._read, self._crawled.pages(), _AT_ONCE)
         self._add_seeds_and_sitemaps()
         async with aclosing(context.prober(self._external)) as prober:
@@ -190,16 +203,6 @@ class _LinkCheck:
         """The limits hold for the probes too."""
         options, received = self._context.options, self._context.fetcher.throttle.received
         return 0 < options.max_time <= time.monotonic() - self._began or 0 < options.max_total_size <= received
-
-    def _note_error_status(self, page: str, request: Request, use: ResourceType, status: int) -> None:
-        """A 401 from an API is how a site learns that nobody is logged in, and a POST may be telemetry."""
-        kind, url = _ASKED_BY_SCRIPTS.get(use), urls.without_fragment(request.url)
-        is_ours = self._context.scope.is_first_party(url)
-        is_fault = status in (404, 410) or (status == 500 and is_ours)
-        if kind and is_fault and request.method == "GET" and (is_ours or kind is Subject.SCRIPT):
-            url = self._context.secrets.hide(url)
-            self._graph.add(urls.crawl_key(page), {(kind, url): url})
-            self._graph.set_verdict(kind, url, LinkVerdict(LinkStatus.BROKEN, f"HTTP {status}"))
 
     async def _read(self, key: str) -> None:
         resources, scope = self._store.resources, self._context.scope
@@ -223,23 +226,27 @@ class _LinkCheck:
         kind, key, url = target
         known = self._findings.of_link(key) if kind == Subject.LINK else None
         self._graph.set_verdict(
-            kind, key, known or (IGNORED if self._report.ignores(key) else await self._ask(prober, url))
+            kind, key, known or (IGNORED if self._report.ignores(key) else await self._ask(prober, kind, url))
         )
 
-    async def _ask(self, prober: Prober, url: str) -> LinkVerdict:
+    async def _ask(self, prober: Prober, kind: str, url: str) -> LinkVerdict:
         if self._is_out_of_budget():
             return _NOT_REACHED
         error, last = await prober.probe(url)
         if not error:
             return WORKS
         verdict = judge(error, is_own=self._context.scope.has_host(last), external=self._external)
+        if kind == Subject.SCRIPT and is_refusal(error.reason) and self._context.scope.is_first_party(url):
+            verdict = verdict._replace(status=LinkStatus.BROKEN)
         return verdict if last == urls.without_fragment(url) else verdict._replace(detail=f"redirects to {last}")
 
     def _count_links(self) -> None:
         add, pages_with = self._report.add, self._pages_with
         for kind, key, *verdict in self._graph.decided():
             is_working_link = kind == Subject.LINK and verdict[0] == LinkStatus.WORKING
-            if is_working_link and (heading := self._findings.resolved(key)[1]):
+            if kind == Subject.ERROR:
+                self._report.add_error(verdict[1], verdict[2], pages_with(kind, key))
+            elif is_working_link and (heading := self._findings.resolved(key)[1]):
                 add(Subject.ANCHOR, key, self._findings.of_anchor(key, heading), partial(pages_with, kind, key))
             else:
                 add(Subject(kind), key, LinkVerdict(*verdict), partial(pages_with, kind, key))

@@ -178,6 +178,7 @@ kage.serialise = async () => {
     isPlayer: Boolean(kage.hasStreamedMedia) && kage.embeds.isPlayer(),
     warnings: [...kage.warnings],
     details: kage.details,
+    errors: kage.uncaughtErrors(),
     unopened: [...kage.unopened].slice(0, 20),
     unparsed: [...kage.unparsed].slice(0, 20),
   };
