@@ -20,6 +20,12 @@ def _url_path(value: object) -> str:
     return "/" + unquote(path).lstrip("/")
 
 
+def _parameter_name(value: object) -> str:
+    if re.search("[=?&#]", name := one_line(value)):
+        raise ValueError(f"{value!r} is not the name of one parameter, such as sort")
+    return name
+
+
 @dataclass(frozen=True)
 class ScopeOptions:
     url_list: tuple[str, ...] | None = option(
@@ -39,10 +45,10 @@ class ScopeOptions:
     no_follow: bool = option("Save only the given URLs and their assets.")
     follow_nofollow: bool = option("Treat links marked rel=nofollow like any others.", shapes_crawl=True)
     ignore_param: tuple[str, ...] = option(
-        "Take this parameter out of links to pages; * is any text.", (), one_line, "NAME", shapes_crawl=True
+        "Take this parameter out of links to pages; * is any text.", (), _parameter_name, "NAME", shapes_crawl=True
     )
     keep_param: tuple[str, ...] = option(
-        "Save every page with this parameter, even if it shows nothing new.", (), one_line, "NAME", shapes_crawl=True
+        "Save every page with this parameter, whatever it shows.", (), _parameter_name, "NAME", shapes_crawl=True
     )
     keep_views: bool = option("Save every sort order, filter and other view of a page.", shapes_crawl=True)
     no_profile: bool = option("Use no knowledge of applications such as MediaWiki or WordPress.", shapes_crawl=True)

@@ -19,6 +19,8 @@ _FIGURE = re.compile(r"\d.*|(?=.*\d)[\da-f]{7,}")  # with a unit, as in 12ms, or
 _STAMP = re.compile(r"\d{9,}|\d\.\d{6,}")  # the time or a random number, which defeats a cache
 _NODE_EDGE = "\x1e"
 _FIELDS = ':is(input:not([type="hidden" i]),option[selected])'
+# A server may send all tabs, and let the query choose the one that shows.
+_PANELS = ":is(div,section,article,details):is([hidden],[open],.active,.is-active,.show,.hidden,.d-none)"
 _DECORATION = (Role.STYLE, Role.FONT, Role.ICON)
 # Each pattern starts with a literal, which makes it many times faster than one joint pattern.
 _INLINE = (re.compile(r"<svg\b(?:[^<]++|<(?!/?svg))*+"), re.compile(r"""data:image/[^"')>]++"""))
@@ -34,7 +36,8 @@ def digest(document: Document, html: str, page: ParsedPage, key: str) -> Content
     links = [queries.address(link) for link in page.links]
     paths = list(dict.fromkeys(link.path for link in links if link.path != own.path))
     pictures = [*(name for name, asset in page.needs.items() if asset.role not in _DECORATION), *inline_pictures(html)]
-    others = [*paths, *pictures]
+    panels = (f"panel {panel.text(strip=True)[:80]}" for panel in document.select(_PANELS))
+    others = [*paths, *pictures, *panels]
     parts = [*nodes, *others, *_LOOKS.findall(html)]
     words, figures = _facts(nodes, own)
     return ContentDigest(

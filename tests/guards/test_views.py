@@ -132,19 +132,27 @@ def test_options_overrule_what_is_learned(serve, clone, options, saved, unasked)
     assert not any(href.startswith("http") for href in hrefs(mirror, "/"))
 
 
+def test_a_name_with_a_value_is_refused(clone):
+    with pytest.raises(kage_py.UsageError, match="not the name of one parameter"):
+        clone("http://127.0.0.1", ignore_param=["sort=price"])
+
+
 DIFFERENCES = {
     "word": "<p>{name}",
     "number": "<p>Stock: {n}",
     "field": "<input name=title value={name}>",
     "picture": "<img src=/{name}.svg>",
     "drawing": "<svg><circle r={n}></circle></svg>",
+    "tab": "".join(f"<div {{shown[{n}]}}>Tab {n}</div>" for n in range(6)),
     "download": "<a href=/{name}.pdf>Download</a>",
 }
 
 
 def test_any_difference_makes_a_page_of_its_own(serve, clone):
     routes = {
-        f"/{kind}?id={n}": html(body.format(n=n, name=NAMES[n])) for kind, body in DIFFERENCES.items() for n in range(6)
+        f"/{kind}?id={n}": html(body.format(n=n, name=NAMES[n], shown=[""] * n + ["class=active"] + [""] * 5))
+        for kind, body in DIFFERENCES.items()
+        for n in range(6)
     }
     assert clone(serve({"/": anchors(*routes), **routes}).url, **PLAIN).saved() == sorted(["/", *routes])
 
@@ -171,6 +179,12 @@ def test_canonical_links_and_noindex_are_evidence(serve, clone):
     saved = clone(serve(wiki()).url, **PLAIN).saved()
     assert [address for address in saved if "skin" in address] == []
     assert len([address for address in saved if "history" in address]) < unindexed.LEAST_SUBJECTS
+
+
+def test_further_pages_stay_although_marked_noindex(serve, clone):
+    routes = {f"/{name}/": anchors("page/2/") for name in NAMES[:5]}
+    routes |= {f"{path}page/2/": html(path, "<meta name=robots content=none>") for path in routes}
+    assert clone(serve({"/": anchors(*list(routes)[:5]), **routes}).url, **PLAIN).saved() == sorted(["/", *routes])
 
 
 def test_noindex_says_nothing_where_the_seed_has_it(serve, clone):

@@ -12,6 +12,7 @@ from kage_py.store.store import Store
 
 LEAST_SUBJECTS = 3  # so many pages must have a view before it counts as one that every page has
 MOST_LOOKS = 100  # after so many in vain, it is no longer cheap to look
+_PAGE = re.compile(r"/page[/-]?\d+/?$")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -54,7 +55,7 @@ def _kind(link: Entry) -> str | None:
     name = unquote(page.path).rstrip("/").rpartition("/")[2]
     if not own.pairs:
         segments = unquote(own.path).split("/")[3:]
-        if page.pairs or not name or name not in segments or own.path == page.path:
+        if page.pairs or not name or name not in segments or own.path == page.path or _PAGE.search(own.path):
             return None
         after = segments[segments.index(name) + 1 :]
         return f"{host} /*/{'/'.join(after)}" if after else f"{host} /{'/'.join(segments[:-1])}/*"
