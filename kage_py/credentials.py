@@ -232,6 +232,10 @@ def is_withheld_parameter(pair: str, *, is_own: bool, is_member: bool) -> bool:
     return is_member and is_issued_token(name, value, is_own=False)
 
 
+def has_expiry(url: str) -> bool:
+    return _EXPIRY.search(url) is not None
+
+
 def is_signed_briefly(url: str) -> bool:
     """Whether the URL's signature expires within days, so that each visit gets another."""
     match = _EXPIRY.search(url)

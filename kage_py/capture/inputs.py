@@ -1,7 +1,9 @@
 """The inputs of a rendered capture: noting them, and asking whether they still hold."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from cachetools import LRUCache
 
@@ -21,7 +23,7 @@ from kage_py.store.cache import ResultCache, fingerprint
 Respond = Callable[[Request, ResourceType], Awaitable[Response]]
 
 _MOST_ANSWERS = 2000
-_MOST_CONFIRMED = 4096
+_MOST_REMEMBERED, _MOST_RECENT = 4096, 1024
 _AT_ONCE = 16
 _FILES = (ResourceType.SCRIPT, ResourceType.STYLE, ResourceType.PICTURE, ResourceType.MEDIA)
 # The headers that the browser or kage acts on. Any other matters only if a script reads it.
@@ -39,7 +41,7 @@ class Input:
     request: Request
     type: ResourceType
     outcome: str  # see `outcome_of`
-    is_shared: bool  # asking once a crawl is enough
+    is_file: bool  # a script, style or picture, which is the same whichever page asks
 
 
 def outcome_of(response: Response, read: Collection[str] = ()) -> str:
@@ -59,20 +61,37 @@ def outcome_of(response: Response, read: Collection[str] = ()) -> str:
     return fingerprint(response.status, response.body.digest, headers)
 
 
-def _input(answer: Answer, read: Collection[str], *, is_borrowed: bool = False) -> Input:
-    request, response = answer.request, answer.response
-    if not response:
-        return Input(request, answer.type, answer.error, is_borrowed)
-    is_file = answer.type in _FILES and request.method == "GET" and not is_jsonp(response)
-    return Input(request, answer.type, outcome_of(response, () if is_file else read), is_file or is_borrowed)
+class LatestAnswers:
+    """The last answer of this crawl for each URL. A tab's cache or a running app may give it to a later page."""
+
+    def __init__(self, cache: ResultCache) -> None:
+        self.are_complete = True
+        self._all = cache.temporary()
+        self._recent = LRUCache[str, Answer | None](_MOST_RECENT)
+
+    def add(self, answer: Answer) -> None:
+        self._recent[url := urls.without_fragment(answer.request.url)] = answer
+        self.are_complete &= self._all.put(url, answer)
+
+    def leading_from(self, url: str) -> Iterator[Answer]:
+        """With its redirects. A URL that no page has asked for was answered by kage itself."""
+        for _ in range(MOST_REDIRECTS):
+            if url not in self._recent:
+                self._recent[url] = self._all.get(Answer, url)
+                self.are_complete &= not self._all.is_damaged
+            if not (answer := self._recent[url]):
+                return
+            yield answer
+            if not (answer.response and answer.response.location):
+                return
+            url = urls.without_fragment(urls.absolute(answer.response.location, url) or "")
 
 
 class InputLog:
     """The answers that one page gets, over all attempts at it."""
 
-    def __init__(self, of_crawl: ResultCache, logins: Logins) -> None:
-        """`of_crawl` has the last answer for each URL, which a tab's cache may give to a later page."""
-        self._of_crawl = of_crawl
+    def __init__(self, latest: LatestAnswers, logins: Logins) -> None:
+        self._latest = latest
         self._logins = logins
         self._answers: list[Answer] = []
         self._unanswered = 0
@@ -101,8 +120,8 @@ class InputLog:
         self._is_whole &= len(self._answers) < _MOST_ANSWERS
         if self._is_whole:
             self._answers.append(answer)
-        if answer.response:
-            self._is_whole &= self._of_crawl.put(urls.without_fragment(answer.request.url), answer)
+        if answer.response and answer.type is not ResourceType.PAGE:
+            self._latest.add(answer)
 
     def trace(self, snapshot: Snapshot) -> Trace | None:
         """None if timing may have shaped the snapshot, or a frame left before it could tell what it had read."""
@@ -114,35 +133,23 @@ class InputLog:
         shown = {each.request.url for each in frames if each.response and each.response.ok and each.response.is_html}
         if not set(map(urls.without_fragment, shown)) <= set(map(urls.without_fragment, reads.documents)):
             return None
-        return Trace(tuple(self._answers), reads, tuple(self._borrowed(reads.resources)))
-
-    def _borrowed(self, loaded: Collection[str]) -> Iterator[Answer]:
-        """What the page got without asking. A URL that no page has asked for was answered by kage itself."""
         asked = {urls.without_fragment(each.request.url) for each in self._answers}
-        for url in sorted(set(map(urls.without_fragment, loaded)) - asked):
-            for _ in range(MOST_REDIRECTS):
-                if not (answer := self._of_crawl.get(Answer, url)):
-                    break
-                yield answer
-                if not (answer.response and answer.response.location):
-                    break
-                url = urls.without_fragment(urls.absolute(answer.response.location, url) or "")
+        unasked = sorted(set(map(urls.without_fragment, reads.resources)) - asked)
+        answers = (*self._answers, *(each for url in unasked for each in self._latest.leading_from(url)))
+        return Trace(answers, reads) if self._latest.are_complete else None
 
 
 def inputs_of(trace: Trace, page: str) -> list[Input] | None:
     """None if they cannot all be asked for again."""
-    read = trace.reads.headers if trace.reads else ()
+    read = trace.reads.headers if trace.reads else frozenset()
     found: dict[tuple[Request, ResourceType], Input] = {}
-    for is_borrowed, answers in ((False, trace.answers), (True, trace.borrowed)):
-        for answer in answers:
-            if _is_telemetry(answer, page):
-                continue
-            new = _input(answer, read, is_borrowed=is_borrowed)
-            # Two answers to one request, as to a poll, depend on when it is made.
-            if not _can_repeat(answer) or found.setdefault((new.request, new.type), new).outcome != new.outcome:
-                return None
-    has_moved_on = sum(type is ResourceType.PAGE for _, type in found) > 1
-    return None if has_moved_on else list(found.values())
+    for answer in trace.answers:
+        if _is_telemetry(answer, page):
+            continue
+        # Two answers to one request, as to a poll, depend on when it is made.
+        if not (new := _input(answer, read)) or found.setdefault((new.request, new.type), new) != new:
+            return None
+    return inputs if _are_repeatable(inputs := list(found.values())) else None
 
 
 def _is_telemetry(answer: Answer, page: str) -> bool:
@@ -154,54 +161,77 @@ def _is_telemetry(answer: Answer, page: str) -> bool:
     return answer.is_skipped or bool(is_foreign and response and response.ok and not response.body.size)
 
 
-def _can_repeat(answer: Answer) -> bool:
-    """The state keeps no credential, not even one that a script made up."""
+@lru_cache(maxsize=_MOST_RECENT)  # pages share most of theirs
+def _input(answer: Answer, read: frozenset[str]) -> Input | None:
+    """None for a stream, and for a credential: the state keeps none, not even one that a script made up."""
     request, response = answer.request, answer.response
-    is_signed = any(is_credential_name(name) for name, _ in request.headers.without("cookie"))
-    return only_reads(request) and not is_signed and not (response and response.headers.mime == "text/event-stream")
+    if any(is_credential_name(name) for name, _ in request.headers.without("cookie")):
+        return None
+    if not response:
+        return Input(request, answer.type, answer.error, is_file=False)
+    if response.headers.mime == "text/event-stream":
+        return None
+    is_file = answer.type in _FILES and request.method == "GET" and not is_jsonp(response)
+    return Input(request, answer.type, outcome_of(response, () if is_file else read), is_file)
+
+
+def _are_repeatable(inputs: Sequence[Input]) -> bool:
+    """Nothing that could change the site is sent again, and a page that went on to another is not followed."""
+    return (
+        all(only_reads(each.request) for each in inputs) and sum(each.type is ResourceType.PAGE for each in inputs) <= 1
+    )
 
 
 class _Changed(Exception):
     pass
 
 
+@dataclass
+class _Verdict:
+    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    holds: bool | None = None
+
+
 class InputCheck:
-    """Asks for inputs again, by the way that the browser's requests take."""
+    """Asks for inputs again, each once a crawl, by the way that the browser's requests take."""
 
     def __init__(self) -> None:
-        self._confirmed = LRUCache[tuple[str, ...], bool](_MOST_CONFIRMED)
+        self._verdicts = LRUCache[Hashable, _Verdict](_MOST_REMEMBERED)
 
     async def holds(self, inputs: Sequence[Input], read: Collection[str], respond: Respond) -> bool:
         """Files go first: the data that a changed script used to ask for may be of no interest now."""
-        if not all(only_reads(each.request) for each in inputs):
-            return False  # the record may be anyone's
-        if sum(each.type is ResourceType.PAGE for each in inputs) > 1:
+        if not _are_repeatable(inputs):  # the record may be anyone's
             return False
 
-        async def check(known: Input) -> None:
-            if self._is_confirmed(known):
-                return
-            try:
-                answer = Answer(known.request, known.type, await respond(known.request, known.type))
-            except UrlError as error:
-                answer = Answer(known.request, known.type, error=error.reason)
-            if _input(answer, read).outcome != known.outcome:
+        async def check(pair: tuple[Input, _Verdict]) -> None:
+            known, verdict = pair
+            async with verdict.asking:
+                if verdict.holds is None:
+                    verdict.holds = await _outcome_now(known, read, respond) == known.outcome
+            if not verdict.holds:
                 raise _Changed
-            if known.is_shared:
-                self._confirmed[_identity(known)] = True
 
-        waiting = [each for each in inputs if not self._is_confirmed(each)]
+        pairs = [(each, verdict) for each in inputs if not (verdict := self._verdict(each)).holds]
+        if any(verdict.holds is False for _, verdict in pairs):
+            return False
         try:
-            for is_shared in (True, False):
-                if wave := [each for each in waiting if each.is_shared is is_shared]:
+            for is_file in (True, False):
+                if wave := [pair for pair in pairs if pair[0].is_file is is_file]:
                     await for_each(check, wave, min(len(wave), _AT_ONCE))
         except _Changed:
             return False
         return True
 
-    def _is_confirmed(self, known: Input) -> bool:
-        return known.is_shared and self._confirmed.get(_identity(known), False)
+    def _verdict(self, known: Input) -> _Verdict:
+        request = known.request
+        key = (request.url, request.headers.get("origin"), known.outcome) if known.is_file else known
+        if (verdict := self._verdicts.get(key)) is None:
+            verdict = self._verdicts[key] = _Verdict()
+        return verdict
 
 
-def _identity(known: Input) -> tuple[str, ...]:
-    return known.request.url, known.request.headers.get("origin"), known.outcome
+async def _outcome_now(known: Input, read: Collection[str], respond: Respond) -> str:
+    try:
+        return outcome_of(await respond(known.request, known.type), () if known.is_file else read)
+    except UrlError as error:
+        return error.reason

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kage_py.concurrency import ProcessPool
 from kage_py.options import Options
-from kage_py.records import Body, Resource, Response
+from kage_py.records import Body, Request, Resource, Response
 from kage_py.records.http import DOCUMENT_LIMIT
 from kage_py.records.visit import Extracted, ParsedPage
 from kage_py.redaction import tokens
@@ -59,6 +59,12 @@ class CrawlSecrets:
             return True
         redactor, body = self._tracker.redactor, part.resource.body
         return not redactor.is_idle and (REDACTED.encode() in body.read() or redactor.hide_file(body.path) is not None)
+
+    def are_in(self, requests: Iterable[Request]) -> bool:
+        if (redactor := self._tracker.redactor).is_idle:
+            return False
+        text = repr([(each.url, each.headers, each.body) for each in requests])
+        return redactor.hide(text) != text
 
     def mask_url(self, url: str) -> str:
         return self._tracker.redactor.mask_url(url)

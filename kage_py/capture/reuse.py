@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from kage_py import urls
 from kage_py.capture import clock
 from kage_py.capture.capturers import Capturer, first_capture
-from kage_py.capture.inputs import Input, InputCheck, InputLog, inputs_of, outcome_of
+from kage_py.capture.inputs import Input, InputCheck, InputLog, LatestAnswers, inputs_of, outcome_of
 from kage_py.capture.redact import CrawlSecrets
 from kage_py.capture.request_handler import RequestHandler
 from kage_py.concurrency import ProcessPool
@@ -94,7 +94,7 @@ class EarlierCaptures:
     ) -> None:
         # For each set of places that read the clock: did its first page, rendered again, come out as before?
         self.samples = LRUCache[frozenset[str], asyncio.Future[bool]](_MOST_SAMPLES)
-        self._cache, self._answers, self._browser = cache, cache.temporary(), browser
+        self._cache, self._answers, self._browser = cache, LatestAnswers(cache), browser
         self._logins, self._secrets, self._pool, self._options = logins, secrets, pool, options
         shaping = [getattr(options, name) for name, declared in DECLARATIONS.items() if declared.shapes_crawl]
         self._settings = fingerprint(shaping, time.tzname)
@@ -144,10 +144,9 @@ class EarlierCaptures:
         return CaptureRecord(source, rendering, capture.url, capture.parts, capture.failed, capture.warnings, causes)
 
     async def _rendering(self, capture: Capture, trace: Trace, reads: PageReads) -> Rendering | None:
-        if (inputs := inputs_of(trace, capture.url)) is None or self._answers.is_damaged:
+        if (inputs := inputs_of(trace, capture.url)) is None:
             return None
-        sent = repr([(each.request.url, each.request.body, each.request.headers.get("cookie")) for each in inputs])
-        if self._secrets.hide(sent) != sent:
+        if self._secrets.are_in(each.request for each in inputs):
             return None
         expires = await self._expiry(capture, trace, reads, inputs) if reads.clock_sites else math.inf
         if expires <= time.time():
@@ -157,7 +156,7 @@ class EarlierCaptures:
     async def _expiry(self, capture: Capture, trace: Trace, reads: PageReads, inputs: list[Input]) -> float:
         content = [capture.response.body, *(each.resource.body for each in capture.documents)]
         scripts: list[Body] = []
-        for answer in (*trace.answers, *trace.borrowed):
+        for answer in trace.answers:
             if not (response := answer.response):
                 continue
             if answer.type in _HOLDS_CONTENT or (answer.type is ResourceType.SCRIPT and _is_data(response)):

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
 from urllib.parse import quote
 
 from cachetools import FIFOCache
@@ -11,29 +11,38 @@ from kage_py import urls
 from kage_py.crawl.visit import Visitor
 from kage_py.errors import Alias
 from kage_py.records import Entry, Resource, State
-from kage_py.records.visit import Hops, VisitResult
-from kage_py.rewrite.discover import discover_html
+from kage_py.records.visit import Hops, ParsedPage, VisitResult
+from kage_py.rewrite.discover import discover_html, find_places
 from kage_py.rewrite.html import Document
-from kage_py.rewrite.text import outline
+from kage_py.rewrite.text import Outline, outline
 from kage_py.store.store import Store
 
 _REMEMBERED = 64
-_HEADINGS = ":is(h1,h2,h3,h4,h5,h6)"
-# The id of a card or a row may as well be that of the item's own page, which only a visit can tell.
-_PLACES = f"{_HEADINGS}[id],{_HEADINGS} [id],a[name]"
 
 
-class _Route(NamedTuple):
-    places: frozenset[str]  # its headings and named anchors
-    names: frozenset[str]  # all that a fragment can point at
-    content: tuple[str, ...]  # its words, then its assets
+class _Route:
+    """A page is parsed again only for what the crawl's own parse has not told."""
 
-    @classmethod
-    def of(cls, page: Resource) -> "_Route":
-        html = page.body.read().decode(errors="replace")
-        places = (each.attrs.get("id") or each.attrs.sget("name") for each in Document(html, "").select(_PLACES))
-        whole, assets = outline(html), discover_html(html, page.base, page.encoding).needs
-        return cls(frozenset(places), whole.names, (whole.text, *assets))
+    def __init__(self, page: Resource, parsed: ParsedPage | None = None) -> None:
+        self._page = page
+        self._places = parsed.places if parsed else None
+
+    @cached_property
+    def places(self) -> set[str]:
+        """Its headings and named anchors."""
+        return find_places(Document(self._html(), "")) if self._places is None else self._places
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline(self._html())
+
+    @cached_property
+    def content(self) -> tuple[str, ...]:
+        """Its words, then its assets."""
+        return self.outline.text, *discover_html(self._html(), self._page.base, self._page.encoding).needs
+
+    def _html(self) -> str:
+        return self._page.body.read().decode(errors="replace")
 
 
 class HashRoutes:
@@ -54,15 +63,15 @@ class HashRoutes:
         """An alias, if the page shows the same as without its `?id=`. Else the page, less links to its own headings."""
         if not (page := result.page):
             return result
-        own, (plain, name) = page.capture.main.resource, urls.split_heading(result.entry.key) or ("", "")
-        if plain and (route := await self._route(plain, result.entry)) and route.content == _Route.of(own).content:
-            return replace(result, outcome=Alias(plain, quote(name) if name in route.names else ""))
+        own = _Route(page.capture.main.resource, page.capture.main.parsed)
+        plain, name = urls.split_heading(result.entry.key) or ("", "")
+        if plain and (route := await self._route(plain, result.entry)) and route.content == own.content:
+            return replace(result, outcome=Alias(plain, quote(name) if name in route.outline.names else ""))
         headings = ((key, urls.split_heading(key)) for key in page.links if "#" in key)
-        inward = {key: split[1] for key, split in headings if split and split[0] == own.key}
+        inward = {key: split[1] for key, split in headings if split and split[0] == page.capture.key}
         if not inward:
             return result
-        places = _Route.of(own).places
-        links = {key: url for key, url in page.links.items() if inward.get(key) not in places}
+        links = {key: url for key, url in page.links.items() if inward.get(key) not in own.places}
         return replace(result, outcome=replace(page, links=links))
 
     async def _route(self, key: str, near: Entry) -> _Route | None:
@@ -73,7 +82,7 @@ class HashRoutes:
 
     async def _look_at(self, key: str, near: Entry) -> _Route | None:
         if self._store.frontier.state(key) is State.SAVED and (saved := self._store.resources.get(key, is_asset=False)):
-            return _Route.of(saved)
+            return _Route(saved)
         # It is not committed: nothing may link to the page without its query, and then it is not to be saved.
         page = (await self._visitor.visit(replace(near, key=key, url=key))).page
-        return _Route.of(page.capture.main.resource) if page else None
+        return _Route(page.capture.main.resource, page.capture.main.parsed) if page else None

@@ -5,6 +5,7 @@ from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
 from kage_py import urls
+from kage_py.credentials import has_expiry, is_signed_briefly
 from kage_py.mirror.generated import EXTERNAL_PAGE, error_key
 from kage_py.mirror.names import relative_url
 from kage_py.options.output import LayoutOptions
@@ -22,6 +23,7 @@ class Lookups:
     pages: set[str] = field(default_factory=set)
     assets: set[str] = field(default_factory=set)
     generated: set[str] = field(default_factory=set)
+    expiring: set[str] = field(default_factory=set)  # links that lose their signature when its end is near
 
 
 class LinkResolver:
@@ -45,6 +47,7 @@ class LinkResolver:
                 for key in sorted(lookups.assets)
             ],
             [self.generated_file(key) for key in sorted(lookups.generated)],
+            [is_signed_briefly(url) for url in sorted(lookups.expiring)],
         )
 
     def _page(self, url: str) -> tuple[str, str] | None:
@@ -107,6 +110,8 @@ class RelativeLinks:
         self.live: set[str] = set()  # the crawl keys of the links so far that still lead to the site
 
     def public(self, url: str) -> str:
+        if "=" in url and has_expiry(url):
+            self.lookups.expiring.add(url)
         return self._resolver.publisher.link(url, self._key)
 
     def link(self, url: str, written: str) -> str | None:

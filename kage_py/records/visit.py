@@ -46,6 +46,7 @@ class ParsedPage:
     claims: list[str] = field(default_factory=list)  # what it says it is: its generator tags, and `body#` with that id
     canonical: str = ""  # the key that it names as its own
     digest: ContentDigest | None = None  # costly, so only set where the address has a query
+    places: set[str] | None = None  # its headings and named anchors; only set where it links to hash routes
     has_password_field: bool = False
     has_logout_button: bool = False
     takes_message: bool = False  # it has a <textarea>, as a contact form does
@@ -129,9 +130,8 @@ class Answer:
 class Trace:
     """All that a capture was made from, besides its source. A static one has nothing more."""
 
-    answers: tuple[Answer, ...] = ()
+    answers: tuple[Answer, ...] = ()  # also those that the tab still had from earlier pages
     reads: PageReads | None = None
-    borrowed: tuple[Answer, ...] = ()  # earlier pages asked for these, and the tab still had them
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,8 @@ from kage_py.rewrite.xml import parse_xml, walk_xml
 _TOKEN_FIELDS = 'input[type="hidden" i],meta[name*="srf" i],meta[name*="token" i]'
 _SHOWN_FILE = "data-kage-shown"  # on a link to the file that a viewer showed, which is an asset wherever it is
 
+_HEADINGS = ":is(h1,h2,h3,h4,h5,h6)"
+
 _MOST_CSS_URLS = 200_000
 _SMALL_PAGE, _FEW_LINKS = 30_000, 10
 _FEW_WORDS = 2000  # a block or login page has few words, however much markup surrounds them
@@ -46,6 +48,8 @@ def discover_html(html: str, base: str, encoding: str, digest_as: str = "") -> P
     for scope in document.scopes:
         deque(document.walk(scope, partial(_collect, page)), 0)
     page.actions |= dict.fromkeys(map(urls.crawl_key, _confirmed_links(document, html)), Action.CONFIRMED)
+    if any("#" in key for key in page.links):
+        page.places = find_places(document)
     fields = []
     for element in reversed(list(document.select(_FIELDS_AND_NOT_TEXT))):
         if element.tag in NOT_TEXT:
@@ -77,6 +81,12 @@ def discover_html(html: str, base: str, encoding: str, digest_as: str = "") -> P
     if needs_text or len(words) <= _FEW_WORDS:
         page.text = " ".join(words)
     return page
+
+
+def find_places(document: Document) -> set[str]:
+    """The id of a card or a row may as well be that of the item's own page, which only a visit can tell."""
+    places = document.select(f"{_HEADINGS}[id],{_HEADINGS} [id],a[name]")
+    return {each.attrs.get("id") or each.attrs.sget("name") for each in places}
 
 
 def discover_css(text: str, base: str, encoding: str) -> ParsedPage:

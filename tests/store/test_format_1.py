@@ -47,7 +47,8 @@ class Old(NamedTuple):
     @property
     def databases(self):
         """The store, and the draft if there is one."""
-        return sorted((self.out / ".kage" / NAME).glob("*.sqlite"), reverse=True)
+        found = (self.out / ".kage" / NAME / name for name in ("store.sqlite", "draft.sqlite"))
+        return [path for path in found if path.exists()]
 
 
 @pytest.fixture

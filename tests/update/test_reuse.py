@@ -53,6 +53,8 @@ def site(deadline):
         "/rota-1": page(head=rota),
         "/rota-2": page(head=rota),
     }
+    # Pages that come to read alike would be taken for an outage.
+    pages = {path: text.replace("<body>", f"<body>{chr(97 + n) * 5} ") for n, (path, text) in enumerate(pages.items())}
     return pages | {
         "/": links(*pages),
         "/show.js": SHOW,
@@ -124,7 +126,7 @@ def test_every_change_arrives(updated, path, shown):
 def test_only_unchanged_pages_are_kept(updated):
     mirror, server = updated
     assert mirror.result.reused == 5  # the four that are the same, and the second that only measures time
-    assert mirror.result.changes.changed >= 10  # both that show the clock among them
+    assert (mirror.result.exit_code, mirror.result.changes.changed) == (0, 13)  # both that show the clock among them
     assert not any(b"old price" in data for data in tree(mirror.result.mirror).values())
     assert [server.paths.count(path) for path in ("/ask", "/show.js", "/graphql", "/same.txt")] == [1, 1, 1, 1]
 
