@@ -103,12 +103,14 @@ class BrowserCapturer:
 
     async def capture_in_app(self, response: Response, chain: RedirectChain, shell: str, home: str) -> Capture | None:
         """Through the router of the app that starts at `home`. None if the page has to be loaded in full."""
-        new_handler = partial(self._new_handler, response, chain, chain.url)
+        log = self._new_log() if self._new_log else None
+        new_handler = partial(self._new_handler, response, chain, chain.url, log=log)
         attempts = Attempts(new_handler)
         if not (snapshot := await self._browser().render_in_app(chain.url, shell, home, new_handler(), attempts.start)):
             return None
+        trace = log.trace(snapshot) if log else None
         capture = await self._extract(response, snapshot, attempts.last.finish(False, snapshot))
-        return None if capture.failure or attempts.last.held_up else replace(capture, move=snapshot.move)
+        return None if capture.failure or attempts.last.held_up else replace(capture, move=snapshot.move, trace=trace)
 
     async def _extract(self, response: Response, snapshot: Snapshot, load: PageLoad) -> Capture:
         redactor = self._secrets.redactor(response, load.json)

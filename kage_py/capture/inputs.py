@@ -16,6 +16,7 @@ from kage_py.errors import Skipped, Stalled, TimedOut, UrlError
 from kage_py.net.logins import Logins
 from kage_py.reasons import Cause, cause_of
 from kage_py.records import Request, ResourceType, Response, Snapshot
+from kage_py.records.crawl import PageReads
 from kage_py.records.visit import Answer, Trace
 from kage_py.render.gate import only_reads
 from kage_py.store.cache import ResultCache, fingerprint
@@ -62,9 +63,10 @@ def outcome_of(response: Response, read: Collection[str] = ()) -> str:
 
 
 class LatestAnswers:
-    """The last answer of this crawl for each URL. A tab's cache or a running app may give it to a later page."""
+    """The last answer of this crawl for each URL. A tab's cache may give it to a later page."""
 
-    def __init__(self, cache: ResultCache) -> None:
+    def __init__(self, cache: ResultCache, tabs: int) -> None:
+        self.of_apps = LRUCache[str, list[InputLog]](tabs + 2)  # for each running app, the logs of its pages
         self.are_complete = True
         self._all = cache.temporary()
         self._recent = LRUCache[str, Answer | None](_MOST_RECENT)
@@ -124,19 +126,34 @@ class InputLog:
             self._latest.add(answer)
 
     def trace(self, snapshot: Snapshot) -> Trace | None:
-        """None if timing may have shaped the snapshot, or a frame left before it could tell what it had read."""
-        reads = snapshot.reads
+        """Call once. None if timing may have shaped the snapshot, or not all that it was made from is known."""
+        logs = self._with_earlier_pages(snapshot.move.instance) if snapshot.move else [self]
         has_trouble = any(cause_of(reason) is not Cause.ALTERED for reason, _ in snapshot.warnings)
-        if not reads or not self._is_whole or self._unanswered or snapshot.is_cut_short or has_trouble:
+        if not (reads := snapshot.reads) or snapshot.is_cut_short or has_trouble:
             return None
-        frames = (each for each in self._answers if each.type is ResourceType.FRAME)
-        shown = {each.request.url for each in frames if each.response and each.response.ok and each.response.is_html}
-        if not set(map(urls.without_fragment, shown)) <= set(map(urls.without_fragment, reads.documents)):
+        answers = [answer for log in logs for answer in log._answers]
+        has_start = any(each.type is ResourceType.PAGE for each in answers)
+        if not has_start or any(log._unanswered or not log._is_whole for log in logs) or _lost_frame(answers, reads):
             return None
-        asked = {urls.without_fragment(each.request.url) for each in self._answers}
-        unasked = sorted(set(map(urls.without_fragment, reads.resources)) - asked)
-        answers = (*self._answers, *(each for url in unasked for each in self._latest.leading_from(url)))
-        return Trace(answers, reads) if self._latest.are_complete else None
+        asked = {urls.without_fragment(each.request.url) for each in answers}
+        for url in sorted(set(map(urls.without_fragment, reads.resources)) - asked):
+            answers += self._latest.leading_from(url)
+        return Trace(tuple(answers), reads) if self._latest.are_complete else None
+
+    def _with_earlier_pages(self, instance: str) -> list["InputLog"]:
+        """A running app may remember any answer that it has had since it started."""
+        logs = self._latest.of_apps.setdefault(instance, [])
+        logs.append(self)
+        if sum(len(log._answers) for log in logs) > _MOST_ANSWERS:
+            logs.clear()  # with its start, so that its later pages get no trace either
+        return logs
+
+
+def _lost_frame(answers: Sequence[Answer], reads: PageReads) -> bool:
+    """Whether one was removed or went elsewhere before it could tell what it had read."""
+    frames = (each for each in answers if each.type is ResourceType.FRAME)
+    shown = {each.request.url for each in frames if each.response and each.response.ok and each.response.is_html}
+    return not set(map(urls.without_fragment, shown)) <= set(map(urls.without_fragment, reads.documents))
 
 
 def inputs_of(trace: Trace, page: str) -> list[Input] | None:
@@ -161,7 +178,7 @@ def _is_telemetry(answer: Answer, page: str) -> bool:
     return answer.is_skipped or bool(is_foreign and response and response.ok and not response.body.size)
 
 
-@lru_cache(maxsize=_MOST_RECENT)  # pages share most of theirs
+@lru_cache(maxsize=_MOST_REMEMBERED)  # pages share most of theirs
 def _input(answer: Answer, read: frozenset[str]) -> Input | None:
     """None for a stream, and for a credential: the state keeps none, not even one that a script made up."""
     request, response = answer.request, answer.response

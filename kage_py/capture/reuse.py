@@ -21,11 +21,12 @@ from kage_py.download.downloader import RedirectChain
 from kage_py.net.logins import Logins
 from kage_py.options import DECLARATIONS, Options
 from kage_py.reasons import Cause, Reason, cause_of
-from kage_py.records import Body, ResourceType, Response
+from kage_py.records import Body, Resource, ResourceType, Response
 from kage_py.records.crawl import PageReads
 from kage_py.records.visit import Capture, Extracted, FailedRequest, Trace
 from kage_py.render.executables import installed_version
 from kage_py.store.cache import ResultCache, fingerprint
+from kage_py.store.resources import Resources
 from kage_py.store.store import Store
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Rendering:
     read_headers: frozenset[str]
     clock_sites: frozenset[str]
     expires: float
+    is_in_app: bool  # a later check may have shown it to be wrong, and then it was taken out of the store
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,7 @@ class EarlierCaptures:
     def __init__(
         self,
         cache: ResultCache,
+        resources: Resources,
         browser: Callable[[], "BrowserPool"],
         logins: Logins,
         secrets: CrawlSecrets,
@@ -94,11 +97,11 @@ class EarlierCaptures:
     ) -> None:
         # For each set of places that read the clock: did its first page, rendered again, come out as before?
         self.samples = LRUCache[frozenset[str], asyncio.Future[bool]](_MOST_SAMPLES)
-        self._cache, self._answers, self._browser = cache, LatestAnswers(cache), browser
+        self._cache, self._answers, self._browser = cache, LatestAnswers(cache, options.tabs), browser
         self._logins, self._secrets, self._pool, self._options = logins, secrets, pool, options
         shaping = [getattr(options, name) for name, declared in DECLARATIONS.items() if declared.shapes_crawl]
         self._settings = fingerprint(shaping, time.tzname)
-        self._check = InputCheck()
+        self._resources, self._check = resources, InputCheck()
         self._version: str | None = None
         self._asking_version = asyncio.Lock()
 
@@ -116,9 +119,15 @@ class EarlierCaptures:
             return record.restore(response, (response,)), frozenset()
         if rendering.expires <= time.time() or rendering.browser != await self._browser_version():
             return None
+        if rendering.is_in_app and not self._is_stored(record.parts[0].resource):
+            return None
         if not await self._check.holds(rendering.inputs, rendering.read_headers, handler := new_handler()):
             return None
         return record.restore(response, handler.finish(is_cut_short=False).inputs), rendering.clock_sites
+
+    def _is_stored(self, page: Resource) -> bool:
+        stored = self._resources.get(page.key, is_asset=False)
+        return stored is not None and stored.body.digest == page.body.digest
 
     async def keep(self, url: str, capture: Capture) -> None:
         if record := await self._record(capture):
@@ -151,7 +160,8 @@ class EarlierCaptures:
         expires = await self._expiry(capture, trace, reads, inputs) if reads.clock_sites else math.inf
         if expires <= time.time():
             return None
-        return Rendering(await self._browser_version(), inputs, reads.headers, reads.clock_sites, expires)
+        browser = await self._browser_version()
+        return Rendering(browser, inputs, reads.headers, reads.clock_sites, expires, capture.move is not None)
 
     async def _expiry(self, capture: Capture, trace: Trace, reads: PageReads, inputs: list[Input]) -> float:
         content = [capture.response.body, *(each.resource.body for each in capture.documents)]

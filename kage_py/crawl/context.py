@@ -106,7 +106,9 @@ class CrawlContext:
         )
         self._tunnel = Tunnel(fetcher)
         self._browser: BrowserPool | None = None
-        self._earlier = cache and EarlierCaptures(cache, self.browser, fetcher.logins, self.secrets, pool, options)
+        self._earlier = cache and EarlierCaptures(
+            cache, store.resources, self.browser, fetcher.logins, self.secrets, pool, options
+        )
         self._in_app = InAppCapturer(self._browser_capturer(self.new_handler), store.frontier, options)
 
     def browser(self) -> "BrowserPool":

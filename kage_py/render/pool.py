@@ -73,7 +73,7 @@ class BrowserPool:
     ) -> Snapshot | None:
         """Like `render`, through an app's router. None if the page has to be loaded in full."""
         app = App(shell, home, between_pages)
-        job = RenderJob(url, take_snapshot, record_controls if self._options.records_controls else None, app=app)
+        job = RenderJob(url, take_snapshot, _finish_snapshot, app=app)
         try:
             rendered = await self._run(job, start_attempt)
         except (Doubtful, Failed):

@@ -131,6 +131,31 @@ def test_only_unchanged_pages_are_kept(updated):
     assert [server.paths.count(path) for path in ("/ask", "/show.js", "/graphql", "/same.txt")] == [1, 1, 1, 1]
 
 
+APP = """const asked = {};
+const ask = (n) => asked[n] ??= fetch('/graphql', {method: 'POST', body: `{"query": "{ ${n} }"}`}).then(r => r.text());
+async function draw() {
+  const n = +location.pathname.split('/').pop();
+  out.innerHTML = `<h1>${await ask(n)}</h1>${n == 14 ? await ask(12) : ''}`;
+}
+onpopstate = draw; draw()"""
+
+
+@pytest.mark.browser
+def test_an_answer_that_a_running_app_remembered_is_an_input(serve, clone):
+    words = {n: f"chapter {chr(96 + n) * 4}" for n in range(1, 17)}
+
+    async def graphql(request):
+        return web.Response(text=words[int((await request.json())["query"].strip("{ }"))])
+
+    pages = dict.fromkeys((f"/app/{n}" for n in words), html("<div id=out></div>", script=APP))
+    server = serve(pages | {"/": links(*pages), "/graphql": graphql})
+    clone(server.url, workers=1)
+    words[12] = "rewritten"
+    mirror = clone(server.url, workers=1)
+    assert "rewritten" in mirror.text("/app/14")
+    assert mirror.result.reused >= 11
+
+
 NOW = datetime(2027, 6, 1).timestamp()
 
 
