@@ -47,7 +47,8 @@ LAYOUT_OPTIONS = GROUPS["Layout"]
 # How to reach the live site, which a manifest does not record.
 VERIFY_OPTIONS = (
     *("settle", "page_script", "render_timeout", "workers", "chrome", "browser", "no_sandbox"),
-    *("timeout", "retries", "crawl_delay", "user_agent", "resolve", "allow_private", "proxy", "cacert", "insecure"),
+    *("timeout", "retries", "outage_wait", "crawl_delay", "user_agent"),
+    *("resolve", "allow_private", "proxy", "cacert", "insecure"),
     *("cookies", "storage_state", "auth", "header", "language"),
 )
 _TERMINAL_ONLY = ("quiet", "format", "report")  # accepted and ignored, so that one file serves command and function
