@@ -3,7 +3,7 @@ BIN := .venv/bin
 OXLINT := npx --yes oxlint@1.100.0
 REPLAYWEB := replaywebpage@2.5.3
 
-.PHONY: setup browser demo replayweb test test-fast lint docs
+.PHONY: setup browser demo replayweb test test-fast test-browsers lint docs
 
 setup: .venv/installed browser
 
@@ -32,6 +32,12 @@ test: setup $(if $(shell command -v npm),replayweb)
 # A test that starts a browser without the marker fails: see tests/support/markers.py.
 test-fast: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not browser and not slow'
+
+# Firefox and WebKit. Not a part of `make test`: see docs/browsers.md.
+test-browsers: setup
+	@sh scripts/install-other-browsers
+	$(BIN)/pip install --quiet --editable '.[dev,dev-browsers]'
+	xvfb-run --auto-servernum $(BIN)/pytest tests/browsers
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from PIL import Image, ImageChops
 from playwright.sync_api import Page
 
-_VISIBLE_TEXT = """() => {
+VISIBLE_TEXT = """() => {
   const words = [];
   const visit = (node) => {
     const parent = node.parentElement ?? node.parentNode?.host;
@@ -35,7 +35,7 @@ class View:
     @property
     def text(self):
         frames = [frame for frame in self.page.frames if not frame.parent_frame or frame.frame_element().is_visible()]
-        return " ".join(frame.evaluate(_VISIBLE_TEXT) for frame in frames).strip()
+        return " ".join(frame.evaluate(VISIBLE_TEXT) for frame in frames).strip()
 
     def picture(self):
         return Image.open(io.BytesIO(self.page.screenshot(full_page=True, animations="disabled"))).convert("RGB")

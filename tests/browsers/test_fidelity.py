@@ -1,0 +1,46 @@
+"""Every fidelity case looks in both copies as it does live in the same browser."""
+
+import pytest
+
+from tests.browsers.copies import FORMS, copying
+from tests.browsers.readers import eventually, settled
+from tests.render.fidelity.case import mount
+from tests.render.test_fidelity import CASES
+from tests.support.viewer import differing_pixels
+
+pytestmark = pytest.mark.browser
+
+# By browser and case: why the live page is not what kage's Chromium saw, so that there is nothing to compare with.
+OTHERWISE_LIVE = {}
+
+
+@pytest.fixture(scope="module")
+def copies(tmp_path_factory):
+    with copying(mount(CASES), tmp_path_factory.mktemp("fidelity")) as copies:
+        yield copies
+
+
+def test_files_are_kept_apart_as_they_are_for_a_reader(reader, tmp_path):
+    """Drivers have been known to lift this rule, and the other tests would then prove little."""
+    (tmp_path / "other.html").write_text("other")
+    (page := tmp_path / "page.html").write_text("<iframe src=other.html></iframe>")
+    reader.open(page.as_uri())
+    assert reader.value("document.querySelector('iframe').contentDocument") is None
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(reader, copies, name, tmp_path):
+    if reason := OTHERWISE_LIVE.get((reader.name, name)):
+        pytest.skip(reason)
+    path = f"/{name}/new/" if name == "script-redirect" else f"/{name}/"
+    reader.open(f"{copies.site.url}/{name}/")
+    assert not CASES[name].is_late or eventually(lambda: reader.value("window.isDone")), "the live page does not finish"
+    live, words = settled(reader.picture), sorted(reader.text().split())
+    live.save(tmp_path / "live.png")
+    assert live.getcolors(1) is None, "the live page is blank"
+    for form in FORMS:
+        with copies.reading(reader, form, path):
+            copy = eventually(reader.picture, lambda picture: differing_pixels(picture, live) == 0)
+            copy.save(tmp_path / f"{form}.png")
+            assert differing_pixels(copy, live) == 0, f"the {form} differs: see {tmp_path}"
+            assert sorted(reader.text().split()) == words
