@@ -16,7 +16,7 @@ from selenium.webdriver.remote.command import Command
 
 from tests.support.viewer import VISIBLE_TEXT
 
-PATIENCE = 20  # seconds
+PATIENCE = 15  # seconds
 WIDTH, HEIGHT = 900, 500
 
 # The first visible element with this text or that this selector matches, in the page, its shadow roots or its frames.

@@ -85,10 +85,10 @@ def test_linked_files(home):
         assert eventually(lambda: [path.read_bytes() for path in home.downloads.glob("*.zip")] == [NOISE[::-1]])
 
 
-@pytest.mark.parametrize("start", ["Odd", None])
-def test_search_from_the_sites_box_to_the_place_and_back(home, start):
-    if start:
-        home.click(start)
+@pytest.mark.parametrize("link", ["Odd", None])
+def test_search_from_the_sites_box_to_the_place_and_back(home, link):
+    if link:
+        home.click(link)
         assert home.sees("Odd name")
     home.click("css=input")
     home.type("hinges" + Keys.ENTER)

@@ -81,7 +81,8 @@ kage.planScrolling = (extra) => {
   for (const box of scrolled) {
     const target = (box.scrollLeft || box.scrollTop) && scrollTarget(box);
     if (!target) continue;
-    extra(target).set("style", "scroll-initial-target:nearest");
+    extra(target).set("style", "scroll-initial-target:nearest").set("data-kage-scrolled-to", "");
+    extra(box).set("data-kage-scrolled", "");
     // The browser puts the target at the box's scroll padding, which so makes up for the rest of the distance.
     const offsets = Object.entries(offsetIn(box, target)).filter(([side]) => (side === "top" ? box.scrollTop : box.scrollLeft > 0));
     const styles = offsets.map(([side, offset]) => `scroll-padding-${side}:${Math.max(0, Math.round(offset))}px`);
@@ -90,6 +91,16 @@ kage.planScrolling = (extra) => {
     if (styles.length) extra(box).set("style", styles.join(";"));
   }
 };
+
+// Firefox and Safari know no initial target. There the box snaps to it for a moment, and is then free to scroll.
+const SNAP_AT_FIRST =
+  "@supports not (scroll-initial-target:nearest){@keyframes kage-snap{from,to{scroll-snap-type:both mandatory}}" +
+  "[data-kage-scrolled]{animation:kage-snap .5s}[data-kage-scrolled-to]{scroll-snap-align:start}}";
+
+function scrollingRules(root) {
+  const hasPart = (box) => (box.scrollLeft || box.scrollTop) && (box.getRootNode() === root || box.getRootNode().host?.getRootNode() === root);
+  return [...scrolled].some(hasPart) ? [SNAP_AT_FIRST] : [];
+}
 
 // Only a script can put something in the top layer, so its place and backdrop are imitated.
 function backdrop(dialog) {
@@ -145,6 +156,7 @@ function nameManualSlots(root, extra) {
 // Collects the state of one tree. `extra(element)` is a map of attributes to add. Returns the CSS rules that the tree needs.
 kage.planState = (root, extra, prefaces) => {
   const rules = [...(root === document ? [...registered.values()].sort() : []), ...commitAnimations(root, extra), ...kage.playerRules(root)];
+  rules.push(...scrollingRules(root));
   if (root.slotAssignment === "manual") nameManualSlots(root, extra);
   for (const element of root.querySelectorAll(":not(:defined)")) extra(element).set("data-kage-undefined", "");
   for (const element of root.querySelectorAll(":popover-open")) {
