@@ -1,5 +1,7 @@
 """Every fidelity case looks in both copies as it does live in the same browser."""
 
+from collections import Counter
+
 import pytest
 
 from tests.browsers.copies import FORMS, copying
@@ -11,12 +13,20 @@ from tests.support.viewer import differing_pixels
 pytestmark = pytest.mark.browser
 
 # By browser and case: why the live page is not what kage's Chromium saw, so that there is nothing to compare with.
-OTHERWISE_LIVE = {}
+OTHERWISE_LIVE = {
+    ("firefox", "sprites"): "Firefox ignores the styles in a sprite's file",
+    ("firefox", "sprite-in-shadow"): "Firefox ignores the styles in a sprite's file",
+    ("firefox", "canvas-webgl"): "Firefox has no WebGL without a graphics driver",
+}
 
 
 @pytest.fixture(scope="module")
-def copies(tmp_path_factory):
-    with copying(mount(CASES), tmp_path_factory.mktemp("fidelity")) as copies:
+def copies(request, tmp_path_factory):
+    """Only the cases that were selected, so that `-k NAME` is quick."""
+    names = {item.callspec.params["name"] for item in request.session.items if item.originalname == "test_case"}
+    with copying(
+        mount({name: case for name, case in CASES.items() if name in names}), tmp_path_factory.mktemp("fidelity")
+    ) as copies:
         yield copies
 
 
@@ -35,7 +45,7 @@ def test_case(reader, copies, name, tmp_path):
     path = f"/{name}/new/" if name == "script-redirect" else f"/{name}/"
     reader.open(f"{copies.site.url}/{name}/")
     assert not CASES[name].is_late or eventually(lambda: reader.value("window.isDone")), "the live page does not finish"
-    live, words = settled(reader.picture), sorted(reader.text().split())
+    live, words = settled(reader.picture), Counter(reader.text().split())
     live.save(tmp_path / "live.png")
     assert live.getcolors(1) is None, "the live page is blank"
     for form in FORMS:
@@ -43,4 +53,5 @@ def test_case(reader, copies, name, tmp_path):
             copy = eventually(reader.picture, lambda picture: differing_pixels(picture, live) == 0)
             copy.save(tmp_path / f"{form}.png")
             assert differing_pixels(copy, live) == 0, f"the {form} differs: see {tmp_path}"
-            assert sorted(reader.text().split()) == words
+            # The single file opens closed shadow roots, so more of its words can be read from outside.
+            assert Counter(reader.text().split()) >= words

@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 LARGEST = 250_000_000  # bytes. A browser reads all of the file into memory before it shows a page.
 _TEXT_SHRINKS = 10  # seldom more, so the estimate errs on the small side
 _BASE64 = 4 / 3
+# The note appears only if opening takes a while.
+_OPENING_STYLE = "body{font:16px system-ui}#opening{animation:wait .7s}@keyframes wait{from,to{visibility:hidden}}"
 
 
 def write(view: MirrorView, path: Path) -> int:
@@ -77,8 +79,9 @@ def _opening(title: str) -> str:
         f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n{scripts.policy_element()}\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<meta name="generator" content="kage"><title>{escape(title)}</title>\n'
-        f"<script>{scripts.viewer()}</script></head><body>\n"
-        f"<noscript><p>This file holds a copy of the website “{escape(title)}”. "
+        f"<style>{_OPENING_STYLE}</style><script>{scripts.viewer()}</script></head><body>\n"
+        "<p id=opening>Opening…</p><noscript><style>#opening{display:none}</style>\n"
+        f"<p>This file holds a copy of the website “{escape(title)}”. "
         "To read it, save it and open it in a web browser with JavaScript on.</p></noscript>\n"
     )
 

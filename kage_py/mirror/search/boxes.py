@@ -19,7 +19,8 @@ from kage_py.rewrite.html import Document, is_shadow_root, parse_element
 
 _BEFORE = "data-kage-before-search"  # JSON: the earlier value of each edited attribute, or null if there was none
 _OWN_FORM = "data-kage-search-form"
-_NO_FORMS, _LOCAL_FORMS = "form-action 'none'", "form-action 'self'"
+_NO_FORMS, _OWN_FORMS = "form-action 'none'", "form-action 'self'"
+_LOCAL_FORMS = f"{_OWN_FORMS} file:"  # for forms, Firefox does not count another file as 'self'
 _POLICY_ELEMENT = "meta[http-equiv=Content-Security-Policy]"
 
 
@@ -41,10 +42,10 @@ def connect_boxes(page: bytes, search_url: str) -> bytes:
 
 
 def disconnect_boxes(page: bytes) -> bytes:
-    if _LOCAL_FORMS.encode() not in page:
+    if _OWN_FORMS.encode() not in page:
         return page
     document = Document(page.decode(errors="replace"), "")
-    if not _change_policy(document, _LOCAL_FORMS, _NO_FORMS):
+    if not any(_change_policy(document, forms, _NO_FORMS) for forms in (_LOCAL_FORMS, _OWN_FORMS)):
         return page
     for form in list(document.select(f"[{_OWN_FORM}]")):
         form.decompose()
