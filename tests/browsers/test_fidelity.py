@@ -14,9 +14,17 @@ pytestmark = pytest.mark.browser
 
 # By browser and case: why the live page is not what kage's Chromium saw, so that there is nothing to compare with.
 OTHERWISE_LIVE = {
-    ("firefox", "sprites"): "Firefox ignores the styles in a sprite's file",
-    ("firefox", "sprite-in-shadow"): "Firefox ignores the styles in a sprite's file",
-    ("firefox", "canvas-webgl"): "Firefox has no WebGL without a graphics driver",
+    "firefox": {
+        "sprites": "it ignores the styles in a sprite's file",
+        "sprite-in-shadow": "it ignores the styles in a sprite's file",
+        "canvas-webgl": "it has no WebGL without a graphics driver",
+        "scrolled-between-entries": "its lines have another height, so the same pixels reach another entry",
+    },
+    "webkit": {
+        "variable-used-elsewhere": "it resolves a URL in a variable where it is declared",
+        "variable-of-one-sheet-used-in-another": "it resolves a URL in a variable where it is declared",
+        "scrolled-between-entries": "its lines have another height, so the same pixels reach another entry",
+    },
 }
 
 
@@ -40,7 +48,7 @@ def test_files_are_kept_apart_as_they_are_for_a_reader(reader, tmp_path):
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(reader, copies, name, tmp_path):
-    if reason := OTHERWISE_LIVE.get((reader.name, name)):
+    if reason := OTHERWISE_LIVE[reader.name].get(name):
         pytest.skip(reason)
     path = f"/{name}/new/" if name == "script-redirect" else f"/{name}/"
     reader.open(f"{copies.site.url}/{name}/")
