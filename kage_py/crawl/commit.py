@@ -12,6 +12,7 @@ from kage_py import reasons, urls
 from kage_py.crawl.assets import AssetSaver
 from kage_py.crawl.scheduler import Outlinks, Scheduler, state_for
 from kage_py.errors import Alias, Blocked, Unavailable
+from kage_py.guards.views.verdicts import Omission
 from kage_py.options import Options
 from kage_py.policy.robots import page_directives
 from kage_py.records import Entry, Kind, Progress, Resource, State
@@ -72,14 +73,22 @@ class Committer:
                 with self._store.database.transaction():
                     self._frontier.set_outlinks(entry.key, None)
                     if omission := self._scheduler.take_turn(entry, Outlinks.from_json(outlinks)):
-                        self._unsave(omission.key)
-                        self._store.withdraw_warnings(omission.key)
-                        self._scheduler.leave_out(replace(entry, key=omission.key), omission)
+                        self._take_out(replace(entry, key=omission.key), omission)
             elif entry.key in self.waiting:
                 result = replace(self.waiting.pop(entry.key), entry=entry)  # it may have been brought forward
                 self._write(self._alias_if_visited(result))
             else:
                 return
+
+    def drop_dead_ends(self) -> None:
+        with self._store.database.transaction():
+            for entry, omission in self._scheduler.dead_ends():
+                self._take_out(entry, omission)
+
+    def _take_out(self, entry: Entry, omission: Omission) -> None:
+        self._unsave(entry.key)
+        self._store.withdraw_warnings(entry.key)
+        self._scheduler.leave_out(entry, omission)
 
     def revoke(self, blocked: Mapping[str, Blocked]) -> None:
         """What the ended visits of these keys brought has turned out not to be their pages."""

@@ -146,6 +146,7 @@ class Crawler:
             await self._finish_assets()
             await self._retry_failures()
             await self._settle_blocks()
+            self._committer.drop_dead_ends()
         finally:
             await cancel_all([*self._page_tasks, *self._asset_tasks])
             self._scheduler.release_postponed()

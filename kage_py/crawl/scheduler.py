@@ -155,6 +155,10 @@ class Scheduler:
                     self._frontier.release(link.key)
         return bool(held)
 
+    def dead_ends(self) -> Iterable[tuple[Entry, Omission]]:
+        """Saved pages that were only worth keeping if they led somewhere. That is known once the queue is empty."""
+        return () if self._frontier.queued else self._views.blank_dates.dead_ends()
+
     def leave_out(self, entry: Entry, omission: Omission, *, revocable: bool = False) -> None:
         detail = omission.stand_in and f"its links lead to {urls.without_secrets(omission.stand_in)}"
         self._frontier.mark(entry, State.SKIPPED, omission.reason, detail, revocable=revocable)

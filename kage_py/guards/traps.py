@@ -44,6 +44,8 @@ _DATE = re.compile(
 _YEAR = re.compile(r"(?<![\d%])(?:1[5-9]|2[0-4])\d\d(?!\d)")
 _NUMBER = re.compile(r"\d+")
 _MONTH = re.compile(r"\b(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6}\b", re.IGNORECASE)
+_DATE_NAME = re.compile(rf"{_MONTH.pattern}|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?", re.I)
+_MOST_DATE_NUMBERS = 60  # a month's grid, with its weeks and its year
 _DATE_PART = re.compile(r"(?<![\d.])(?:\d\d?|(?:1[5-9]|2[0-4])\d\d)(?!\d|\.\d)|\b\d\d?\.\d\d?\.\d+")
 _WRITTEN_DATE = re.compile(
     rf"\d+(?:[-/.:]\d+){{2}}|\d+:\d+|(?:\d+\W{{1,3}})?\d+\w{{0,2}}\W{{1,2}}{_MONTH.pattern}|(?:{_MONTH.pattern}|week)\W{{1,2}}\d+",
@@ -182,6 +184,18 @@ def content_hashes(page: Page) -> list[list[int]]:
     return [whole]
 
 
+def undated_hash(page: Page) -> str:
+    """For a calendar's page, a hash of all that it shows besides dates. Empty for any other page."""
+    key, text = page.capture.key, page.capture.main.parsed.text
+    if text is None or not (group := family(key)) or group.trap is not CALENDAR:
+        return ""
+    pictures = [*_assets_of(page.capture), *inline_pictures(page.capture.main.html)]
+    parts = [*pictures, *_undated(key, text, page.links), *re.findall(r"[^\W\d]+", text)]
+    numbers = _NUMBER.findall(text)
+    parts += numbers if len(numbers) > _MOST_DATE_NUMBERS else ()
+    return str(long_hash(*(part for part in parts if not _DATE_NAME.fullmatch(part))))
+
+
 def _assets_of(capture: Capture) -> dict[str, str]:
     """The page's assets, each with what identifies its content, where that is known."""
     digests = {each.resource.key: each.resource.body.digest for each in capture.assets}
@@ -300,8 +314,9 @@ class TrapDetector:
         # A list of pictures or downloads may have the same words on every page, and still lead to something new.
         if is_new := all(novel) or has_new(_ways_out(group, page.key, links)):
             self._database.run("DELETE FROM families WHERE name = ?", group.name)
-        begins_streak = not is_new and self._database.run("INSERT OR IGNORE INTO families VALUES (?, 0)", group.name)
-        if group.trap is CALENDAR and (is_new or begins_streak):
+        else:
+            self._database.run("INSERT OR IGNORE INTO families VALUES (?, 0)", group.name)
+        if group.trap is CALENDAR and (self._note([long_hash(group.name)]) or is_new):  # its first page counts too
             near = range(-MOST_EMPTY_YEARS, MOST_EMPTY_YEARS + 1)
             self._note([long_hash(group.name, str(year + step)) for year in _years(page.key) for step in near])
         return is_new

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from kage_py.records import Entry
 from kage_py.store.database import Database
 
 
@@ -26,7 +27,7 @@ class Evidence:
         self._database = database
 
     def clear(self) -> None:
-        for table in ("shown", "originals", "offers", "tallies"):
+        for table in ("shown", "originals", "offers", "tallies", "blanks"):
             self._database.run(f"DELETE FROM {table}")
 
     def add(self, hashes: Iterable[int]) -> int:
@@ -58,3 +59,22 @@ class Evidence:
 
     def set_offers(self, key: str, hashes: list[int]) -> None:
         self._database.run("REPLACE INTO offers VALUES (?, ?)", key, json.dumps(hashes))
+
+    def add_blank(self, key: str) -> None:
+        self._database.run("INSERT OR IGNORE INTO blanks VALUES (?)", key)
+
+    def keep_way_to(self, key: str) -> None:
+        """This page no longer counts as blank, nor do those that led to it or stand in for it."""
+        self._database.run(
+            """WITH RECURSIVE way (key) AS (SELECT ?
+                UNION SELECT referrer FROM way JOIN blanks USING (key) JOIN frontier USING (key)
+                UNION SELECT target FROM way JOIN blanks USING (key) JOIN aliases USING (key))
+            DELETE FROM blanks WHERE key IN way""",
+            key,
+        )
+
+    def saved_blanks(self) -> list[Entry]:
+        """Each comes after the page that led to it."""
+        sql = """SELECT key, url, depth, rank, referrer FROM blanks JOIN frontier USING (key)
+            WHERE state = 'saved' ORDER BY depth, rank"""
+        return [Entry(*row) for row in self._database.rows(sql)]

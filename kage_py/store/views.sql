@@ -6,9 +6,11 @@ DROP INDEX IF EXISTS frontier_open;
 CREATE INDEX frontier_queue ON frontier (held, depth, rank) WHERE state = 'queued';
 CREATE INDEX frontier_open ON frontier (held, depth, rank)
     WHERE state = 'queued' OR state = 'active' OR findings NOT NULL;
--- Evidence: hashes of what has been shown or tried, the first page with a hash, and how often a look found something.
+-- Evidence: hashes of what has been shown or tried, the first page with a hash, the parameters in its links,
+-- the blank pages of calendars, and how often a look found something.
 CREATE TABLE shown (hash INTEGER PRIMARY KEY);
 CREATE TABLE originals (hash INTEGER PRIMARY KEY, key TEXT NOT NULL, note INTEGER NOT NULL);
 CREATE INDEX originals_key ON originals (key);
 CREATE TABLE offers (key TEXT PRIMARY KEY, hashes TEXT NOT NULL);
+CREATE TABLE blanks (key TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE tallies (name TEXT PRIMARY KEY, looks INTEGER NOT NULL, finds INTEGER NOT NULL) WITHOUT ROWID;

@@ -102,16 +102,20 @@ def test_the_cut_comes_where_the_manual_says(serve, clone, name, patience):
     assert (patience < result.pages < patience * 1.3, result.remaining) == (True, 0), result.pages
 
 
-def test_an_empty_calendar_ends_after_three_years(serve, clone):
-    def quarter(request):
-        year, month = divmod(int(request.query["y"]) * 12 + int(request.query["month"]) - 3, 12)
-        return reply(
-            html(f"Nothing in {request.query['month']}/{request.query['y']}" + anchors(f"?y={year}&month={month}"))
-        )(request)
+def test_a_calendar_ends_three_years_after_its_last_event_and_keeps_the_way_there(serve, clone, tmp_path):
+    def half_year(request):
+        year, month = int(request.query["y"]), int(request.query["month"])
+        earlier = anchors(f"?y={year - (month < 7)}&month={(month + 6) % 12}")
+        return reply(html(f"{calendar.month(year, month)} {'Party' * ((year, month) == (2026, 3))}{earlier}"))(request)
 
-    mirror = clone(serve({"/cal": quarter}).url + "/cal?y=2027&month=9", render="never")
-    assert {address[7:11] for address in mirror.saved()} == {"2024", "2025", "2026", "2027"}
+    server = serve({"/cal": half_year})
+    mirror = clone(start := server.url + "/cal?y=2027&month=9", render="never")
+    assert server.paths[-1] == "/cal?y=2023&month=3"
     assert [problem.reason for problem in mirror.result.warnings] == [traps.CALENDAR.reason]
+    kept = ("2025&month=9", "2026&month=3", "2026&month=9", "2027&month=3", "2027&month=9")
+    assert mirror.saved() == [f"/cal?y={date}" for date in kept]
+    clone(start, render="never", out=tmp_path / "parts", max_pages=8)
+    assert tree(clone(start, render="never", out=tmp_path / "parts").folder) == tree(mirror.folder)
 
 
 @pytest.mark.slow

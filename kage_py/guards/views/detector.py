@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from kage_py import queries
 from kage_py.guards import traps
 from kage_py.guards.views import verdicts
+from kage_py.guards.views.calendars import BlankDates
 from kage_py.guards.views.marks import Mark, Marks
 from kage_py.guards.views.originals import Originals
 from kage_py.guards.views.unindexed import UnindexedViews
@@ -30,12 +31,18 @@ class ViewDetector:
         self._originals = Originals(store)
         self._unindexed = UnindexedViews(store)
         self._is_kept = is_kept
+        self.blank_dates = BlankDates(store)
 
     # A page that has been visited.
 
     def judge(self, page: Entry, signals: Signals, leads_on: Callable[[], bool]) -> Verdict:
         """`leads_on` tells whether the page links to a plain address that the crawl does not know yet."""
         may_go = not (page.seed or signals.must_stay or self._is_kept(page.key))
+        verdict = self._verdict(page, signals, may_go, leads_on)
+        self.blank_dates.note(page, signals.undated, verdict, may_go)
+        return verdict
+
+    def _verdict(self, page: Entry, signals: Signals, may_go: bool, leads_on: Callable[[], bool]) -> Verdict:
         is_noindex = self._unindexed.is_noindex(page, signals)
         is_unindexed = self._unindexed.judge(page, is_noindex and signals.is_nofollow)
         omission = Omission(page.key, verdicts.UNINDEXED) if is_unindexed and may_go and not leads_on() else None

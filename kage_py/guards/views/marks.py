@@ -16,6 +16,7 @@ class Mark(StrEnum):
     SAMPLE = "sample"  # it is looked at on behalf of others
     SELECTION = "selection"  # it begins a list, such as a category, and was looked at for its own sake
     WAY_BACK = "way back"  # a link that hands on its address has been looked at
+    UNDATED = "undated"  # with a hash of what it shows besides its date
     HAS_UNINDEXED_VIEW = "has unindexed view"
     # About a path.
     LINKED = "linked"

@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from kage_py.guards import traps
 from kage_py.policy.robots import page_directives
 from kage_py.reasons import Cause, Reason
 from kage_py.records.visit import ContentDigest, Page
@@ -12,6 +13,7 @@ DUPLICATE = Reason("shows the same as a saved page, where its links lead", _SEEN
 SORTED = Reason("a sort order that shows nothing new", _SEEN)
 COMBINATION = Reason("a combination of parameters that show nothing new", Cause.VIEW)
 SAMPLED = Reason(COMBINATION, _SEEN)
+BLANK_DATE = Reason("a page of a calendar that differs only in its date, and leads to nothing", _SEEN)
 UNINDEXED = Reason("a view that the site marks noindex and nofollow", _SEEN)
 LIKE_UNINDEXED = Reason("like other views that the site marks noindex and nofollow", Cause.VIEW)
 
@@ -24,6 +26,7 @@ class Signals(NamedTuple):
     is_noindex: bool = False
     is_nofollow: bool = False
     must_stay: bool = False  # it is a file, or incomplete, or the mirror has an earlier copy
+    undated: str = ""  # for a calendar with a query, a hash of what it shows besides its date
 
     @classmethod
     def of(cls, page: Page, has_earlier_copy: bool) -> "Signals":
@@ -33,7 +36,8 @@ class Signals(NamedTuple):
         digest = parsed.digest if is_whole else None
         if digest and not canonical:
             digest = digest._replace(parts=[])  # they are only compared with those of the canonical page
-        return cls(digest, canonical, "noindex" in robots, "nofollow" in robots, has_earlier_copy or not is_whole)
+        must_stay, undated = has_earlier_copy or not is_whole, traps.undated_hash(page) if digest else ""
+        return cls(digest, canonical, "noindex" in robots, "nofollow" in robots, must_stay, undated)
 
 
 class Omission(NamedTuple):
