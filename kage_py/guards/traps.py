@@ -190,10 +190,12 @@ def undated_hash(page: Page) -> str:
     if text is None or not (group := family(key)) or group.trap is not CALENDAR:
         return ""
     pictures = [*_assets_of(page.capture), *inline_pictures(page.capture.main.html)]
-    parts = [*pictures, *_undated(key, text, page.links), *re.findall(r"[^\W\d]+", text)]
-    numbers = _NUMBER.findall(text)
-    parts += numbers if len(numbers) > _MOST_DATE_NUMBERS else ()
-    return str(long_hash(*(part for part in parts if not _DATE_NAME.fullmatch(part))))
+    text = _TIMING.sub(" ", text)
+    words = [word for word in re.findall(r"[^\W\d]+", text) if not _DATE_NAME.fullmatch(word)]
+    numbers = _NUMBER.findall(_YEAR.sub(" ", _WRITTEN_DATE.sub(" ", text)))
+    if len(numbers) <= _MOST_DATE_NUMBERS and _counts_upwards(text):
+        numbers = [number for number in numbers if len(number) > 2]
+    return str(long_hash(*pictures, *(link for link in page.links if not _DATE.search(link)), *words, *numbers))
 
 
 def _assets_of(capture: Capture) -> dict[str, str]:
@@ -225,12 +227,15 @@ def _figures(text: str, dated: set[str]) -> str:
 
     Nothing for a page that counts upwards, as a month's grid of days does.
     """
-    small = re.findall(r"\b\d\d?\b", text)
-    steps = "".join("+" if int(second) == int(first) + 1 else " " for first, second in pairwise(small))
-    if "+" * 4 in steps:
+    if _counts_upwards(text):
         return ""
     figures = re.findall(r"\b\d\d?\b", _WRITTEN_DATE.sub(" ", text))
     return " ".join(each for each in figures if each.lstrip("0") not in dated)
+
+
+def _counts_upwards(text: str) -> bool:
+    small = re.findall(r"\b\d\d?\b", text)
+    return "+" * 4 in "".join("+" if int(second) == int(first) + 1 else " " for first, second in pairwise(small))
 
 
 def _words(text: str) -> list[str]:
