@@ -101,7 +101,7 @@ class Crawler:
         self._budget, self._client, self._store, self._pool, self._options = budget, client, store, pool, options
         self._in_app, self._second_pass = in_app, second_pass
         # More than there are tabs, so that the next pages are being fetched and the last ones parsed meanwhile.
-        self._pages_at_once = options.workers or options.tabs + 2 * options.connections
+        self._pages_at_once = options.workers or options.most_tabs + options.connections
         self._assets_at_once = 0 if options.pages_first else 2 * options.connections
         self._page_tasks: set[asyncio.Task[None]] = set()
         self._asset_tasks: set[asyncio.Task[None]] = set()

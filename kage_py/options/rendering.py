@@ -13,6 +13,7 @@ from kage_py.options.declare import choice, deadline, flag, local_path, one_line
 from kage_py.quantities import parse_duration
 
 _TABS_PER_SERVER = 4
+_MORE_TABS = 3  # times the usual number
 
 
 class Viewport(NamedTuple):
@@ -97,7 +98,7 @@ class RenderingOptions:
         shapes_crawl=True,
     )
     workers: int | None = option(
-        "Pages to work on at once. By default, two tabs for each core, as far as memory allows.",
+        "Pages to work on at once. By default, two tabs for each core and more for a far server, as memory allows.",
         None,
         whole(1, 256),
         "N",
@@ -129,6 +130,13 @@ class RenderingOptions:
             or _TABS_PER_SERVER * len(self.browser)
             or machine.default_tabs(machine.cores(), machine.memory())
         )
+
+    @property
+    def most_tabs(self) -> int:
+        """While pages wait for a far server."""
+        if self.workers or self.browser:
+            return self.tabs
+        return machine.default_tabs(_MORE_TABS * machine.cores(), machine.memory())
 
     def __post_init__(self) -> None:
         if self.settle >= self.render_timeout:

@@ -46,6 +46,7 @@ _BLANK_GIF = b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7
 _LARGEST_BODY = 50_000_000  # that fits in one message to the browser
 _MEDIA_RANGE_BYTES = 2**21
 _MEDIA_WAIT_SECONDS = 1.0
+_SLOW_SECONDS = 0.1
 _LOAD_EVENT_SECONDS = 3.0  # how long to wait for a request that the page announced and never mentions again
 _HOLD_SECONDS = 1.0  # how long a slow request, which may be a long poll, holds back the answers to later ones
 _CACHE_BUSTER = re.compile(rb"(?<=[=?:])(?:0\.\d{10,}|(\d{10})(?:\d{3})?\b)")
@@ -245,12 +246,18 @@ class NetworkMonitor:
         self._answering: dict[asyncio.Task[None], str] = {}  # with the URL of each
         self._idle = asyncio.Event()
         self._idle.set()
+        self._busy_since = 0.0
         self._announced: dict[str, _AnnouncedLoad] = {}  # by URL
         self._intercepted: set[str] = set()
 
     @property
     def pending_url(self) -> str:
         return next(iter(self._answering.values()), "")
+
+    @property
+    def slow_requests(self) -> int:
+        """How many are unanswered, if the page has been kept waiting for a while."""
+        return len(self._answering) if time.monotonic() - self._busy_since > _SLOW_SECONDS else 0
 
     async def wait_until_idle(self) -> None:
         await self._idle.wait()
@@ -270,6 +277,7 @@ class NetworkMonitor:
     def track(self, answer: asyncio.Task[None], url: str, timeout: float | None) -> None:
         """Count the network as busy until `answer` is done, or for `timeout` seconds."""
         self.request_count += 1
+        self._busy_since = self._busy_since if self._answering else time.monotonic()
         self._answering[answer] = url
         self._idle.clear()
         answer.add_done_callback(self._untrack)

@@ -6,11 +6,10 @@ Each browser, ours or a server's, is kept off the network, lends its tabs, and i
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
 
 from playwright.async_api import Browser, Error, Page, ProxySettings, async_playwright
 
@@ -26,10 +25,9 @@ from kage_py.render.network import PageNetwork, Responder
 from kage_py.render.reads import with_reads
 from kage_py.render.snapshot import take_snapshot
 from kage_py.render.tab import RenderJob, RenderResult, T, Tab
+from kage_py.render.tab_queue import TabQueue
 
 log = logging.getLogger(__name__)
-
-_BATCH_SIZE = 6
 
 
 class BrowserPool:
@@ -42,7 +40,7 @@ class BrowserPool:
             for endpoint in options.browser or ("",)
         ]
         self._in_service = list(self._browsers)
-        self._queue = TabQueue(options.tabs)
+        self._queue = TabQueue(options.tabs, options.most_tabs, self._has_capacity)
 
     async def close(self) -> None:
         await asyncio.gather(*(browser.close() for browser in self._browsers))
@@ -102,6 +100,12 @@ class BrowserPool:
                     if failures > retries:
                         raise Failed("the browser could not show it", str(error)) from None
 
+    def _has_capacity(self) -> bool:
+        """Whether pages that wait for a far server leave both a core and a connection unused."""
+        awaited = [tab.slow_requests for browser in self._browsers for tab in browser.busy_tabs]
+        computing = sum(browser.active_jobs for browser in self._browsers) - sum(map(bool, awaited))
+        return computing < self._options.tabs and sum(awaited) < self._options.connections
+
     def _retire(self, browser: "ManagedBrowser", error: BrowserError) -> None:
         if self._in_service == [browser]:
             raise error
@@ -116,43 +120,6 @@ async def _finish_snapshot(
     if options.records_controls:
         snapshot = await record_controls(snapshot, page, network, options, narrow)
     return await with_reads(snapshot, page)
-
-
-class TabQueue:
-    """Limits how many pages are open, and chooses which waiting page gets the tab that has just come free.
-
-    Pages that a site lists side by side tend to share pictures and scripts, and each tab has its own cache. So a tab
-    gets a batch of consecutive pages. A plain queue would have every tab load the same files.
-    """
-
-    def __init__(self, tabs: int) -> None:
-        self._tabs = tabs
-        self._arrivals = count()
-        self._active: list[int] = []  # the batch of each page that has a tab
-        self._waiting: dict[asyncio.Future[None], int] = {}  # the batch of each page that has none
-
-    @asynccontextmanager
-    async def slot(self) -> AsyncIterator[None]:
-        batch, ticket = next(self._arrivals) // _BATCH_SIZE, asyncio.get_running_loop().create_future()
-        self._waiting[ticket] = batch
-        self._admit(after=None)
-        try:
-            await asyncio.shield(ticket)  # so that a ticket is done only if it holds a tab
-            yield
-        finally:
-            if ticket.done():
-                self._active.remove(batch)
-                self._admit(after=batch)
-            else:
-                del self._waiting[ticket]
-
-    def _admit(self, after: int | None) -> None:
-        """Prefer the next page of batch `after`, then the first of a batch that no tab has, then the first of all."""
-        if self._waiting and len(self._active) < self._tabs:
-            ticket, batch = min(self._waiting.items(), key=lambda each: (each[1] != after, each[1] in self._active))
-            del self._waiting[ticket]
-            self._active.append(batch)
-            ticket.set_result(None)
 
 
 # One browser.
@@ -186,6 +153,7 @@ class ManagedBrowser:
 
     def __init__(self, new_connection: Callable[[], "BrowserConnection"]) -> None:
         self.active_jobs = 0
+        self.busy_tabs: set[Tab] = set()
         self._new_connection = new_connection
         self._starting = asyncio.Lock()
         self._start_error: BrowserError | None = None
@@ -221,15 +189,18 @@ class ManagedBrowser:
         tab: Tab | None = None
         try:
             tab = await (connection.new_tab() if in_new_tab else connection.take_tab(job.app))
+            self.busy_tabs.add(tab)
             return await connection.unless_lost(tab.run(job, responder))
         except (Error, TimeoutError, Failed) as error:
             cause = str(error).partition("\n")[0][:200] or "no answer"
             if not await connection.is_alive():
+                self.busy_tabs -= {tab}
                 tab = None
                 await self._discard(connection)
                 raise BrowserLost(cause) from None
             raise error if isinstance(error, Failed) else TabBroke(cause) from None
         finally:
+            self.busy_tabs -= {tab}
             if tab and tab.is_reusable:
                 connection.idle_tabs.append(tab)
             elif tab and not _is_cancelled():
@@ -305,7 +276,7 @@ class BrowserConnection:
                 if (tab.app and tab.app.shell) == shell:
                     self.idle_tabs.remove(tab)
                     return tab
-        if len(self.idle_tabs) > self._options.tabs:  # of apps that have no more pages
+        if len(self.idle_tabs) > self._options.most_tabs:  # of apps that have no more pages
             await self.idle_tabs.pop(0).close()
         return await self.new_tab()
 

@@ -101,6 +101,10 @@ class Tab:
             await _shrink_window(session, options)
         return tab
 
+    @property
+    def slow_requests(self) -> int:
+        return self._network.monitor.slow_requests if self._network else 0
+
     async def stop_answering(self) -> None:
         if network := self._network:
             self._network = None

@@ -3,10 +3,12 @@
 import asyncio
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kage_py.render.pool import TabQueue
+from kage_py.concurrency import cancel_all
+from kage_py.render.tab_queue import TabQueue
 
 
 async def ticks(count):
@@ -16,7 +18,7 @@ async def ticks(count):
 
 async def deal(tabs, lengths, cancellations=()):
     """The pages that each tab showed. Taking one more tab than there are raises."""
-    queue, free = TabQueue(tabs), [[] for _ in range(tabs)]
+    queue, free = TabQueue(tabs, tabs, lambda: False), [[] for _ in range(tabs)]
 
     async def show(page, length):
         async with queue.slot():
@@ -55,3 +57,24 @@ def test_every_page_is_shown_once_whichever_others_are_cancelled(tabs, lengths, 
     shown = sorted(page for tab in asyncio.run(deal(tabs, lengths, cancellations)) for page in tab)
     cancelled = {page % len(lengths) for page, _ in cancellations}
     assert [page for page in shown if page not in cancelled] == sorted(set(range(len(lengths))) - cancelled)
+
+
+@pytest.mark.parametrize(("has_capacity", "expected"), [(False, 2), (True, 5)])
+def test_more_tabs_are_lent_only_while_they_are_of_use(has_capacity, expected):
+    async def count_open():
+        queue, opened = TabQueue(2, 5, lambda: has_capacity), []
+
+        async def page():
+            async with queue.slot():
+                opened.append(1)
+                await asyncio.Event().wait()
+
+        pages = [asyncio.create_task(page()) for _ in range(9)]
+        while len(opened) < expected:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.2)
+        count = len(opened)
+        await cancel_all(pages)
+        return count
+
+    assert asyncio.run(count_open()) == expected
