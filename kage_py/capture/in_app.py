@@ -6,10 +6,12 @@ shortcut for that app, and all pages that came from it are visited again.
 """
 
 import asyncio
+import re
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from cachetools import LRUCache
 
@@ -26,6 +28,7 @@ _FEWEST_ADDRESSES = 3  # two may be only two spellings of one page
 _FEWEST_PAGES_LEFT = 12  # fewer would not pay for the checks
 _FREE_LOADS = 4  # after these, at most every third page may need a full load as well
 _MOST_SHELLS = 256
+_LANGUAGE = re.compile(r"[a-z]{2}(-\w+)?")
 
 
 class _Shown(NamedTuple):
@@ -35,7 +38,9 @@ class _Shown(NamedTuple):
 
 
 @dataclass
-class _App:
+class _Shell:
+    """What is known of the app that one HTML document starts."""
+
     home: str
     full_loads: asyncio.Semaphore  # while its first page is being tried, so that the others can follow that one's way
     addresses: int = 0
@@ -59,14 +64,14 @@ class InAppCapturer:
         # The user's own steps may do anything to a page.
         self._is_on = options.render == "auto" and not (options.needs_browser or options.settle)
         self._tabs = options.tabs
-        self._shells = LRUCache[str, _App](_MOST_SHELLS)
-        self._tried: list[_App] = []
+        self._shells = LRUCache[str, _Shell](_MOST_SHELLS)
+        self._tried: list[_Shell] = []
 
     async def capture(self, response: Response, chain: RedirectChain) -> Capture | None:
         if not self._is_on:
             return None
-        shell = f"{urls.origin(chain.url)} {response.body.digest}"
-        app = self._shells.setdefault(shell, _App(chain.url, asyncio.Semaphore(max(1, self._tabs - 1))))
+        shell = f"{_read_at_start(chain.url)} {response.body.digest}"
+        app = self._shells.setdefault(shell, _Shell(chain.url, asyncio.Semaphore(max(1, self._tabs - 1))))
         app.addresses += 1
         if not app.has_trial:
             if app.addresses < _FEWEST_ADDRESSES or self._frontier.unvisited() < _FEWEST_PAGES_LEFT:
@@ -79,13 +84,14 @@ class InAppCapturer:
                     return await self._browser.capture(response, chain)
         return None if app.is_given_up else await self._capture_in(app, shell, response, chain)
 
-    async def _capture_in(self, app: _App, shell: str, response: Response, chain: RedirectChain) -> Capture | None:
+    async def _capture_in(self, app: _Shell, shell: str, response: Response, chain: RedirectChain) -> Capture | None:
         capture = await self._browser.capture_in_app(response, chain, shell, app.home)
         if not capture or not capture.move:
             app.extra_loads += 1
             return None
         shown = _Shown(response, chain, capture)
-        pattern = (capture.move.pattern, *(each.flaw for each in capture.failed), *(why for why, _ in capture.warnings))
+        troubles = (*(each.flaw for each in capture.failed), *(why for why, _ in capture.warnings))
+        pattern = (capture.move.pattern, _section(chain.url), troubles)
         if pattern not in app.samples:
             app.samples[pattern] = compared = asyncio.Event()
             app.last_pages.pop(capture.move.instance, None)
@@ -100,7 +106,7 @@ class InAppCapturer:
         app.last_pages[capture.move.instance] = shown
         return capture
 
-    async def _load_and_compare(self, app: _App, shown: _Shown) -> Capture:
+    async def _load_and_compare(self, app: _Shell, shown: _Shown) -> Capture:
         is_same = False
         try:
             full = await self._browser.capture(shown.response, shown.chain)
@@ -115,7 +121,7 @@ class InAppCapturer:
         """Like `take_refuted`, at the end. A tab's last page shows what earlier pages left in the app's memory."""
         self._is_on = False
 
-        async def check(app: _App, shown: _Shown) -> None:
+        async def check(app: _Shell, shown: _Shown) -> None:
             with suppress(UrlError):  # which refutes the app
                 await self._load_and_compare(app, shown)
 
@@ -130,6 +136,19 @@ class InAppCapturer:
             taken += (key for key in app.keys if not self._frontier.is_unvisited(key))
             app.keys = list(filter(self._frontier.is_unvisited, app.keys))
         return taken
+
+
+def _read_at_start(url: str) -> str:
+    """The part of an address that a router does not answer to, such as `?lang=de`."""
+    address = urlsplit(url)
+    return urls.without_fragment(url) if address.fragment else f"{urls.origin(url)}?{address.query}"
+
+
+def _section(url: str) -> str:
+    """An app may take its language or version from the route, only once. So each folder of routes gets a sample."""
+    address = urlsplit(url)
+    *folders, name = (address.fragment or address.path).partition("?")[0].split("/")
+    return "/".join(each for each in (*folders, name * bool(_LANGUAGE.fullmatch(name))) if not each.isdigit())
 
 
 def _outcome(capture: Capture) -> object:

@@ -72,8 +72,8 @@ async def _record(live: LivePage, narrow: Narrow, recording: _Recording) -> None
         if answer["report"]:
             recording.add(answer["report"])
         match answer["request"]:
-            case "read" | "close" as request:
-                gate.may_read = request == "read"
+            case "allow reads" | "forbid reads" as request:
+                gate.may_read = request == "allow reads"
             case "check" if monitor.is_quiet_since(request_count):
                 pass
             case "check" | "wait":

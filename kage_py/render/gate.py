@@ -11,6 +11,7 @@ if TYPE_CHECKING:  # `only_reads` is also used where no browser is needed
     from kage_py.render.interception import PausedRequest
 
 _JSONP = re.compile(r"[?&]\w*(?:callback|jsonp|cb)=", re.IGNORECASE)  # a call to an API, in the form of a script
+_SCRIPT = re.compile(r"[^?]*(?:\.[cm]?js|(?:load|script|bundle|combo)[^/?]*)\?.*|[^?]*")  # any other query may act
 _QUERY = re.compile(r"(?:\s|#.*\n)*+(?:\{|(?:query|fragment)\b[^{]*\{)")
 _MUTATION = re.compile(r"\bmutation\b")
 # Scripts lay a picture out by its size, and treat a single pixel as a failure.
@@ -36,9 +37,10 @@ class PressGate:
         if resource_type is ResourceType.PAGE:
             return False
         if self.may_read:
-            return only_reads(request) and _endpoint(request) not in self._refused  # a retry may come at any time
-        is_code = resource_type in (ResourceType.SCRIPT, ResourceType.STYLE)
-        return is_code and request.method == "GET" and not _JSONP.search(request.url)
+            return only_reads(request) and endpoint_of(request) not in self._refused  # a retry may come at any time
+        if resource_type is ResourceType.SCRIPT:
+            return request.method == "GET" and bool(_SCRIPT.fullmatch(request.url)) and not _JSONP.search(request.url)
+        return resource_type is ResourceType.STYLE and request.method == "GET"
 
     async def stop(self, paused: "PausedRequest", resource_type: ResourceType) -> None:
         """Keep a request from the site in the way that changes the page least. What it shows is saved later."""
@@ -46,7 +48,7 @@ class PressGate:
             self.has_stopped_data = True
             self._held.append(paused)
             if not self.may_read and paused.request.method == "GET":
-                self._refused.add(_endpoint(paused.request))
+                self._refused.add(endpoint_of(paused.request))
         elif resource_type is ResourceType.PICTURE:
             await paused.fulfil(200, _STAND_IN_HEADERS, _STAND_IN)
         elif resource_type is not ResourceType.MEDIA:  # left pending, so that the player shows no error
@@ -62,7 +64,7 @@ class PressGate:
         self._held = []
 
 
-def _endpoint(request: Request) -> str:
+def endpoint_of(request: Request) -> str:
     return f"{request.method} {request.url.partition('?')[0]}"
 
 

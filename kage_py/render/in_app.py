@@ -17,7 +17,7 @@ from kage_py.errors import Skipped
 from kage_py.records import Request, ResourceType, Response
 from kage_py.records.crawl import Move
 from kage_py.render.behaviours import LivePage, prepare, run_behaviours
-from kage_py.render.gate import only_reads
+from kage_py.render.gate import endpoint_of, only_reads
 from kage_py.render.network import MessageSocket, Responder
 from kage_py.render.scripts import call
 
@@ -47,7 +47,7 @@ class RunningApp:
         self._home_markup = ""
 
     async def start(self, live: LivePage, app: App) -> None:
-        live.network.begin_page(_Recording(app.responder, self._answers, may_navigate=True))
+        live.network.begin_page(_StartResponder(app.responder, self._answers))
         await live.page.goto(app.home, wait_until="commit", timeout=0)
         await live.settle()
         await prepare(live)
@@ -55,39 +55,42 @@ class RunningApp:
         self._home_markup = await call(live.page.main_frame, "routes.noteHome")
 
     async def open(self, live: LivePage, url: str, responder: Responder) -> Move:
-        live.network.begin_page(_Recording(responder, self._answers))
+        live.network.begin_page(reading := _PageResponder(responder, self._answers))
         await call(live.page.main_frame, "routes.open", url)
         await live.settle()
         if not (touched := await call(live.page.main_frame, "routes.notePage", url)):
             raise Doubtful
         await run_behaviours(live)
-        return Move(self._id, sha256(f"{self._home_markup}{touched}".encode(errors="replace")).hexdigest())
+        pattern = f"{self._home_markup} {touched} {sorted(reading.refused)}"
+        return Move(self._id, sha256(pattern.encode(errors="replace")).hexdigest())
 
     async def go_home(self, live: LivePage, app: App) -> None:
         network, frame = live.network, live.page.main_frame
         if network.has_unanswered or (network.gate and network.gate.has_stopped_data) or network.served.pages > 1:
             raise Doubtful  # the app may remember that a request failed
-        network.begin_page(_Replaying(app.responder, self._answers))
+        network.begin_page(remembered := _MemoryResponder(app.responder, self._answers))
         if not await call(frame, "routes.retraces"):
             raise Doubtful
         await live.settle()
-        if not await call(frame, "routes.isAtHome"):
+        if remembered.lacked_data or not await call(frame, "routes.isAtHome"):
             raise Doubtful
 
 
-class _Recording:
-    def __init__(self, responder: Responder, answers: _Answers, *, may_navigate: bool = False) -> None:
+class _AppResponder:
+    """Passes on the requests that `_may_send` allows, and remembers their answers."""
+
+    def __init__(self, responder: Responder, answers: _Answers) -> None:
+        self.refused: set[str] = set()  # methods and URLs, without queries
         self._responder = responder
         self._answers = answers
-        self._may_navigate = may_navigate  # once
 
     async def __call__(self, request: Request, resource_type: ResourceType, /) -> Response:
-        if resource_type is ResourceType.PAGE:
-            if not self._may_navigate:
-                raise Skipped("leaves the app")
-            self._may_navigate = False
+        if not self._may_send(request, resource_type):
+            self.refused.add(endpoint_of(request))
+            raise Skipped("not sent while moving within an app")
         response = await self._responder(request, resource_type)
-        self._answers[request.method, request.url, request.body] = response
+        if resource_type is not ResourceType.PAGE:
+            self._answers[request.method, request.url, request.body] = response
         return response
 
     def open_socket(
@@ -95,14 +98,37 @@ class _Recording:
     ) -> AbstractAsyncContextManager[MessageSocket]:
         return self._responder.open_socket(url, origin, protocols)
 
+    def _may_send(self, request: Request, resource_type: ResourceType) -> bool:
+        raise NotImplementedError
 
-class _Replaying(_Recording):
-    """Our checks must not cost the site more requests than full loads would, nor be counted as visits."""
+
+class _StartResponder(_AppResponder):
+    """As for any load, except that the app cannot go on to another document."""
+
+    _has_document = False
+
+    def _may_send(self, request: Request, resource_type: ResourceType) -> bool:
+        is_second_document = self._has_document and resource_type is ResourceType.PAGE
+        self._has_document |= resource_type is ResourceType.PAGE
+        return not is_second_document
+
+
+class _PageResponder(_AppResponder):
+    """Only reads, since the app may now want to save what a press on an earlier page has changed."""
+
+    def _may_send(self, request: Request, resource_type: ResourceType) -> bool:
+        return resource_type is not ResourceType.PAGE and only_reads(request)
+
+
+class _MemoryResponder(_AppResponder):
+    """Sends nothing. A read that the app has not made before may be the late effect of a press."""
+
+    lacked_data = False
 
     async def __call__(self, request: Request, resource_type: ResourceType, /) -> Response:
-        response = self._answers.get((request.method, request.url, request.body))
-        if response and resource_type is not ResourceType.PAGE:
-            return response
-        if not only_reads(request):
-            raise Skipped("not part of a page")
-        return await super().__call__(request, resource_type)
+        remembered = self._answers.get((request.method, request.url, request.body))
+        return remembered or await super().__call__(request, resource_type)
+
+    def _may_send(self, request: Request, resource_type: ResourceType) -> bool:
+        self.lacked_data |= resource_type in (ResourceType.DATA, ResourceType.SCRIPT) and only_reads(request)
+        return False

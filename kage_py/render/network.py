@@ -97,8 +97,12 @@ class PageNetwork:
             raise self._crash
 
     def begin_page(self, responder: Responder) -> None:
-        """The document stays, as a single-page app's does, and what it asks from now on belongs to another page."""
-        self._responder, self.gate = responder, None
+        """The document stays, as a single-page app's does, and what it asks from now on belongs to another page.
+
+        This lifts the gate, so `responder` has to refuse whatever earlier presses may still want to send.
+        """
+        self._responder = responder
+        self.gate = None
         self._polls = PollDetector() if self._ends_polls else None
 
     def start_pressing(self) -> PressGate:

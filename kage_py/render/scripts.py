@@ -14,7 +14,18 @@ _INIT_SCRIPTS = {
     # Hooks, warnings, and helpers for the DOM.
     "core": ("core", "roots", "elements", "listeners", "appearance"),
     # The browser as the page finds it, and knowing when the page has finished.
-    "runtime": ("brands", "repeatable", "errors", "activity", "fetch_options", "clock", "reads", "settle", "reset"),
+    "runtime": (
+        "brands",
+        "repeatable",
+        "errors",
+        "activity",
+        "silence",
+        "fetch_options",
+        "clock",
+        "reads",
+        "settle",
+        "reset",
+    ),
     # Writing the page as HTML, for snapshot.py.
     "snapshot": (
         "base_url",

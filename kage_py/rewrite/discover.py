@@ -37,6 +37,7 @@ _HAS_VARIANTS = re.compile(r"\w+://[^/]*/.*(?:\?|\d{4}|\w{16}/|\d[^/\d]*(?:/[^/]
 _FIELDS = 'textarea,input[type="password" i],meta[name="robots" i],meta[name="kage" i],meta[http-equiv="refresh" i]'
 # Many frameworks log out with a form, so that no URL shows that the visitor is logged in.
 _BUTTONS = 'button,input[type="submit" i],a:is([href="#"],[onclick],[data-method],[data-turbo-method])'
+_MAY_CONFIRM = "data-kage-confirms"  # on the links that a plain button showed a member
 _ABOUT = 'meta[name="generator" i],link[rel="canonical" i],body[id]'
 _FIELDS_AND_NOT_TEXT = f":is({_FIELDS},{_TOKEN_FIELDS},{_BUTTONS},{_ABOUT},{','.join(NOT_TEXT)})"  # one query is faster
 
@@ -121,10 +122,11 @@ def _add_link(page: ParsedPage, key: str, url: str, element: LexborNode | None) 
         page.nofollow.discard(key)
     elif key not in page.links:
         page.nofollow.add(key)
-    if element is None or not _sends_form(element):
+    may_confirm = element is not None and _MAY_CONFIRM in element.attrs
+    if element is None or not (may_confirm or _sends_form(element)):
         page.actions.pop(key, None)  # GET /posts/4 shows what DELETE /posts/4 deletes
     elif key not in page.links:
-        page.actions[key] = Action.METHOD
+        page.actions[key] = Action.CONFIRMED if may_confirm else Action.METHOD
     if key not in page.links or (url == key and len(url) < len(page.links[key])):  # the earlier link had a token
         page.links[key] = url
 

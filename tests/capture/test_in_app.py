@@ -1,5 +1,6 @@
 """A single-page app is started once, and its pages still have the bytes that full loads give."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -27,10 +28,14 @@ TRAPS = {
     "counter": "if (n == 4 || n == 5) out.firstChild.id = 'tab' + ++serial",
     "variable": "if (n == 4) serial = 1; if (n > 1) out.append(serial && n != 4 ? 'euros' : 'pounds')",
     "untitled": "",
+    "language": "out.append(window.language ??= location.search)",
+    "undo": "out.children[1].onmousedown = () => { setTimeout(() => fetch('/act', {method: 'DELETE'}), 2000) }",
+    "sync": "if (serial) fetch('/act', {method: 'POST'}).catch(() => {}); out.onmousedown = () => serial++",
 }
 TRAP_PAGES, PLAIN_PAGES = range(1, 8), range(1, 16)
 ADDRESSES = {
     **{name: [f"/{name}/{n}" for n in TRAP_PAGES] for name in TRAPS},
+    "language": [f"/language/{n}{'?de' * (n == 5)}" for n in TRAP_PAGES],
     "hash": [f"/hash/#/{n}" for n in TRAP_PAGES],
     "plain": [f"/plain/{n}" for n in PLAIN_PAGES],
 }
@@ -41,7 +46,7 @@ def routes():
     found |= {f"/words/{n}": reply(f"chapter {chr(96 + n) * 4}", "text/plain") for n in PLAIN_PAGES}
     for name, addresses in ADDRESSES.items():
         script = ROUTER % {"name": name, "untitled": 5 if name == "untitled" else 0, "extra": TRAPS.get(name, "")}
-        found |= {address.partition("#")[0]: html("<div id=out></div>", script=script) for address in addresses}
+        found |= {re.split("[#?]", address)[0]: html("<div id=out></div>", script=script) for address in addresses}
         found[f"/{name}/started"] = reply("", "text/plain")
     return found
 
@@ -70,3 +75,7 @@ def test_app_is_loaded_only_to_find_and_check_the_shortcut(copies, name):
 
 def test_going_back_and_forth_costs_the_site_no_request(copies):
     assert copies[2]["/words/12"] == 1
+
+
+def test_what_a_press_left_to_do_is_not_sent_from_a_later_page(copies):
+    assert copies[2]["/act"] == 0

@@ -55,6 +55,8 @@ const retry = () => fetch('/act/retry').catch(() => setTimeout(retry, 400)); aga
 stock.onclick = () => fetch('/act/stock').catch(() => out.textContent = 'It went wrong');
 spin.onclick = () => { wait.textContent = 'Loading…'; fetch('/act/spin').catch(() => {}) };
 more.onclick = () => { story.hidden = !story.hidden; fetch('/act/telemetry', {method: 'POST'}).catch(() => {}) };
+tag.onclick = () => document.head.append(Object.assign(document.createElement('script'), {src: '/act/a.php?f=done'}));
+for (const each of [approve, archive]) each.onclick = () => fetch('/act/' + each.id);
 for (const star of stars.children) star.onclick = () => fetch('/act/rate?stars=' + star.textContent)"""
 POPUP = "position:fixed;inset:0;background:#000a;color:white"
 
@@ -126,9 +128,10 @@ PAGES = {
     "/actions": html(
         "".join(
             f"<p><button id={name}>{name}</button>"
-            for name in ("like", "pixel", "jsonp", "later", "again", "stock", "spin", "more")
+            for name in ("like", "pixel", "jsonp", "later", "again", "stock", "spin", "more", "tag")
         )
-        + "<p id=stars><button>1</button><button>2</button></p><p id=out></p><p id=wait></p>"
+        + "<p class='pageRow paginated'><button id=approve>Approve</button><button id=archive>Archive older</button>"
+        "<p id=stars><button>1</button><button>2</button></p><p id=out></p><p id=wait></p>"
         "<p id=story hidden>a long story</p>"
         + '<button class=phone aria-expanded=false onclick="this.ariaExpanded = true;'
         " fetch('/rows?page=9')\">Fold</button>",
@@ -153,6 +156,23 @@ PAGES = {
     ),
     "/calendar": html(
         "<h1 id=year>2000</h1><button onclick='year.textContent++'>Next</button><p>Monday</p>",
+    ),
+    "/worker": html(
+        "<b role=tab id=one aria-selected=true>One</b><b role=tab id=two aria-selected=false>Two</b><p id=out>1</p>",
+        script="const worker = new Worker(URL.createObjectURL(new Blob(['onmessage = () => postMessage(2)'])));"
+        "const send = worker.postMessage.bind(worker); worker.onmessage = ({data}) => out.textContent = data;"
+        "two.onclick = () => { two.ariaSelected = true; out.textContent = 'Loading…'; send(0) }; send(0)",
+    ),
+    "/reviews": html(
+        "".join(f"<p><span>{word}</span><button>Read more</button>" for word in ("ok", "fine", "good", "long"))
+        + "<label><input type=checkbox>Yearly</label><p id=price>10 coins",
+        script="document.onclick = ({target: {previousSibling: text}}) =>"
+        " { if (text?.textContent == 'long') text.textContent = 'long story' };"
+        "document.onchange = ({target}) => price.textContent = target.checked ? '100 coins' : '10 coins'",
+    ),
+    "/confirm": html(
+        "<button id=b>Close ticket</button><p id=out>",
+        script="b.onclick = () => out.innerHTML = 'Really? <a href=/behind/row>Yes</a>'",
     ),
     "/unrecorded": html(
         "<table><thead><tr><th onclick='this.textContent += 1'>Price</table>"
@@ -334,6 +354,18 @@ def test_tab_may_send_a_graphql_query_but_no_mutation(visit, site):
     ]
 
 
+def test_spinner_that_waits_for_a_silenced_worker_is_not_recorded(site):
+    assert "Loading" not in site[1].text("/worker")
+    assert [each.detail for each in warnings(site[1], "/worker")] == ["Two"]
+
+
+def test_idle_buttons_do_not_hide_a_working_one_and_a_delegated_switch_works(visit):
+    with visit("/reviews") as view:
+        view.page.get_by_text("Read more").last.click()
+        text = after(view, "Yearly")
+    assert "long story" in text and "100 coins" in text
+
+
 def test_controls_that_are_not_recorded_are_named(site):
     found = warnings(site[1], "/unrecorded")
     assert {each.reason for each in found} == {"has controls that work only on the live site"}
@@ -386,6 +418,6 @@ def test_copy_repeats(site, tmp_path):
 
 
 def test_for_a_member_only_routes_and_link_roles_are_followed(serve, clone):
-    server = serve(PAGES | OTHERS | {"/": links("/links", "/router")})
+    server = serve(PAGES | OTHERS | {"/": links("/links", "/router", "/confirm")})
     mirror = clone(server.url, header="Cookie: session=abcdefgh12345678")
-    assert mirror.saved() == ["/", "/links", "/router", "/router/a", "/router/b"]
+    assert mirror.saved() == ["/", "/confirm", "/links", "/router", "/router/a", "/router/b"]

@@ -8,12 +8,14 @@ const used = new Set();
 const everChanged = new Set();
 const restless = new Set(); // these change whatever is pressed, as a ticker does
 let lastTwin = 0;
+let mayConfirm = false; // the links that are being written may be the "Yes" of an action
 let changed = new Set();
 
 const use = (entry) => used.add(entry.id) && entry.id;
 const isText = (child) => typeof child === "string";
 
-function addPart(element, markup) {
+function addPart(element, written) {
+  const markup = mayConfirm ? written.replaceAll("<a ", "<a data-kage-confirms ") : written;
   const wrapper = WRAPPERS[element.namespaceURI];
   parts.push(`<template data-kage-part>${wrapper ? `<${wrapper}>${markup}</${wrapper}>` : markup}</template>`);
 }
@@ -150,6 +152,14 @@ kage.changes = {
     // A panel that this control only uncovers may have been filled when an earlier one was pressed.
     const uncovered = (node) => node.isConnected && kage.ancestry(node instanceof ShadowRoot ? node.host : node).some((each) => changed.has(each) && !line.has(each) && kage.isVisible(each));
     return steps([...changed, ...[...everChanged].filter((node) => !changed.has(node) && uncovered(node))]);
+  },
+
+  // Like `record`. For a member, what a plain button brings up may ask to confirm an action, so its links are not followed.
+  recordAfterButton(control) {
+    mayConfirm = kage.options.isMember;
+    const recorded = this.record(control);
+    mayConfirm = false;
+    return recorded;
   },
 
   // Style libraries add a component's rules when it first appears, and keep them for all later ones.

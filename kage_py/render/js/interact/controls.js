@@ -17,14 +17,15 @@ const FORWARD = /(?<![a-z])(?:next|weiter|suivante?|siguiente|successiv[ao]|pró
 const BACK = /(?<![a-z])(?:prev(?:ious)?|zurück|précédente?|anterior|precedente|vorige|newer)(?![a-z])|vorherige|назад|前へ|上一|이전|^[<‹❮←◀«]$/i;
 const ENDS = /\b(?:first|last)\b/i;
 const LOADS_MORE = /^(?:load|show|see|view) more\b|^more (?:posts|results|items|articles)|^mehr laden/i;
-const PAGER = /pagina|pager|paging/i;
+const PAGER = /(?<![a-z])pag(?:ination|inator|inate|er|ing)(?![a-z])/i;
+const PAGING_WORDS = /\b(?:go|to|the|of|first|last|page|posts?|entries|results|articles|items|seite|p[aá]gina)\b|страница|ページ|[页頁]/gi;
 const CAROUSEL = /slide|carousel|swiper|gallery/i;
 
 const { listeners, appearance, model } = kage;
 const { CLICKS, HOVERS } = listeners;
 const matches = Function.prototype.call.bind(Element.prototype.matches);
 const childrenOf = kage.getter(Element, "children");
-const namesOf = (element) => ["class", "id", "aria-label", "rel"].map((name) => element.getAttribute(name) ?? "").join(" ");
+const namesOf = (element) => ["class", "id", "aria-label", "rel"].map((name) => element.getAttribute(name) ?? "").join(" ").replace(/([a-z])([A-Z])/g, "$1 $2");
 const labelOf = (element) => (element.textContent.trim() || element.ariaLabel || element.title || element.querySelector("img")?.src || "").replace(/\s+/g, " ").slice(0, 120);
 
 const submits = (element) => Boolean(element.form) && ["submit", "reset", "image"].includes(element.type);
@@ -65,7 +66,7 @@ const points = (element) => getComputedStyle(element).cursor === "pointer";
 
 // An element that is no button is one if it has a listener, or shows a pointing hand below an element that has one.
 function kindOf(element, around) {
-  if (matches(element, TICKS)) return reactsToChange(element) ? "plain" : undefined;
+  if (matches(element, TICKS)) return around.hearsChange || reactsToChange(element) ? "plain" : undefined;
   if (element.localName === "select") return around.hearsChange || reactsToChange(element) ? "select" : undefined;
   if (matches(element, DECLARED)) return worksByItself(element) ? undefined : "declared";
   if (around.isInControl || matches(element, "html,body,label,input,summary,form")) return undefined;
@@ -123,19 +124,23 @@ const hearing = (target, around) => ({
 // 1 for a "next" button, -1 for a "previous" one, else 0.
 function directionOf(element) {
   const label = labelOf(element);
-  const says = (words) => (label.length < 30 && words.test(label)) || words.test(namesOf(element).replace(/([a-z])([A-Z])/g, "$1 $2"));
+  const says = (words) => (label.length < 30 && words.test(label)) || words.test(namesOf(element));
   return says(ENDS) ? 0 : says(FORWARD) ? 1 : says(BACK) ? -1 : 0;
 }
 
-// A row of digits may also be a rating, which must not be sent.
+const wordsOf = (label) => (/^(?:https?|data):/.test(label) ? "" : label);
+const onlyPages = (label) => !/\p{L}/u.test(wordsOf(label).replace(FORWARD, "").replace(BACK, "").replace(PAGING_WORDS, ""));
+
+// A pager may make the page read, so its label must say nothing else: "Archive older" is none. Nor is a row of stars.
 function isPager(element, label, direction) {
   const near = kage.ancestry(element).slice(0, 4);
   const isNamed = (words) => near.some((each) => words.test(namesOf(each)));
   if (LOADS_MORE.test(label) || matches(element, "[rel~=next]")) return true;
-  if (isNamed(CAROUSEL)) return false;
-  if (direction || isNamed(PAGER)) return true;
-  const isTelling = (each) => directionOf(each) || each.ariaCurrent === "page";
-  return /^\d+$/.test(label) && [...(near[2] ?? near[0]).querySelectorAll("button,a,[role=button]")].some(isTelling);
+  if (isNamed(CAROUSEL) || !onlyPages(label)) return false;
+  if (direction || (wordsOf(label) && isNamed(PAGER))) return true;
+  const row = near[1].childElementCount > 1 ? near[1] : near[2];
+  const isTelling = (each) => (directionOf(each) && onlyPages(labelOf(each))) || each.ariaCurrent === "page";
+  return /^\d+$/.test(label) && [...(row?.querySelectorAll("button,a,[role=button]") ?? [])].some(isTelling);
 }
 
 // Dots and page numbers have next to no label, and stand in a row.

@@ -1,8 +1,9 @@
 // Tries the controls of a page in turn, and those that they reveal. Then it does the same at the width of a phone.
 
 const DEEPEST = 4;
-const IDLE_ALIKE = 2; // once so many controls with one label have done nothing, the rest are not tried
+const IDLE_ALIKE = 2; // once so many controls with one label have done nothing worth keeping, the rest are not tried
 const IDLE_SIMILAR = 25; // the same, for those that differ only in their labels
+const NO_REACTION = 0.1; // counts for less: "Read more" does nothing under a short text, and costs little to try
 const MOST_WAITING = 100; // of a long queue, most controls will turn out to be alike and idle
 const REPORT_EVERY = 1000; // so that a control that hangs costs only those after it
 
@@ -44,8 +45,11 @@ class Level {
       if (!this.isShown()) await this.reopen();
       if (!this.isShown() || !recording.admit(this.waiting)) return;
       this.left = this.waiting + Math.min(queue.length - at - 1, MOST_WAITING);
-      const works = control.entry.node.isConnected && (await this.record(control));
-      for (const [sort] of sorts) idle.set(sort, works ? -Infinity : (idle.get(sort) ?? 0) + 1);
+      if (!control.entry.node.isConnected) continue;
+      const [count, requests] = [changes.count, kage.activity.requests];
+      const works = await this.record(control);
+      const hasReacted = changes.count !== count || kage.activity.requests !== requests;
+      for (const [sort, most] of sorts) idle.set(sort, works ? -Infinity : (idle.get(sort) ?? 0) + (hasReacted || most > IDLE_ALIKE ? 1 : NO_REACTION));
     }
   }
 

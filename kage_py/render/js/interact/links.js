@@ -50,14 +50,16 @@ kage.links = {
     const { entry } = control;
     const { options, selectedIndex } = entry.node;
     const links = {};
-    let misses = 0;
+    let [misses, wasHeld] = [0, false];
     for (const { index, disabled } of [...options].slice(0, MOST_OPTIONS)) {
       if (index === selectedIndex || disabled || !recording.hasTime()) continue;
       const outcome = await kage.act(choose(index), entry.node);
+      wasHeld ||= outcome.wasHeld;
       if (counts(control, outcome)) links[index] = changes.link(outcome.url);
       else if (!Object.keys(links).length && (++misses >= OPTIONS_TRIED || changes.any())) break;
     }
-    if (!Object.keys(links).length && changes.showText(entry.node)) recording.warnOfSite(entry.node.ariaLabel ?? options[selectedIndex]?.text);
+    if (Object.keys(links).length && options.length > MOST_OPTIONS) recording.warnOfLimit();
+    if (!Object.keys(links).length && (wasHeld || changes.showText(entry.node))) recording.warnOfSite(entry.node.ariaLabel ?? options[selectedIndex]?.text);
     if (changes.any()) await kage.act(choose(selectedIndex), entry.node);
     if (Object.keys(links).length) recording.add({ node: changes.use(entry), parent, links });
     return Object.keys(links).length > 0;

@@ -85,19 +85,13 @@ kage.gestures = {
   arrowRight: key("ArrowRight", 39),
 };
 
-// Ends the ways to the site that the crawler cannot see. The crawler calls this in child frames.
-kage.silence = () => {
-  for (const owner of [WebSocket, window.RTCDataChannel]) if (owner) owner.prototype.send = () => {};
-  Worker.prototype.postMessage = () => {}; // a worker may have a socket of its own
-};
-
 kage.stopPressing = () => {};
 kage.startPressing = () => {
   const pressing = new AbortController();
   const endless = document.getAnimations().filter((each) => each.playState === "running" && each.effect?.getComputedTiming().endTime === Infinity);
   const { open } = window;
+  const cancelLongTimers = kage.clock.ignoreLongerThan(LONGEST_TIMER);
   kage.silence();
-  kage.clock.ignoreLongerThan(LONGEST_TIMER);
   activity.isPressing = true;
   kage.real.listen(navigation, "navigate", noteNavigation, { capture: true, signal: pressing.signal });
   kage.real.listen(window, "submit", (event) => event.preventDefault(), { capture: true, signal: pressing.signal });
@@ -109,6 +103,7 @@ kage.startPressing = () => {
   for (const animation of endless) animation.pause();
   kage.stopPressing = () => {
     pressing.abort();
+    cancelLongTimers(); // such as the one behind "Deleted. Undo?"
     activity.isPressing = false;
     kage.onMutations = undefined;
     window.open = open;
@@ -119,12 +114,12 @@ kage.startPressing = () => {
 // Returns the outcome: the `url` that the page wanted to go to, whether it `reloads`, and whether it `needsSite`.
 // With `mayRead`, its requests for data are answered if they change nothing.
 kage.act = async (gesture, element, { mayRead = false, isStep = false } = {}) => {
-  if (mayRead !== isReading) await kage.ask(mayRead ? "read" : "close");
+  if (mayRead !== isReading) await kage.ask(mayRead ? "allow reads" : "forbid reads");
   isReading = mayRead;
   const outcome = (current = { isStep, isLink: element.role === "link" });
-  const { held } = activity;
+  const { held, swallowed } = activity;
   await settle(() => gesture(element));
-  outcome.wasHeld = activity.held > held;
+  outcome.wasHeld = activity.held > held || activity.swallowed > swallowed;
   if (outcome.wasHeld && (await dependsOnHeldRequests())) outcome.needsSite = true;
   current = {};
   // Some routers show the new page although the address did not change. This has them read the address again.

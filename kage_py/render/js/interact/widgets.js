@@ -182,7 +182,7 @@ class Widget {
     this.at = to;
     if (known >= 0) return;
 
-    const record = { parent: this.states.at(-1).index, steps: changes.record(this.scope.node) };
+    const record = { parent: this.states.at(-1).index, steps: this.isStepper ? changes.record(this.scope.node) : changes.recordAfterButton(this.scope.node) };
     const news = this.addState(record, look, this.own());
     this.isEndless = to >= FEW_STATES && news < 2 && record.steps.some((step) => step.order?.some((child) => typeof child === "string"));
     const opened = before && !this.isStepper ? appearance.compare(before.items, look.items, byAmount).gained.map(({ element }) => element) : [];

@@ -1,7 +1,7 @@
 // Signs that the page is still at work: changes, requests, and jobs whose end we can wait for.
 
-// `held` is how many requests the crawler holds back while a control is pressed.
-const activity = { changes: 0, mutations: 0, lastChange: 0, requests: 0, answers: 0, lacksAnswers: false, held: 0 };
+// `held` is how many requests the crawler holds back while a control is pressed, and `swallowed` how many messages.
+const activity = { changes: 0, mutations: 0, lastChange: 0, requests: 0, answers: 0, lacksAnswers: false, held: 0, swallowed: 0 };
 kage.activity = activity;
 
 kage.touch = () => {

@@ -176,9 +176,12 @@ kage.clock = {
     timers.forEach(arm);
   },
 
+  // Returns a function that cancels the timers which have been set since, and are being ignored.
   ignoreLongerThan(ms) {
+    const earlier = lastId;
     longest = ms;
     timers.forEach(arm);
+    return () => timers.forEach((timer) => timer.id > earlier && isIgnored(timer) && remove(timer.id, false));
   },
 
   slowFrames() {
