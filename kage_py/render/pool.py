@@ -24,6 +24,7 @@ from kage_py.render.launch import NO_DIRECT_WEBRTC, NO_WEBDRIVER_FLAG, connect, 
 from kage_py.render.network import PageNetwork, Responder
 from kage_py.render.reads import with_reads
 from kage_py.render.snapshot import take_snapshot
+from kage_py.render.stable_ids import with_stable_ids
 from kage_py.render.tab import RenderJob, RenderResult, T, Tab
 from kage_py.render.tab_queue import TabQueue
 
@@ -60,7 +61,7 @@ class BrowserPool:
 
     async def render(self, url: str, start_attempt: Callable[[], Responder]) -> Snapshot:
         """Load a page and take its snapshot. `start_attempt` returns what answers the requests of one attempt."""
-        job = RenderJob(url, take_snapshot, _finish_snapshot)
+        job = RenderJob(url, take_snapshot, _finish_with_reads)
         rendered = await self._run(job, start_attempt)
         if not rendered.cut_short:
             return rendered.result
@@ -119,7 +120,13 @@ async def _finish_snapshot(
 ) -> Snapshot:
     if options.records_controls:
         snapshot = await record_controls(snapshot, page, network, options, narrow)
-    return await with_reads(snapshot, page)
+    return replace(snapshot, html=await with_stable_ids(snapshot.html, page.main_frame))
+
+
+async def _finish_with_reads(
+    snapshot: Snapshot, page: Page, network: PageNetwork, options: Options, narrow: Narrow
+) -> Snapshot:
+    return await with_reads(await _finish_snapshot(snapshot, page, network, options, narrow), page)
 
 
 # One browser.

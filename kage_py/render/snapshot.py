@@ -17,6 +17,7 @@ from kage_py.records import GeneratedAsset, Snapshot
 from kage_py.records.crawl import ScriptError, with_origins
 from kage_py.records.http import OPAQUE
 from kage_py.render.scripts import KAGE, call, reason_from_page
+from kage_py.render.stable_ids import with_stable_ids
 
 _FRAME_DEPTH = 8
 _SCREENSHOT_MS = 5000
@@ -90,7 +91,7 @@ class _SnapshotBuilder:
             is_player = PLAYER.match(frame.url) or (is_foreign and document["isPlayer"])
             is_player = is_player and await element.evaluate(f"e => {KAGE}.embeds.photograph(e)")
             picture = await self._photograph(element) if is_player else None
-            markup = _picture_link(picture, frame.url) if picture else document["text"]
+            markup = _picture_link(picture, frame.url) if picture else await with_stable_ids(document["text"], frame)
             name = self._keep(
                 GeneratedAsset(document["mime"], markup.encode(), with_origins(_stable_base(document["base"]), origins))
             )

@@ -29,13 +29,24 @@ def test_two_clones_of_a_racy_page_are_identical(serve, clone, tmp_path):
 
     race = "for (const n of 'ab') fetch('/data/' + n).then(answer => document.body.append(answer.url.at(-1)))"
     ids = "document.body.id = Math.random() + crypto.randomUUID()"
-    pages = {"/race": html(script=race), "/ids": html(script=ids), "/head": head}
+    made = """
+        const id = "panel-" + crypto.getRandomValues(new Uint32Array(1))[0], name = "ec_" + Date.now();
+        document.body.innerHTML = `<button aria-controls=${id} aria-expanded=false>More</button>
+            <iframe srcdoc="<body><script>document.body.id = Date.now()<\\/script>"></iframe>`;
+        document.querySelector("button").onclick = ({target}) => {
+            target.ariaExpanded = !document.getElementById(id);
+            if (document.getElementById(id)) document.getElementById(id).remove();
+            else target.insertAdjacentHTML("afterend", `<p id=${id} data-chart=${name}>Details</p>`);
+        };"""
+    pages = {"/made": html(script=made), "/race": html(script=race), "/ids": html(script=ids), "/head": head}
     site = serve({"/": links(*pages), **pages, "/data/a": data, "/data/b": data})
     mirrors = []
     for workers, order[:] in ((1, "ab"), (3, "ba")):
         answered.clear()
         mirrors.append(clone(site.url, out=tmp_path / str(workers), workers=workers))
     assert tree(mirrors[0].folder) == tree(mirrors[1].folder)
+    assert 'data-chart="ec_kageid2"' in mirrors[1].text("/made")  # which only the recording has
+    assert mirrors[1].text("/made").count('"panel-kageid1"') >= 2
     assert "ab</body>" in mirrors[1].text("/race")
 
 

@@ -14,6 +14,7 @@ from kage_py import urls
 from kage_py.mirror.names import linked_file
 from kage_py.records import Role
 from kage_py.rewrite.css import walk_css
+from kage_py.rewrite.generated_ids import PREFIX
 from kage_py.rewrite.html import Document, empty
 from kage_py.rewrite.references import Reference, UrlWalker
 from kage_py.rewrite.sanitize import RECORDING, STRUCTURED_DATA
@@ -26,7 +27,8 @@ _ROOT = "http://mirror.invalid/"  # gives the mirror's relative links a web addr
 _FRAME_DEPTH, _MOST_FRAMES = 8, 200
 _HEAD_TAGS = ":is(meta:is([name],[property],[itemprop])[content],link:is([rel~=canonical i],[rel~=alternate i])[href])"
 _OURS = ':is(script,meta[http-equiv="content-security-policy" i])'
-_NUMBERING = re.compile(r' data-kage-(?:node|href|src)="[^"]*"')  # one new element renumbers all that follow
+# Our own marks. One new element renumbers all that follow it.
+_NUMBERING = re.compile(rf' data-kage-(?:node|href|src)="[^"]*"|(?<={PREFIX})\d+')
 _LONGEST_LABEL = 80
 
 

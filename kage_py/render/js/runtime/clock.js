@@ -5,6 +5,7 @@ const MOST_SKIPPED = 7000; // for all timers together
 const LONG = 1000; // from here on, a timer may be meant for the reader and not for the page's own work
 const FRAME = 16;
 const SLOW_FRAME = 1.5;
+const FEWEST_FRAMES = 5; // in one grant, however slow: an animation may take a few before it changes anything
 
 const timers = new Map();
 const habits = new Map(); // a habit is all timers of one callback source and rough delay, with the page time that they have used
@@ -155,9 +156,10 @@ kage.clock = {
   // Gives suspended loops `ms` more, to notice what has happened since.
   grant(ms) {
     skipLimit = Math.max(skipLimit, skipped + HORIZON);
-    const pending = new Set([...timers.values()].map((timer) => timer.habit));
+    const shareOf = (timer) => (timer.isFrame && ms ? Math.max(ms, FEWEST_FRAMES * frameLength) : ms);
+    const pending = new Map([...timers.values()].map((timer) => [timer.habit, shareOf(timer)]));
     // A habit with no pending timer was not a loop, so it starts from zero.
-    for (const habit of new Set([...habits.values(), ...pending])) habit.spent = pending.has(habit) ? Math.min(habit.spent, HORIZON - ms) : 0;
+    for (const habit of new Set([...habits.values(), ...pending.keys()])) habit.spent = pending.has(habit) ? Math.min(habit.spent, HORIZON - pending.get(habit)) : 0;
     for (const timer of timers.values()) if (timer.delay <= ms) arm(timer);
   },
 

@@ -22,6 +22,29 @@ if (Crypto.prototype.randomUUID) {
   Crypto.prototype.randomUUID = () => "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, digit);
 }
 
+// What getRandomValues gave, so that the crawler can tell which ids were made from it. Nothing of it is saved.
+const MOST_BYTES = 32768;
+const LARGEST_CALL = 8192; // nanoid fills a pool for 128 ids at once
+const given = [];
+const numbers = [];
+kage.after(Crypto.prototype, "getRandomValues", (_self, _args, array) => {
+  if (array.byteLength > LARGEST_CALL || given.length + array.byteLength > MOST_BYTES) return;
+  given.push(...new Uint8Array(array.buffer, array.byteOffset, array.byteLength));
+  if (array.BYTES_PER_ELEMENT >= 4) numbers.push(...Array.from(array, (number) => String(number < 0 ? -number : number)));
+});
+
+// Taken before clock.js and reads.js replace it, since this is no reading of the page's.
+const realDate = Date.now;
+const began = realDate();
+const lead = () => performance.now() - kage.real.now(); // by how much the page's clock is ahead
+
+kage.entropy = () => ({
+  began,
+  now: realDate() + lead(),
+  hex: given.map((byte) => byte.toString(16).padStart(2, "0")).join(""),
+  numbers,
+});
+
 // Elements of one rank keep their order, which has a meaning: sheets, icons, an og:image and its og:image:width.
 function rankInHead(element) {
   const read = (name) => element.getAttribute(name) ?? "";
