@@ -21,7 +21,7 @@ _SAMPLE = 2000
 _TRIED = 50  # URLs of a group, and seeds, that a suggestion is tried on
 _LONGEST_NAME = 100
 _FIRST_NOTICE = 200  # URLs in the queue
-_QUEUED = "state = 'queued'"
+_QUEUED = "state IN ('queued', 'active')"  # an interruption leaves some active
 _ADMITTED = "state IN ('queued', 'active', 'saved')"
 # A multiplicative hash. Every tenth rank would pick the same link of each page that has ten.
 _HASHED_RANK = "(rank * 2654435761) % 4294967296 / 4294967296.0"
