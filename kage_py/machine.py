@@ -1,5 +1,6 @@
 """What differs between machines: cores, memory and open files, the scheduling policy, and the shell."""
 
+import gc
 import math
 import os
 import re
@@ -15,6 +16,7 @@ from pathlib import Path
 _TABS_PER_CORE = 2  # one computes while the other waits
 _BYTES_PER_TAB = 400_000_000
 _MOST_TABS = 16
+_OBJECTS_PER_COLLECTION = 20_000
 _OPEN_FILES = 10_240  # the most that macOS grants
 _IS_WINDOWS = sys.platform == "win32"
 # For `creationflags`. It keeps Ctrl-C from a child on Windows, which ignores `process_group` and `start_new_session`.
@@ -51,6 +53,11 @@ def open_files() -> int:
 
     soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return _OPEN_FILES if soft == resource.RLIM_INFINITY else soft
+
+
+def collect_garbage_rarely() -> None:
+    """By default Python looks for cycles after every 700 new objects, which the links of one page can exceed."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def raise_open_file_limit() -> None:

@@ -137,6 +137,8 @@ def without_parameters(url: str, is_secret: Callable[[str], bool]) -> str:
         return url
 
     def holds_secret(pair: str) -> bool:
+        if "%" not in pair and ";" not in pair and "?" not in pair:
+            return is_secret(pair)
         return any(map(is_secret, re.split("[?&;]", unquote(pair))))
 
     address, mark, fragment = url.partition("#")

@@ -1,5 +1,6 @@
 """The entry point: the group of all commands, shell completion, and the turning of errors into exit codes."""
 
+import gc
 import logging
 import sys
 
@@ -70,6 +71,7 @@ def kage() -> None:
 def main() -> None:
     machine.owns_process.set(True)
     machine.raise_open_file_limit()
+    machine.collect_garbage_rarely()
     logging.getLogger("kage_py").addHandler(StderrHandler())
     try:
         # On Windows click would expand $, % and * even in quotes, and so rewrite passwords and patterns.
@@ -85,4 +87,5 @@ def main() -> None:
         code = error.exit_code
     except click.Abort:
         code = INTERRUPTED
+    gc.freeze()  # or Python would search all objects once more as it exits
     sys.exit(code)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
+from functools import cached_property, lru_cache
 from hashlib import file_digest, sha256
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
@@ -118,13 +119,16 @@ class Headers(tuple[tuple[str, str], ...]):
     """Header fields in their order on the wire."""
 
     def get(self, name: str) -> str:
-        return next((value for key, value in self if key.lower() == name), "")
+        for key, value in self:
+            if key.lower() == name:
+                return value
+        return ""
 
     def all(self, name: str) -> list[str]:
         return [value for key, value in self if key.lower() == name]
 
     def without(self, *names: str) -> "Headers":
-        return Headers((key, value) for key, value in self if key.lower() not in names)
+        return Headers([each for each in self if each[0].lower() not in names])
 
     def plus(self, more: Iterable[tuple[str, str]]) -> "Headers":
         """These fields, with `more` in place of any of the same name."""
@@ -133,12 +137,13 @@ class Headers(tuple[tuple[str, str], ...]):
 
     @property
     def mime(self) -> str:
-        return self._content_type()[0]
+        return self._content_type[0]
 
     @property
     def charset(self) -> str:
-        return self._content_type()[1]
+        return self._content_type[1]
 
+    @cached_property
     def _content_type(self) -> tuple[str, str]:
         """Of several types a browser takes the last, with the last charset that was given for it."""
         mime = charset = ""
@@ -234,6 +239,7 @@ class Priority(StrEnum):
     BULK = "bulk"  # pictures and downloads
 
 
+@lru_cache(maxsize=256)
 def moment(text: str) -> float:
     """The time that a header names, or 0."""
     from email.utils import mktime_tz, parsedate_tz  # slow to import

@@ -33,11 +33,10 @@ class Frontier:
     def add(self, entry: Entry, state: State = State.QUEUED, reason: str = "", *, revocable: bool = False) -> None:
         """Note a URL. One that is still waiting keeps the earliest place of all that it was found in."""
         run, fields = self._database.run, _fields(entry)
-        if not revocable:
-            self._revoke(entry.key, 0)
         sql = f"""INSERT OR IGNORE INTO frontier ({_ENTRY}, state, reason, cause, revocable)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-        if run(sql, *fields, state, reason, cause_of(reason), revocable):
+        values = (*fields, state, reason, cause_of(reason), revocable)
+        if run(sql, *values) or (not revocable and self._revoke(entry.key, 0) and run(sql, *values)):
             self.queued += state is State.QUEUED
         elif state is State.QUEUED:
             self.bring_forward(entry)
@@ -48,9 +47,11 @@ class Frontier:
         sql = f"INSERT OR IGNORE INTO frontier ({_ENTRY}, state, revocable, held) VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?)"
         self.queued += self._database.run(sql, *_fields(entry), State.QUEUED, level)
 
-    def _revoke(self, key: str, level: int) -> None:
+    def _revoke(self, key: str, level: int) -> bool:
         sql = "DELETE FROM frontier WHERE key = ? AND revocable AND (held = 0 OR held > ?) RETURNING held"
-        self.queued -= bool(self._database.value(sql, key, level))
+        revoked = self._database.row(sql, key, level)
+        self.queued -= bool(revoked and revoked[0])
+        return revoked is not None
 
     def first_held(self, deepest: int | None, most: int) -> list[tuple[Entry, int]]:
         """The held entries that are next, each with its level. They have one depth, so their links come after them."""

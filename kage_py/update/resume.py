@@ -27,6 +27,7 @@ class Staging:
     def __init__(self, accepted: Store) -> None:
         self.accepted = accepted
         self.store = Store(accepted.folder, Database(accepted.folder / DRAFT))
+        self.store.database.run("PRAGMA locking_mode = EXCLUSIVE")  # nobody else reads it, and each lock costs time
         self.is_resumed = self.store.crawl > 0
         self.has_begun = False
         self.is_over = False
