@@ -128,8 +128,9 @@ class InputLog:
     def trace(self, snapshot: Snapshot) -> Trace | None:
         """Call once. None if timing may have shaped the snapshot, or not all that it was made from is known."""
         logs = self._with_earlier_pages(snapshot.move.instance) if snapshot.move else [self]
-        has_trouble = any(cause_of(reason) is not Cause.ALTERED for reason, _ in snapshot.warnings)
-        if not (reads := snapshot.reads) or snapshot.is_cut_short or has_trouble:
+        if not (reads := snapshot.reads) or snapshot.is_cut_short:
+            return None
+        if any(cause_of(why) is not Cause.ALTERED and why not in reads.steady_warnings for why, _ in snapshot.warnings):
             return None
         answers = [answer for log in logs for answer in log._answers]
         has_start = any(each.type is ResourceType.PAGE for each in answers)

@@ -138,10 +138,12 @@ class CrawlContext:
         *,
         compares_pictures: bool = False,
         is_for_mirror: bool = False,
+        reuses: bool = False,
     ) -> Visitor:
+        """A probe of whether the site still works must not reuse a capture, whose inputs are asked once a crawl."""
         secrets, pool, options = self.secrets, self.pool, self.options
         new_handler = partial(self.new_handler, on_faults=on_faults)
-        earlier = self._earlier
+        earlier = self._earlier if reuses else None
         of_pages: list[Capturer] = [  # the first that takes a response decides
             StaticCapturer(secrets, pool, options),
             *([self._in_app] if is_for_mirror else []),
@@ -181,8 +183,7 @@ class CrawlContext:
         """Call after `begin`."""
         store, pool, options, is_logged_in = self.store, self.pool, self.options, self.fetcher.is_logged_in
         earlier = SavedPages(store, mirror) if mirror else None
-        visitor = self.visitor(on_faults, compares_pictures=True, is_for_mirror=bool(mirror))
-        plain_visitor = self.visitor(on_faults)
+        visitor = self.visitor(on_faults, compares_pictures=True, is_for_mirror=bool(mirror), reuses=True)
         rules = ViewRules(options)
         detectors = TrapDetector(store), ViewDetector(store, rules.is_kept)
         scheduler = Scheduler(self.filter, self.unsafe_links, self.extensions, rules, *detectors, store, options)
@@ -192,7 +193,7 @@ class CrawlContext:
         committer = Committer(scheduler, assets, regressions, store, options, self.secrets.hide, report)
         blocks = BlockDetector(
             Fingerprinter(store, pool, is_logged_in),
-            plain_visitor.visit,
+            self.visitor(on_faults).visit,
             lambda: committer.pages > len(self.seeds),
             earlier,
             store,
@@ -203,7 +204,7 @@ class CrawlContext:
             starts=Starts(self.seeds, scheduler, self.site_files, self.secrets.mask_url, store, options),
             scheduler=scheduler,
             visitor=visitor,
-            hash_routes=HashRoutes(plain_visitor, store),
+            hash_routes=HashRoutes(self.visitor(on_faults, reuses=True), store),
             blocks=blocks,
             committer=committer,
             assets=assets,

@@ -62,6 +62,7 @@ class PageReads:
     clock_sites: frozenset[str]  # the places in its scripts that read the wall clock
     uses_calendar: bool  # it built, parsed or took apart a date
     uses_year: bool  # it asked a date for its year
+    steady_warnings: frozenset[str] = frozenset()  # those of its warnings that do not depend on timing
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,7 @@ async def with_reads(snapshot: Snapshot, page: Page) -> Snapshot:
         resources=union("resources"),
         headers=union("headers"),
         clock_sites=union("clockSites"),
+        steady_warnings=union("steadyWarnings"),
         uses_calendar=any(frame["usesCalendar"] for frame in frames),
         uses_year=any(frame["usesYear"] for frame in frames),
     )

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pytest
 from aiohttp import web
+from warcio import ArchiveIterator
 
 import kage_py
 from kage_py.capture import clock
@@ -129,6 +130,15 @@ def test_only_unchanged_pages_are_kept(updated):
     assert (mirror.result.exit_code, mirror.result.changes.changed) == (0, 13)  # both that show the clock among them
     assert not any(b"old price" in data for data in tree(mirror.result.mirror).values())
     assert [server.paths.count(path) for path in ("/ask", "/show.js", "/graphql", "/same.txt")] == [1, 1, 1, 1]
+
+
+@pytest.mark.browser
+def test_an_archive_has_what_a_kept_page_loaded(updated, tmp_path):
+    mirror, server = updated
+    kage_py.pack(mirror.folder, format="warc", out=tmp_path / "site.warc.gz")
+    with (tmp_path / "site.warc.gz").open("rb") as file:
+        archived = {each.rec_headers["WARC-Target-URI"] for each in ArchiveIterator(file)}
+    assert {server.url + path for path in ("/same", "/same.txt", "/never.txt", "/graphql")} <= archived
 
 
 APP = """const asked = {};

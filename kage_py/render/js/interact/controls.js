@@ -211,7 +211,7 @@ kage.controls = {
     if (kage.options.interact ? isTop || !frameElement : !isTop) return;
     const isClosed = (element) => kage.isVisible(element) && !worksByItself(element) && mayPress(element) && !this.isOpen(element);
     const closed = roots.flatMap((root) => [...root.querySelectorAll(DECLARED)]).find((each) => isClosed(each) && !kage.ancestry(each).some(kage.isDropped));
-    if (closed && isTop) kage.warnings.add("has tabs, accordions or menus, which --no-interact leaves closed");
+    if (closed && isTop) kage.warnSteadily("has tabs, accordions or menus, which --no-interact leaves closed");
     else if (closed) kage.recording.warnOfSite(labelOf(closed));
   },
 

@@ -43,7 +43,7 @@ kage.recording = {
 
   warnOfLimit: () => kage.warnings.add("has more controls than could be recorded"),
 
-  warnOfSite: (label) => kage.warn("has controls that work only on the live site", label),
+  warnOfSite: (label) => kage.warnSteadily("has controls that work only on the live site", label),
 
   // A popup is placed for one scroll position and window size, so the copy has to move it to its control.
   placement(element, panel) {

@@ -71,7 +71,14 @@ kage.onAccess(Document.prototype, "lastModified", "get", readCalendar); // witho
 kage.onAccess(Document.prototype, "cookie", "get", () => readHeader("set-cookie"));
 for (const name of ["get", "getAll"]) kage.after(window.CookieStore?.prototype, name, () => readHeader("set-cookie"));
 
+// Other warnings may come of a busy machine, so their page is rendered again. This is for one that each visit would give.
+const steadyWarnings = new Set();
+kage.warnSteadily = (reason, words) => {
+  steadyWarnings.add(reason);
+  kage.warn(reason, words);
+};
+
 kage.reads = () => {
   noteEntries(observer.takeRecords());
-  return { ...found, url, resources: [...resources], headers: [...headers], clockSites: [...clockSites] };
+  return { ...found, url, resources: [...resources], headers: [...headers], clockSites: [...clockSites], steadyWarnings: [...steadyWarnings] };
 };
