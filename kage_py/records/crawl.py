@@ -60,7 +60,7 @@ class PageReads:
     resources: frozenset[str]  # the URLs that they loaded, also from the tab's cache
     headers: frozenset[str]  # the names of response headers, or "*" for all
     clock_sites: frozenset[str]  # the places in its scripts that read the wall clock
-    uses_calendar: bool  # it built, parsed or took apart a date
+    uses_calendar: bool  # it took apart a date that may be the present, or made a number of another
     uses_year: bool  # it asked a date for its year
     steady_warnings: frozenset[str] = frozenset()  # those of its warnings that do not depend on timing
 

@@ -30,8 +30,8 @@ def page(script="", head="", body="Page"):
 
 def site(deadline):
     """A page's name says what happens to it between the clone and the update."""
-    shared, offer, rota = (f"<script defer src=/{name}.js></script>" for name in ("shared", "offer", "rota"))
-    timed = "<script defer src=/timed.js></script>"
+    names = ("shared", "offer", "rota", "timed", "dated")
+    shared, offer, rota, timed, dated = (f"<script defer src=/{name}.js></script>" for name in names)
     pages = {
         "/same": page("get('/same.txt').then(show)"),
         "/same-404": page("fetch('/never.txt').then(r => show(r.status))"),
@@ -39,6 +39,8 @@ def site(deadline):
         "/same-date": page("show(new Intl.DateTimeFormat('en').format(new Date(2020, 5, 5)))"),
         "/timed-1": page(head=timed),
         "/timed-2": page(head=timed),
+        "/dated-1": page(head=dated),  # both are rendered, though they come out as before
+        "/dated-2": page(head=dated),
         "/data": page("get('/price.txt').then(show)"),
         "/header": page("fetch('/count').then(r => show(r.headers.get('x-total')))"),
         "/found": page("fetch('/soon.txt').then(r => show(r.status))"),
@@ -59,7 +61,8 @@ def site(deadline):
     return pages | {
         "/": links(*pages),
         "/show.js": SHOW,
-        "/timed.js": "show(Date.now() - Date.now() < 5000)",
+        "/timed.js": "show(Date.now() - Date.now() < 5000); show(new Date('2020-06-05').toISOString())",
+        "/dated.js": "show(new Date() < new Date('2099-06-05'))",
         "/shared.js": "show('old script')",
         "/offer.js": OFFER,
         "/rota.js": "show(Date.now().toString(36))",
@@ -135,7 +138,7 @@ def test_only_unchanged_pages_are_kept(updated):
 @pytest.mark.browser
 def test_an_archive_has_what_a_kept_page_loaded(updated, tmp_path):
     mirror, server = updated
-    kage_py.pack(mirror.folder, format="warc", out=tmp_path / "site.warc.gz")
+    kage_py.pack(mirror.folder, tmp_path / "site.warc.gz", format="warc")
     with (tmp_path / "site.warc.gz").open("rb") as file:
         archived = {each.rec_headers["WARC-Target-URI"] for each in ArchiveIterator(file)}
     assert {server.url + path for path in ("/same", "/same.txt", "/never.txt", "/graphql")} <= archived

@@ -31,13 +31,22 @@ const readCalendar = () => useCalendar() && readClock();
 kage.after(Date, "now", readClock);
 kage.onAccess(Performance.prototype, "timeOrigin", "get", readClock);
 kage.onAccess(Performance.prototype, "timing", "get", readClock);
-kage.afterNew("Date", (_date, args) => (args.length ? useCalendar() : readClock()));
+// A date that is given as text or as fields may be formatted freely. Only as a number can it be compared with the clock.
+const fixedDates = new WeakSet();
+kage.afterNew("Date", (date, args) => {
+  if (!args.length) readClock();
+  else if (args.length > 1 || typeof args[0] === "string") fixedDates.add(date);
+  else useCalendar();
+});
 kage.after(window, "Date", readCalendar);
 Date.prototype.constructor = window.Date;
 for (const name of ["parse", "UTC"]) kage.after(Date, name, useCalendar);
-for (const name of Object.getOwnPropertyNames(Date.prototype)) {
-  if (/^get(UTC)?FullYear$/.test(name)) kage.after(Date.prototype, name, () => (found.usesYear = true));
-  else if (!["constructor", "getTime", "valueOf"].includes(name)) kage.after(Date.prototype, name, useCalendar);
+for (const name of Object.getOwnPropertyNames(Date.prototype).filter((each) => each !== "constructor")) {
+  const [givesNumber, givesYear] = [/^(getTime|valueOf)$/.test(name), /^get(UTC)?FullYear$/.test(name)];
+  kage.after(Date.prototype, name, (date) => {
+    const isHarmless = fixedDates.has(date) ? !givesNumber && !name.startsWith("set") : givesNumber;
+    if (!isHarmless) found[givesYear ? "usesYear" : "usesCalendar"] = true;
+  });
 }
 // Without an argument, these format the present. `format` is a getter, which gives a bound function.
 const noteFormat = (_self, [date]) => (date === undefined ? readCalendar() : useCalendar());
