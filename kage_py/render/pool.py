@@ -61,7 +61,7 @@ class BrowserPool:
 
     async def render(self, url: str, start_attempt: Callable[[], Responder]) -> Snapshot:
         """Load a page and take its snapshot. `start_attempt` returns what answers the requests of one attempt."""
-        job = RenderJob(url, take_snapshot, _finish_with_reads)
+        job = RenderJob(url, take_snapshot, _finish_snapshot)
         rendered = await self._run(job, start_attempt)
         if not rendered.cut_short:
             return rendered.result
@@ -120,13 +120,7 @@ async def _finish_snapshot(
 ) -> Snapshot:
     if options.records_controls:
         snapshot = await record_controls(snapshot, page, network, options, narrow)
-    return replace(snapshot, html=await with_stable_ids(snapshot.html, page.main_frame))
-
-
-async def _finish_with_reads(
-    snapshot: Snapshot, page: Page, network: PageNetwork, options: Options, narrow: Narrow
-) -> Snapshot:
-    return await with_reads(await _finish_snapshot(snapshot, page, network, options, narrow), page)
+    return await with_reads(replace(snapshot, html=await with_stable_ids(snapshot.html, page.main_frame)), page)
 
 
 # One browser.
