@@ -21,6 +21,7 @@ async def with_stable_ids(html: str, frame: Frame) -> str:
         told = await asyncio.wait_for(call(frame, "entropy"), _ANSWER_SECONDS)
         moments = range(int(told["began"]) - 1000, int(told["now"]) + _COUNTED_ON)
         numbers = [int(each[:20]) for each in told["numbers"][:_MOST_VALUES]]
-        entropy = Entropy(moments, bytes.fromhex(told["hex"][: 2 * _MOST_VALUES]), numbers)
+        draws = list(map(bytes.fromhex, str(told["draws"])[: 3 * _MOST_VALUES].split()))
+        entropy = Entropy(moments, draws, numbers)
         return await asyncio.to_thread(rename_generated_ids, html, entropy)
     return html

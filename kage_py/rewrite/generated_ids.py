@@ -9,6 +9,7 @@ from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from string import ascii_lowercase as LOWER
 from string import ascii_uppercase as UPPER
 from string import digits as DIGITS
@@ -39,13 +40,13 @@ class Entropy:
     """What a page could make ids from. js/runtime/repeatable.js keeps the record."""
 
     moments: range  # of the visit, in ms since 1970
-    data: bytes  # what getRandomValues returned, call after call
+    draws: Sequence[bytes]  # what each call of getRandomValues returned
     numbers: Sequence[int]  # the same, where it filled an array of 32 or 64 bits
 
 
 def rename_generated_ids(html: str, entropy: Entropy) -> str:
     """`html` is as serialise.js writes it. Each id is renamed wherever it stands: in references, styles and records."""
-    if not entropy.data and not any(start in html for start in _starts_of_moments(entropy.moments)):
+    if not entropy.draws and not any(start in html for start in _starts_of_moments(entropy.moments)):
         return html
     head, _, body = html.partition("</head>")  # the body first, so that what controls bring up renumbers nothing there
     words = list(dict.fromkeys(word for part in (body, head) for word in _words_in_attributes(part)))
@@ -114,11 +115,19 @@ def _random_pieces(entropy: Entropy, words: Sequence[str]) -> set[str]:
     pieces = {text for number in entropy.numbers for text in _spellings(number) if len(text) >= _SHORTEST_NUMBER}
     pieces -= {text for text in pieces if len(text) < 7 and re.fullmatch(r"[\da-f]+", text)}  # as colours are
     in_page: dict[int, set[str]] = {}
-    for text, length in _encodings(entropy.data) if entropy.data else ():
+    # Each draw by itself, or the dash before an id could be the last byte of the draw before it.
+    for text, length in (each for draw in _joined_if_short(entropy.draws) for each in _encodings(draw)):
         if length not in in_page:
             in_page[length] = {piece for word in words for piece in _pieces_of(word, length)}
         pieces |= in_page[length].intersection(_pieces_of(text, length))
     return pieces
+
+
+def _joined_if_short(draws: Sequence[bytes]) -> Iterator[bytes]:
+    """Some pages draw a byte for each letter."""
+    for is_short, run in groupby(draws, lambda draw: len(draw) < _SHORTEST_NUMBER):
+        alike = list(run)
+        yield from [b"".join(alike)] if is_short else alike
 
 
 def _encodings(data: bytes) -> Iterator[tuple[str, int]]:

@@ -10,7 +10,8 @@ from kage_py.rewrite.generated_ids import Entropy, rename_generated_ids
 
 NOW = 1_798_843_430_334
 DATA = sha256(b"any").digest()
-ENTROPY = Entropy(range(NOW - 5000, NOW + 5000), DATA, [3_141_592_653])
+DASH = bytes([8] * 8)  # in nanoid's alphabet, like those around the ids below
+ENTROPY = Entropy(range(NOW - 5000, NOW + 5000), [DASH, DATA[:21], DASH, DATA[:16], DATA[16:]], [3_141_592_653])
 NANOID = "useandom-26T198340PX75pxJACKVERYMINDBUSHWOLF_GQZbfghjklqvwyzrict"
 
 
@@ -21,11 +22,11 @@ NANOID = "useandom-26T198340PX75pxJACKVERYMINDBUSHWOLF_GQZbfghjklqvwyzrict"
         f"{NOW:x}",
         "3141592653",
         "1fyf8el",  # the same in base 36
-        DATA[4:12].hex(),
+        DATA[16:].hex(),
         str(UUID(bytes=DATA[:16], version=4)),
-        urlsafe_b64encode(DATA[1:13]).decode(),
-        "".join(NANOID[byte & 63] for byte in reversed(DATA[5:26])),
-        "".join("0123456789abcdefghijklmnopqrstuvwxyz"[byte % 36] for byte in DATA[:10]),
+        urlsafe_b64encode(DATA[:21]).decode(),
+        "".join(NANOID[byte & 63] for byte in reversed(DATA[:21])),
+        "".join("0123456789abcdefghijklmnopqrstuvwxyz"[byte % 36] for byte in DATA[16:]),
     ],
 )
 def test_an_id_is_renamed_wherever_it_is_referred_to(made):

@@ -25,11 +25,13 @@ if (Crypto.prototype.randomUUID) {
 // What getRandomValues gave, so that the crawler can tell which ids were made from it. Nothing of it is saved.
 const MOST_BYTES = 32768;
 const LARGEST_CALL = 8192; // nanoid fills a pool for 128 ids at once
-const given = [];
+const draws = [];
+let drawn = 0;
 const numbers = [];
 kage.after(Crypto.prototype, "getRandomValues", (_self, _args, array) => {
-  if (array.byteLength > LARGEST_CALL || given.length + array.byteLength > MOST_BYTES) return;
-  given.push(...new Uint8Array(array.buffer, array.byteOffset, array.byteLength));
+  if (array.byteLength > LARGEST_CALL || drawn + array.byteLength > MOST_BYTES) return;
+  drawn += array.byteLength;
+  draws.push([...new Uint8Array(array.buffer, array.byteOffset, array.byteLength)]);
   if (array.BYTES_PER_ELEMENT >= 4) numbers.push(...Array.from(array, (number) => String(number < 0 ? -number : number)));
 });
 
@@ -41,7 +43,7 @@ const lead = () => performance.now() - kage.real.now(); // by how much the page'
 kage.entropy = () => ({
   began,
   now: realDate() + lead(),
-  hex: given.map((byte) => byte.toString(16).padStart(2, "0")).join(""),
+  draws: draws.map((bytes) => bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("")).join(" "),
   numbers,
 });
 
