@@ -16,6 +16,10 @@ Attributes = Mapping[str, str | None]
 Edit = tuple[str, str | None]  # an attribute, and its new value or None to remove it
 
 _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^<>]*>)", re.IGNORECASE | re.DOTALL)
+# From file://, WebKitGTK parses a page as XML, and fails, if one of these signs starts within its first bytes.
+_XHTML_SIGN = re.compile(r'//DTD XHTML |/xhtml1-strict\.dtd|<html xmlns="')
+_SNIFFED = 256
+_NOT_XML = "<!-- This is HTML, not XML. -->".ljust(_SNIFFED + 1)
 _PART = "data-kage-part"  # on templates that hold what a control brings up
 _PLAIN_LINK = frozenset(("href", "class", "id", "title", "rel", "target", "role", "aria-label", "accesskey"))
 _EARLIER_BASE = "data-kage-base"  # on elements that loaded before the page changed its address
@@ -80,7 +84,8 @@ class Document:
             first = element.first_child
             if first and first.is_text_node and (first.text_content or "").startswith("\n"):
                 first.insert_before("\n")  # a parser drops one leading newline here
-        return self._doctype + (self.root.html or "")
+        html = self._doctype + (self.root.html or "")
+        return _NOT_XML + html if _XHTML_SIGN.search(html, 0, 2 * _SNIFFED) else html
 
 
 def _is_plain_link(attributes: Attributes) -> bool:

@@ -1,7 +1,6 @@
 """The system's Firefox and WebKitGTK, driven as a reader would. Playwright drives only its own patched builds."""
 
 import io
-import os
 import socket
 import time
 from abc import ABC, abstractmethod
@@ -154,9 +153,10 @@ class WebKit(Reader):
     name = "webkit"
 
     def __init__(self, folder):
-        environment = os.environ | {"GTK_OVERLAY_SCROLLING": "0"}  # they fade, and so differ between pictures
-        service = webdriver.WebKitGTKService(log_output=str(folder / "webkit.log"), env=environment)
-        self._driver = webdriver.WebKitGTK(service=service)
+        options = webdriver.WebKitGTKOptions()
+        options.overlay_scrollbars_enabled = False  # they fade, and so differ from one picture to the next
+        service = webdriver.WebKitGTKService(log_output=str(folder / "webkit.log"))
+        self._driver = webdriver.WebKitGTK(options, service)
         self._fit_window(self._driver.set_window_size)
 
     def run(self, script, *arguments):

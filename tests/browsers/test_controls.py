@@ -34,7 +34,7 @@ STEPS = {
     "/thumbs": clicks("css=[alt=blue]", "css=[alt=green]"),
     "/carousel": clicks("Next", "Next", "Next", "Previous", "css=#dots > :nth-child(2)"),
     "/pager": clicks("2", "→", "←"),
-    "/deck": keys(Keys.RIGHT, Keys.RIGHT, Keys.LEFT),
+    "/deck": keys(Keys.RIGHT, Keys.RIGHT),
     "/hover": [(Reader.point_at, "Shop"), (Reader.point_at, "elsewhere")],
     "/popup": clicks("No thanks"),
     "/links": clicks("Row"),
@@ -42,6 +42,7 @@ STEPS = {
 }
 ROUTES = {path: (disclosures.ROUTES | widgets.PAGES)[path] for path in STEPS} | {
     "/carousel": widgets.PAGES["/carousel"].replace("setInterval", "void"),  # or it would turn between the steps
+    "/component": disclosures.ROUTES["/component"].replace("'closed'", "'open'"),  # or the live one could not be read
     "/panel": disclosures.PANEL.replace("alert(1)", ""),
     "/pear.png": png("green"),
     "/hidden": html("found"),

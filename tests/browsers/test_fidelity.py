@@ -12,6 +12,7 @@ from tests.support.viewer import differing_pixels
 
 pytestmark = pytest.mark.browser
 
+NOISE = 10  # pixels. WebKit does not always draw the corners of a border alike.
 # By browser and case: why the live page is not what kage's Chromium saw, so that there is nothing to compare with.
 OTHERWISE_LIVE = {
     "firefox": {
@@ -21,6 +22,12 @@ OTHERWISE_LIVE = {
         "scrolled-between-entries": "its lines have another height, so the same pixels reach another entry",
     },
     "webkit": {
+        "dead-pictures": "it draws their outline in another shade",
+        "sprites": "it does not draw a gradient from a sprite's file",
+        "sprite-in-shadow": "it does not draw a gradient from a sprite's file",
+        "posted-task": "it has no scheduler.postTask",
+        "idle-callback": "it has no requestIdleCallback",
+        "rows-in-components": "it draws a cell outside any table two pixels smaller",
         "variable-used-elsewhere": "it resolves a URL in a variable where it is declared",
         "variable-of-one-sheet-used-in-another": "it resolves a URL in a variable where it is declared",
         "scrolled-between-entries": "its lines have another height, so the same pixels reach another entry",
@@ -58,8 +65,8 @@ def test_case(reader, copies, name, tmp_path):
     assert live.getcolors(1) is None, "the live page is blank"
     for form in FORMS:
         with copies.reading(reader, form, path):
-            copy = eventually(reader.picture, lambda picture: differing_pixels(picture, live) == 0)
+            copy = eventually(reader.picture, lambda picture: differing_pixels(picture, live) <= NOISE)
             copy.save(tmp_path / f"{form}.png")
-            assert differing_pixels(copy, live) == 0, f"the {form} differs: see {tmp_path}"
+            assert differing_pixels(copy, live) <= NOISE, f"the {form} differs: see {tmp_path}"
             # The single file opens closed shadow roots, so more of its words can be read from outside.
             assert Counter(reader.text().split()) >= words

@@ -29,7 +29,7 @@ def _links(**targets):
 
 ROUTES = {
     "/": html(
-        "<h1>Home</h1>"
+        "<h1 style=margin:9px>Home</h1>"
         + _links(Long="/long#end", Odd=ODD, Frames="/frames", Media="/media", Fold="/fold", Notes="/notes.txt")
         + _links(Data="/data.zip", Twin="/twin.zip", Out="{other}/out", Big="/red.png", Quirks="/quirks")
         + "<a href=/notes.txt download=mine.txt>Keep</a> <a href=/long target=_blank>Window</a> <input type=search>"
@@ -44,7 +44,7 @@ ROUTES = {
         HEAD,
     ),
     ODD: html("<h1>Odd name</h1><div><template shadowrootmode=open><input type=search name='a b'></template></div>"),
-    "/quirks": "<title>Quirks</title><h1>No doctype</h1>",
+    "/quirks": "<title>Quirks</title><h1 style=padding:30>No doctype</h1>",
     "/frames": '<title>Frames</title><frameset cols="50%,*"><frame src=/menu><frame name=main src=/first></frameset>',
     "/menu": html("<base target=main><a href=/second>Second</a> <a href=/long target=_top>Whole</a>"),
     "/first": html("first frame"),
@@ -52,7 +52,7 @@ ROUTES = {
     "/media": html(
         "<h1>Media</h1><audio controls src=/a.wav></audio><iframe src=/first></iframe><object data=/map.svg></object>"
     ),
-    "/map.svg": svg('<a href="/long" target="_top"><rect width="80" height="60"/></a>'),
+    "/map.svg": svg('<a href="/long" target="_top"><image href="/blue.png" width="80" height="60"/></a>'),
     "/fold": html(
         "<h1>Fold</h1><button id=b aria-expanded=false>More</button><div id=out></div>",
         script="b.onclick = () => { const open = b.ariaExpanded = !out.innerHTML;"

@@ -95,7 +95,7 @@ def test_new_windows_closed_shadow_roots_and_quirks_mode(read):
         click(page, "Home")
         click(page, "Quirks")
         expect(page).to_have_title("Quirks")
-        assert page.evaluate("document.compatMode") == "BackCompat"
+        heading(page).to_have_css("padding-top", "30px")  # only that mode takes a length without a unit
 
 
 def test_pictures_stylesheets_and_sound(read):

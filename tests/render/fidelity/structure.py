@@ -12,6 +12,7 @@ LIMITED_QUIRKS = (
     '<!DOCTYPE HTML PUBLIC "-//W3C//DTD HTML 4.01 Transitional//EN" "http://www.w3.org/TR/html4/loose.dtd">'
 )
 QUIRKS = '<!DOCTYPE HTML PUBLIC "-//W3C//DTD HTML 4.01 Transitional//EN">'
+XHTML_DOCTYPE = '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0 Transitional//EN" "xhtml1-transitional.dtd">'
 MODE_TEST = (
     '<body style="font-size:40px"><table border=1><td><img src=a.png><td>x</table>'
     '<p style="padding:30">y<script>1</script>'
@@ -116,6 +117,7 @@ CASES = {
     "leading-newlines": page("<pre>\n\none</pre><textarea>\n\ntwo</textarea><xmp><b>three</b></xmp>", "1"),
     "doctype-quirks": Case(QUIRKS + MODE_TEST, {"a.png": RED}),
     "doctype-limited-quirks": Case(LIMITED_QUIRKS + MODE_TEST, {"a.png": RED}),
+    "doctype-xhtml": Case(XHTML_DOCTYPE + MODE_TEST, {"a.png": RED}),
     "doctype-none": Case(MODE_TEST, {"a.png": RED}),
     "xhtml": Case(reply(XHTML, "application/xhtml+xml")),
     "mathml": page("<math display=block><mfrac><mi>a</mi><msqrt><mtext><b>b</b></mtext></msqrt></mfrac></math>", "1"),

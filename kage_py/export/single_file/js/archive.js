@@ -31,33 +31,53 @@ async function unpack(holder) {
 }
 
 // Adds to `contents` the member and all that it needs: as text if it is to be edited or inserted, or else as bytes.
-async function gather(name, asText, contents) {
+// `isReady` says which members need not be read to give them a URL.
+async function gather(name, asText, contents, isReady = hasBlobUrl) {
   const member = members.get(name);
-  if (!member || contents.has(name) || (!asText && blobUrls.has(name))) return;
+  if (!member || (!asText && (await isReady(name))) || contents.has(name)) return;
   contents.set(name, undefined);
   const response = await unpack(holders[member.at]);
   contents.set(name, await (asText || member.hasPlaceholders ? response.text() : response.arrayBuffer()));
   if (!member.hasPlaceholders) return;
   const needs = [...contents.get(name).matchAll(placeholder)].filter(([, kind]) => kind !== "link");
-  await Promise.all(needs.map(([, kind, other]) => gather(decodeURIComponent(other), kind === "text", contents)));
+  await Promise.all(needs.map(([, kind, other]) => gather(decodeURIComponent(other), kind === "text", contents, isReady)));
 }
 
 // `within` has the members that lead here, since a stylesheet or a frame may include itself.
-function fill(name, contents, within = []) {
+function fill(name, contents, within = [], toUrl = blobUrl) {
   if (!members.get(name).hasPlaceholders) return contents.get(name);
   return contents.get(name).replace(placeholder, (_, kind, quoted) => {
     if (kind === "link") return `${packUrl.replaceAll("&", "&amp;")}?page=${quoted}`;
     const other = decodeURIComponent(quoted);
     if (!members.has(other) || within.includes(other)) return NOTHING;
-    return (kind === "text" ? fill : blobUrl)(other, contents, [...within, other]);
+    return (kind === "text" ? fill : toUrl)(other, contents, [...within, other], toUrl);
   });
 }
 
-function blobUrl(name, contents, within) {
+function blobUrl(name, contents, within, toUrl) {
   if (!blobUrls.has(name)) {
-    blobUrls.set(name, URL.createObjectURL(new Blob([fill(name, contents, within)], { type: members.get(name).type })));
+    const blob = new Blob([fill(name, contents, within, toUrl)], { type: members.get(name).type });
+    blobUrls.set(name, URL.createObjectURL(blob));
   }
   return blobUrls.get(name);
+}
+
+function dataUrl(name, contents, within) {
+  const content = fill(name, contents, within, dataUrl);
+  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : new Uint8Array(content);
+  const base64 = bytes.toBase64?.() ?? btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  return `data:${members.get(name).type};base64,${base64}`;
+}
+
+// From file://, a document at a blob: URL cannot load another such URL. So it is made here, with data: URLs inside.
+async function hasBlobUrl(name) {
+  const { type, hasPlaceholders } = members.get(name);
+  if (hasPlaceholders && !type.startsWith("text/css") && !blobUrls.has(name)) {
+    const contents = new Map();
+    await gather(name, true, contents, () => false);
+    blobUrl(name, contents, [name], dataUrl);
+  }
+  return blobUrls.has(name);
 }
 
 async function textOf(name) {

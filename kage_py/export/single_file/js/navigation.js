@@ -9,7 +9,7 @@ const { withoutFragment, fragmentOf } = viewer;
 let shown; // the address on screen, without its fragment
 let latest; // stands for the last call of `show`, which alone may finish
 let isSettled = false; // whether the scroll position is the reader's own
-let saving;
+let saving, firstMode;
 
 // The search page keeps its own place in the history, and rewrites its address.
 const isSearch = (address) => viewer.memberAt(address) === SEARCH_PAGE;
@@ -33,6 +33,8 @@ async function show(address) {
         addEventListener("load", () => restoreScroll(state)); // pictures may have made the page longer
       } else viewer.showFragment(window, fragmentOf(address));
       isSettled = true;
+      // Chromium parses style attributes in the mode, quirks or not, of the first page that had any.
+      if (html.includes(' style="') && (firstMode ??= document.compatMode) !== document.compatMode) location.reload();
     });
   });
 }
