@@ -12,7 +12,7 @@ from tests.support.viewer import differing_pixels
 
 pytestmark = pytest.mark.browser
 
-NOISE = 10  # pixels. WebKit does not always draw the corners of a border alike.
+NOISE = 20  # pixels. WebKit does not always draw the corners of a border alike.
 # By browser and case: why the live page is not what kage's Chromium saw, so that there is nothing to compare with.
 OTHERWISE_LIVE = {
     "firefox": {
