@@ -138,3 +138,16 @@ def test_rules_are_compared_by_what_they_say(old, new, lines):
 def test_a_rule_is_unused_only_if_it_cannot_match(selector, may_match):
     (rule,) = rules("", selector + "{top:0}")
     assert rule.may_affect(names_in('<p class="a md:[&amp;&gt;p]" id="top">')) is may_match
+
+
+@pytest.mark.browser
+def test_what_a_control_brings_up_is_compared_unless_its_place_is_ignored(serve, clone, tmp_path):
+    server, folders = serve({}), []
+    for number in (1, 2):
+        show = f"this.ariaExpanded = !p.firstChild; p.innerHTML = p.firstChild ? '' : 'Run <pre>npm i v{number}</pre>'"
+        data = f'<script type="application/ld+json">{{"name": "</b>&{number}"}}</script>'
+        body = f'<button aria-expanded=false aria-controls=p onclick="{show}">Install</button><div id=p></div>'
+        server.routes = {"/": html(body, data)}
+        folders.append(clone(server.url, out=tmp_path / str(number)).folder)
+    assert [each.added for each in diff(*folders).changes] == [("npm i v2",), ("name: </b>&2",)]
+    assert not diff(*folders, ignore=["#p", "[data-kage-json-ld]"])

@@ -65,8 +65,8 @@ class _Version:
 
     def names(self) -> set[str]:
         """The classes and ids in it and in its frames."""
-        frames = (self.mirror.read(file) for file in self.assets if family_of(file) == "frame")
-        return set[str]().union(*map(names_in, (self.html, *frames)))
+        files = [self.file, *(file for file in self.assets if family_of(file) == "frame")]
+        return set[str]().union(*map(names_in, map(PageReader(self.mirror, self.ignore).html, files)))
 
     def describe(self, status: Status) -> Difference:
         url = self.entry["url"]

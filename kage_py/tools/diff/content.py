@@ -17,10 +17,11 @@ from kage_py.rewrite.css import walk_css
 from kage_py.rewrite.generated_ids import PREFIX
 from kage_py.rewrite.html import Document, empty
 from kage_py.rewrite.references import Reference, UrlWalker
-from kage_py.rewrite.sanitize import RECORDING, STRUCTURED_DATA
+from kage_py.rewrite.sanitize import STRUCTURED_DATA
 from kage_py.rewrite.text import Line, read_hidden_lines, read_lines
 from kage_py.tools.diff.assets import family_of
 from kage_py.tools.diff.mirrors import ComparedMirror
+from kage_py.tools.diff.recording import Recording
 from kage_py.tools.diff.wording import without_data
 
 _ROOT = "http://mirror.invalid/"  # gives the mirror's relative links a web address, which is never requested
@@ -28,7 +29,10 @@ _FRAME_DEPTH, _MOST_FRAMES = 8, 200
 _HEAD_TAGS = ":is(meta:is([name],[property],[itemprop])[content],link:is([rel~=canonical i],[rel~=alternate i])[href])"
 _OURS = ':is(script,meta[http-equiv="content-security-policy" i])'
 # Our own marks. One new element renumbers all that follow it.
-_NUMBERING = re.compile(rf' data-kage-(?:node|href|src)="[^"]*"|(?<={PREFIX})\d+')
+_NUMBERING = re.compile(
+    rf' data-kage-(?:node|href|src)="[^"]*"|<template data-kage-part=""></template>|(?<={PREFIX})\d+'
+)
+_CONTROL_DEPTH = 8
 _LONGEST_LABEL = 80
 
 
@@ -68,6 +72,10 @@ class PageReader:
                         pass
         return files[1:]
 
+    def html(self, file: str) -> str:
+        """Without the ignored parts."""
+        return self._document(file).serialise() if self._ignore else self._mirror.read(file)
+
     def read(self, page: str, assets: Sequence[str], names: Mapping[str, str]) -> PageContent:
         """`names` are what to call those files that the other mirror has under another name."""
         content = PageContent(lines=self._lines(page, (), iter(range(_MOST_FRAMES))))
@@ -95,6 +103,10 @@ class PageReader:
         document = Document(self._mirror.read(file), _ROOT + quote(file))
         for selector in self._ignore:
             _remove(document, selector)
+        for _ in range(_CONTROL_DEPTH if self._ignore else 0):
+            if not (orphans := Recording(document).orphans()):
+                break
+            _remove(document, ",".join(orphans))
         return document
 
     def _use_site_paths(self, document: Document, names: Mapping[str, str]) -> None:
@@ -118,17 +130,17 @@ def _file_of(url: str) -> str:
 def _remove(document: Document, selector: str) -> None:
     for scope in reversed(document.scopes):  # the innermost first, since removing a node frees what is below it
         for element in reversed(list({each.mem_id: each for each in scope.css(selector)}.values())):
-            empty(element) if element.tag in ("html", "head") else element.decompose()
+            if element.tag in ("html", "head"):
+                empty(element)
+            else:
+                element.decompose()
     document.find_scopes()
 
 
 def _take_recording(document: Document, content: PageContent) -> None:
-    """Text that a control puts in place of other text is in the recording alone."""
-    if script := document.tree.css_first(f"script[{RECORDING}]"):
-        values = list(_json_values(script.attrs.sget(RECORDING)))
-        content.controls += sum(path == "controls.node" for path, _ in values)
-        texts = (" ".join(value.split()) for path, value in values if path.endswith(".order") and type(value) is str)
-        content.hidden += map(Line, dict.fromkeys(filter(None, texts)))
+    recording = Recording(document)
+    content.controls += recording.count_controls()
+    content.hidden += map(Line, recording.texts())
     _remove(document, _OURS)
 
 
