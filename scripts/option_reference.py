@@ -1,6 +1,6 @@
 """Prints docs/options.md, from the declarations in kage_py/options/."""
 
-from kage_py.options import DECLARATIONS, GROUPS
+from kage_py.options import DECLARATIONS, GROUPS, MOST_USED
 from kage_py.options.declare import Declaration, flag
 
 INTRODUCTION = """\
@@ -8,13 +8,18 @@ INTRODUCTION = """\
 
 <!-- Made by `make docs` from kage_py/options/. -->
 
-In Python each is a keyword argument with underscores, and a repeatable one takes a list. `-q` prints only failures
-and errors. `--config FILE` reads options [from a file](config.md).
+Most sites need no option. In Python each option in the tables is a keyword argument with underscores, and a repeatable
+one takes a list. These belong to the command line:
+
+- `-q` prints only failures and errors.
+- `-v` prints each request and its answer, and `--log FILE` appends them to a file.
+- `--config FILE` reads options [from a file](config.md).
+- `--clean` deletes the mirror's [state](mirror.md#the-state) first. With no URL, it does only that.
 
 Durations are written `500ms`, `1.5s`, `2m` or `1h30m`; a bare number is seconds. Sizes are written `500KB`, `50MB` or
 `2GiB`; a bare number is bytes, and a KB is 1,000 of them.
 
-A crawl can be continued only with the same URLs and the same values of the options marked ◆."""
+An interrupted crawl continues only if you give the same URLs, and the same values for the options marked ◆."""
 
 
 def row(name: str, declared: Declaration) -> str:
@@ -29,6 +34,7 @@ def row(name: str, declared: Declaration) -> str:
 
 if __name__ == "__main__":
     print(INTRODUCTION)
-    for title, names in GROUPS.items():
+    others = {title: [name for name in names if name not in MOST_USED] for title, names in GROUPS.items()}
+    for title, names in {"Most used": MOST_USED, **others}.items():
         print(f"\n## {title}\n\n| Option | Default | Meaning |\n|---|---|---|")
         print(*(row(name, DECLARATIONS[name]) for name in names), sep="\n")

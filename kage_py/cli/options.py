@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from kage_py.options import DECLARATIONS, GROUPS
+from kage_py.options import DECLARATIONS, GROUPS, MOST_USED
 from kage_py.options.config import ConfigField, config_key, read_config
 from kage_py.options.declare import Declaration, choice, flag, opposite, switch
 from kage_py.options.output import contradicted_by
@@ -109,19 +109,29 @@ class _ConfigurableCommand(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
-        titles = {name: title for title, names in GROUPS.items() for name in names}
-        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *GROUPS)}
-        for option in options:
-            is_grouped = isinstance(option, DeclaredOption) and len(options) > _MOST_WITHOUT_HEADINGS
-            if record := option.get_help_record(ctx):
-                usage = (
-                    record[0].partition(" / ")[0] if self._hidden_opposites & {*option.secondary_opts} else record[0]
-                )
-                sections[titles[str(option.name)] if is_grouped else "Options"].append((usage, record[1]))
-        for title, records in sections.items():
-            if records:
+        for title, members in _help_sections(options).items():
+            if records := [record for each in members if (record := self._help_record(each, ctx))]:
                 with formatter.section(title):
                     formatter.write_dl(records)
+
+    def _help_record(self, option: click.Option, ctx: click.Context) -> tuple[str, str] | None:
+        record = option.get_help_record(ctx)
+        if record and self._hidden_opposites & {*option.secondary_opts}:
+            return record[0].partition(" / ")[0], record[1]
+        return record
+
+
+def _help_sections(options: list[click.Option]) -> dict[str, list[click.Option]]:
+    """Each option once, under its heading. The command that has all the most used ones leads with them."""
+    if len(options) <= _MOST_WITHOUT_HEADINGS:
+        return {"Options": options}
+    declared: dict[str, click.Option] = {str(each.name): each for each in options if isinstance(each, DeclaredOption)}
+    own = [each for each in options if not isinstance(each, DeclaredOption)]
+    if declared.keys() >= set(MOST_USED):
+        sections = {"Most used": [declared.pop(name) for name in MOST_USED], "General": own}
+    else:
+        sections = {"Options": own}
+    return sections | {title: [declared[name] for name in names if name in declared] for title, names in GROUPS.items()}
 
 
 def _config_field(parameter: click.Parameter) -> ConfigField:

@@ -19,8 +19,18 @@ from kage_py.tools.check.report import FORMATS, SCRIPT_ERRORS, Finding, LinkRepo
 from kage_py.tools.trawl.options import TRAWL_OPTIONS, parse_trawl_options
 from kage_py.urls import without_secrets
 
+_CLONE_EXIT_CODES = """\b
+Exit codes:
+  0    done, or stopped by a limit you set; the summary lists what was left out
+  1    nothing usable
+  2    bad usage
+  3    incomplete: a page, or something of the site that it needs, failed; or an update was refused
+  4    --fail-on or --expect-text was not satisfied
+  130  interrupted; the same command continues
+"""
 
-@click.command(params=declared_options())
+
+@click.command(params=declared_options(), epilog=_CLONE_EXIT_CODES)
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @click.option("--quiet", "-q", is_flag=True, help="Print only failures and errors.")
 @click.option("--verbose", "-v", is_flag=True, help="Print each request and its answer.")
@@ -29,17 +39,8 @@ from kage_py.urls import without_secrets
 def clone(urls: tuple[str, ...], quiet: bool, verbose: bool, log: str | None, clean: bool, **options: object) -> int:
     """Copy a site into a folder that works offline.
 
-    A bare name means https, or http where nothing speaks TLS. The first URL names the mirror. Run the
-    same command again to update it.
-
-    \b
-    Exit codes:
-      0    complete, or stopped by a limit you set
-      1    nothing usable
-      2    bad usage
-      3    incomplete: a page or a visible asset of the site failed, or an update was refused
-      4    --fail-on or --expect-text was not satisfied
-      130  interrupted; the same command continues
+    The first URL names the folder, and a bare name such as example.com will do. Run the same command
+    again to continue or update the copy. Most sites need no option.
     """
     options = set_by_user(options)
     if clean:

@@ -46,6 +46,21 @@ _TITLES = {
 }
 GROUPS: dict[str, list[str]] = {title: [each.name for each in fields(group)] for group, title in _TITLES.items()}
 """The names of the options under each heading."""
+MOST_USED = (
+    "out",
+    "dry_run",
+    "scope_prefix",
+    "exclude",
+    "max_pages",
+    "no_follow",
+    "search",
+    "scroll",
+    "remove",
+    "storage_state",
+    "no_robots",
+    "retry_failed",
+)
+"""The options that the help of `kage clone` and the reference page lead with."""
 
 
 def parse_options(given: Mapping[str, object]) -> Options:

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 
 from kage_py import UsageError
 from kage_py.cli.main import kage as group
-from kage_py.options import DECLARATIONS, GROUPS
+from kage_py.options import DECLARATIONS, GROUPS, MOST_USED
+from kage_py.options.declare import flag
 from tests.support.mirror import kage
 from tests.support.server import html, links
 from tests.support.sites import SITE
@@ -89,9 +91,18 @@ def test_a_mistake_names_the_file_and_the_cause(read, text, message):
 def test_help_lists_every_option_under_its_heading():
     assert sorted(name for names in GROUPS.values() for name in names) == sorted(DECLARATIONS)
     text = kage("clone", "--help").stdout
-    places = [text.index(each) for each in ("\nScope:", "--max-pages N", "\nRendering:", "  --scroll ", "\nNetwork:")]
+    places = [text.index(each) for each in ("\nScope:", "--max-depth N", "\nRendering:", "  --settle ", "\nNetwork:")]
     assert places == sorted(places)
     assert "  --no-scroll  " not in text
+
+
+def test_the_help_of_clone_leads_with_a_dozen_options_and_repeats_none():
+    text = kage("clone", "--help").stdout
+    flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE)
+    assert flags[:12] == [flag(name) for name in MOST_USED]
+    assert text.index("\nMost used:") < text.index("\nGeneral:") < text.index("Exit codes:")
+    assert text[: text.index("\nGeneral:")].count("\n") <= 30  # one screen
+    assert len(flags) == len(set(flags)) > len(DECLARATIONS)
 
 
 @pytest.mark.slow
