@@ -9,7 +9,7 @@ import pytest
 from kage_py.cli.main import kage
 from kage_py.cli.options import DeclaredOption, set_by_user
 from kage_py.options import parse_options
-from tests.support.manual import PAGES, ROOT, blocks, write_example_files
+from tests.support.manual import PAGES, ROOT, anchors, blocks, prose, write_example_files
 from tests.support.server import html
 
 
@@ -20,12 +20,29 @@ def test_the_option_reference_is_current(capsys):
 
 def test_every_link_leads_to_a_page_and_heading():
     links = [
-        (page, link) for page in PAGES for link in re.findall(r"\]\(([\w/.]+\.md)#?([\w-]*)\)", page.read_text("utf-8"))
+        (page.parent / file if file else page, anchor, page.name)
+        for page in (*PAGES, ROOT / "CHANGELOG.md")
+        for file, anchor in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", prose(page))
     ]
-    assert len(links) > 10
-    for page, (file, anchor) in links:
-        headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text("utf-8"), re.MULTILINE)
-        assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
+    sources = [*ROOT.glob("kage_py/**/*.py"), *ROOT.glob("scripts/*.py"), *ROOT.glob("benchmarks/*.py")]
+    links += [
+        (ROOT / file, anchor, source.name)
+        for source in (*sources, ROOT / "Makefile")
+        for file, anchor in re.findall(r"\b(docs/(?!intro\b)\w+\.md)#?([\w-]*)", source.read_text("utf-8"))
+    ]
+    assert len(links) > 100
+    assert [link for link in links if not link[0].is_file() or (link[1] and link[1] not in anchors(link[0]))] == []
+
+
+def test_troubleshooting_quotes_words_that_kage_says():
+    source = "".join(each.read_text("utf-8") for kind in ("py", "js") for each in ROOT.glob(f"kage_py/**/*.{kind}"))
+    quoted = set(re.findall(r'"([^"\n]+)"', prose(ROOT / "docs/troubleshooting.md"))) - {"Load more"}  # a site's button
+    assert len(quoted) > 20
+    assert [words for words in quoted if words not in source] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in prose(PAGES[0])] == []
 
 
 @pytest.mark.parametrize(

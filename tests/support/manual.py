@@ -14,6 +14,16 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8").replace("\\\n", ""), re.DOTALL)
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def write_example_files(folder):
     """Those that the manual's commands name."""
     (folder / "kage.toml").write_text(blocks(ROOT / "docs/config.md", "toml")[0])
