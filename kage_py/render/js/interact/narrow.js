@@ -24,6 +24,7 @@ function capWidths() {
 
 // A section that fades in when it is scrolled to is often hidden again on a resize.
 function awaitsScrolling(element) {
+  for (const fade of element.getAnimations()) if (fade instanceof CSSTransition) fade.finish(); // it may only just have begun
   const { opacity, position, visibility } = getComputedStyle(element);
   return (opacity < 1 || visibility === "hidden") && !/absolute|fixed/.test(position) && element.getBoundingClientRect().top > innerHeight / 2;
 }
