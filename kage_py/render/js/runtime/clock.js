@@ -24,18 +24,6 @@ const isDue = (timer) => timer.habit.spent + timer.delay <= HORIZON && !isIgnore
 // A loop that has used up its time is suspended, so that the page holds still and comes out the same on each visit.
 const runs = (timer) => mode === "free" || (mode === "bounded" && ((timer.delay > HORIZON && !isIgnored(timer)) || isDue(timer)));
 
-// In a reader's browser, a new IntersectionObserver reports before a timer of more than a frame runs. So it must here.
-let awaitsReport = false;
-const mustWait = (timer) => awaitsReport && !timer.isFrame && timer.delay > FRAME;
-kage.after(IntersectionObserver.prototype, "observe", async () => {
-  if (awaitsReport) return;
-  awaitsReport = true;
-  await kage.nextFrame();
-  await kage.nextFrame(); // the report is a task of its own, after the first
-  awaitsReport = false;
-  timers.forEach(arm);
-});
-
 function disarm(timer) {
   (timer.isFrame ? kage.real.cancelFrame : kage.real.clearTimeout)(timer.handle);
 }
@@ -43,7 +31,7 @@ function disarm(timer) {
 function arm(timer) {
   disarm(timer);
   if (!runs(timer)) return;
-  const ring = () => mustWait(timer) || fire(timer);
+  const ring = () => fire(timer);
   timer.handle = timer.isFrame ? kage.real.requestFrame(ring) : kage.real.setTimeout(ring, Math.ceil(timer.due - now()));
 }
 
@@ -155,7 +143,6 @@ kage.clock = {
     let fired = 0;
     for (let timer; (timer = earliest()); fired++) {
       const isFar = timer.due - now() > 100 && !timer.isFrame;
-      if (mustWait(timer)) break;
       if (fired && (isFar || requests !== activity.requests || kage.hasJobs())) break;
       if (fired && kage.real.now() - began > 60) break;
       skipTo(timer.due);
