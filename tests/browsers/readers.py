@@ -13,6 +13,7 @@ from PIL import Image
 from selenium import webdriver
 from selenium.common import WebDriverException
 from selenium.webdriver.remote.command import Command
+from urllib3.exceptions import ReadTimeoutError
 
 from tests.support.viewer import VISIBLE_TEXT
 
@@ -45,7 +46,7 @@ def eventually(look, holds=bool):
         try:
             if holds(seen := look()):
                 return seen
-        except (WebDriverException, MarionetteException):
+        except (WebDriverException, MarionetteException, ReadTimeoutError):
             pass
         time.sleep(0.05)
     return look()
@@ -157,6 +158,8 @@ class WebKit(Reader):
         options.overlay_scrollbars_enabled = False  # they fade, and so differ from one picture to the next
         service = webdriver.WebKitGTKService(log_output=str(folder / "webkit.log"))
         self._driver = webdriver.WebKitGTK(options, service)
+        # The driver never answers for a script whose page went into the back-forward cache.
+        self._driver.command_executor.client_config.timeout = PATIENCE
         self._fit_window(self._driver.set_window_size)
 
     def run(self, script, *arguments):
