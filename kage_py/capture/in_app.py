@@ -139,9 +139,11 @@ class InAppCapturer:
 
 
 def _read_at_start(url: str) -> str:
-    """The part of an address that a router does not answer to, such as `?lang=de`."""
+    """The part of an address that a router may not answer to, such as `?lang=de`."""
     address = urlsplit(url)
-    return urls.without_fragment(url) if address.fragment else f"{urls.origin(url)}?{address.query}"
+    if address.fragment:
+        return f"{urls.without_fragment(url)} {urlsplit(address.fragment).query}"
+    return f"{urls.origin(url)} {address.query}"
 
 
 def _section(url: str) -> str:

@@ -155,7 +155,9 @@ def test_an_id_in_a_hidden_field_is_no_token(serve, clone):
     forms = (
         f'<form><input type=hidden name=item value={each}></form><a href="/p/5?item={each}">a</a>' for each in products
     )
-    assert clone(serve({"/": "".join(forms), "*": html("words")}).url).result.pages == 3
+    server = serve({"/": "".join(forms), "*": html("words")})
+    clone(server.url)
+    assert {f"/p/5?item={each}" for each in products} <= set(server.paths)
 
 
 def test_the_summary_names_what_was_left_alone_and_an_option_lets_it_through(serve, clone, tmp_path):

@@ -190,7 +190,8 @@ def test_rules_admit_beyond_the_scope_and_refuse_within_it(serve, clone, tmp_pat
     mirror = clone(seed, filter_file=rules, filter="+*/yes +*/in* +*/excluded", exclude="/excluded")
     assert (mirror.saved(), mirror.saved("asset")) == (["/", "/a", "/in", "/no/yes"], ["/b.png"])
     assert [path for path in server.paths if path.startswith("/no/")] == ["/no/yes"]
-    assert (mirror.result.skipped["filter -*/no/*"], mirror.result.warnings) == (3, ())
+    assert mirror.result.skipped["filter -*/no/*"] == 3
+    assert [each.detail for each in mirror.result.warnings] == ["--filter '+*/excluded'"]  # --exclude comes first
     assert not any("Authorization" in hit.headers for hit in server.hits if hit.host in server.other)
 
 

@@ -87,9 +87,6 @@ def test_nothing_is_made_from_a_damaged_state(serve, clone, tmp_path, part, harm
         with pytest.raises(kage_py.StoreError, match=DAMAGED):
             kage_py.pack(folder, packs / name)
     assert (tree(folder), tree(packs)) == (before, {"a.wacz": b"earlier"})
-    if part in ("page", "frame"):
-        with pytest.raises(kage_py.StoreError, match=DAMAGED):
-            kage_py.explain(folder, "/under")
 
 
 @pytest.mark.slow

@@ -59,7 +59,7 @@ def test_rules_and_kages_own_flags_pass_through():
         ("example.com -N7", "--structure: '7' is not hosts"),
         ("example.com -N %z", "'%z' is no field"),
         ("example.com -%A php", "is not EXTENSIONS=TYPE"),
-        ("example.com -%F <SCRIPT>", "holds no scripts"),
+        ("example.com -%F <SCRIPT>", "holds none of the site's scripts"),
         ("-r3", "give a URL"),
         ("--update", "is not a mirror"),
     ],
