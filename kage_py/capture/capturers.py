@@ -110,7 +110,8 @@ class BrowserCapturer:
             return None
         trace = log.trace(snapshot) if log else None
         capture = await self._extract(response, snapshot, attempts.last.finish(False, snapshot))
-        return None if capture.failure or attempts.last.held_up else replace(capture, move=snapshot.move, trace=trace)
+        needs_full_load = (capture.failure or attempts.last.held_up) and not chain.hops.has_failed_write
+        return None if needs_full_load else replace(capture, move=snapshot.move, trace=trace)
 
     async def _extract(self, response: Response, snapshot: Snapshot, load: PageLoad) -> Capture:
         redactor = self._secrets.redactor(response, load.json)
@@ -130,7 +131,8 @@ class BrowserCapturer:
         attempts = Attempts(partial(self._new_handler, response, chain, url, log=log))
         try:
             snapshot = await self._browser().render(url, attempts.start)
-            if held_up := attempts.last.held_up:  # the page went without something, so wait for the site
+            # If the page went without something, wait for the site. A write in doubt must not be sent again, though.
+            if (held_up := attempts.last.held_up) and not chain.hops.has_failed_write:
                 await self._fetcher.outages(held_up).wait()
                 await self._fetcher.host(held_up).sit_out_pause()
                 snapshot = await self._browser().render(url, attempts.start)

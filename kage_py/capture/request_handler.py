@@ -212,7 +212,7 @@ class RequestHandler:
         finally:
             if self._met_outage(request, began):
                 self.held_up = request.url
-            elif is_in_doubt:
+            if is_in_doubt and self._fetcher.writes.may_have_reached(request.url, began):
                 self._chain.hops.has_failed_write = True
         if response.ok:
             self._failures.add_answer(endpoint)

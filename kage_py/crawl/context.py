@@ -41,7 +41,7 @@ from kage_py.mirror.saved_pages import SavedPages
 from kage_py.net.fetcher import Fetcher
 from kage_py.net.websocket import Tunnel
 from kage_py.options import Options
-from kage_py.policy.filters import TypeOverrides
+from kage_py.policy.filters import TypeOverrides, UrlPatterns
 from kage_py.policy.scope import Scope, Seed, parse_seed
 from kage_py.records import Progress
 from kage_py.store.cache import ResultCache
@@ -247,7 +247,7 @@ async def open_context(
         store.state.has_login = True
 
     async with AsyncExitStack() as stack:
-        fetcher = Fetcher(options, store.spool, on_login=note_login)
+        fetcher = Fetcher(options, store.spool, on_login=note_login, is_action=UrlPatterns(options.allow_action).match)
         stack.push_async_callback(fetcher.close)
         earlier = [] if options.force else store.state.seeds
         located = [await _locate(seed, fetcher, earlier, options.has_login) for seed in seeds]

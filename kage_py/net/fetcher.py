@@ -25,6 +25,7 @@ from kage_py.net.outages import OutageWatch, RequestKind
 from kage_py.net.politeness import HostLimiter, Throttle
 from kage_py.net.ranges import ResumableTransfer
 from kage_py.net.retries import UNAVAILABLE, Outcome, discard, may_retry, retry_policy
+from kage_py.net.writes import WriteLog
 from kage_py.options import Options
 from kage_py.records import Headers, Priority, Request
 from kage_py.records.http import RequestContext, SameSite
@@ -63,14 +64,25 @@ class _Job:
 
 
 class Fetcher:
-    def __init__(self, options: Options, spool: Path, on_login: Callable[[], None] | None = None) -> None:
-        """`on_login` is called whenever a request shows that a --page-script may have logged in."""
+    def __init__(
+        self,
+        options: Options,
+        spool: Path,
+        on_login: Callable[[], None] | None = None,
+        is_action: Callable[[str], object] = lambda _: False,
+    ) -> None:
+        """`on_login` is called whenever a request shows that a --page-script may have logged in.
+
+        `is_action` tells the URLs that may change the site, and so are never asked for to see whether it is up.
+        """
         self.secrets = SecretTracker(spool.parent / "disguises")
         self.logins = Logins(options, self.secrets, on_login)
         self.connector = Connector(options, spool)
         self.addresses = Resolver(options.resolve, options.allow_private, options.proxy)
         self.user_agent = options.user_agent or USER_AGENT
         self.throttle = Throttle(options)
+        self.writes = WriteLog()
+        self._is_action = is_action
         self._options = options
         given = (each.value for each in options.header if each.name.lower() == "user-agent")
         self._hints = _client_hints(next(given, self.user_agent))
@@ -122,7 +134,9 @@ class Fetcher:
     def outages(self, url: str) -> OutageWatch:
         """Only for the site's own hosts, since each is kept for the whole run."""
         if (origin := urls.origin(url)) not in self._outages:
-            self._outages[origin] = OutageWatch(urls.host(url), self._options.outage_wait, self._answers_again)
+            self._outages[origin] = OutageWatch(
+                urls.host(url), self._options.outage_wait, self._answers_again, self._is_action
+            )
         return self._outages[origin]
 
     def begin_second_pass(self) -> None:
@@ -189,7 +203,7 @@ class Fetcher:
         return response
 
     async def _answers_again(self, witness: Request, lane: Priority) -> bool:
-        """A 500 shows an outage only for a page. A script's request may just not work twice."""
+        """A 500 shows an outage only for a page. A file may just be broken."""
         request = PartialGet(witness.url, headers=witness.headers, context=witness.context)
         try:
             response = await self._exchange(0, Priority.AWAITED, True, request)
@@ -227,7 +241,7 @@ class Fetcher:
             send = partial(self._ftp.send, request, route, limit, self.logins.password(request.url))
         else:
             send = partial(self._client.send, request, route, limit, broken)
-        return await self._with_trust(request.url, route, send)
+        return await self.writes.watch(request, self._with_trust(request.url, route, send))
 
     async def _with_trust(self, url: str, route: Route, connect: Callable[[], Awaitable[T]]) -> T:
         """Connect, and look further for an unknown issuer. A failed handshake sends nothing, so retrying is safe."""

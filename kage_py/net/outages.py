@@ -1,11 +1,13 @@
 """Tells a host that has gone away from a URL that is broken, and holds requests back until the host returns.
 
-The evidence is a witness: a URL that the host has answered in this run. If that fails too, the host is away.
+The evidence is a witness: a page or static file that the host has served in this run.
+If that fails too, the host is away.
 """
 
 import asyncio
 import logging
 import math
+import re
 import time
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Sequence
@@ -20,6 +22,8 @@ from kage_py.records import Priority, Request
 log = logging.getLogger(__name__)
 
 _WITNESSES = 2  # of each kind, since one may have broken by itself
+_STATIC = ("script", "style", "font", "image")
+_STATIC_FILE = re.compile(r"[^?]*\.(?:(?:m?js|css|woff2?)(?:\?.*)?|png|jpe?g|gif|svg|webp|avif|ico)", re.IGNORECASE)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
 _REMINDER_SECONDS = 30.0
 _VERDICT_SECONDS = 10.0  # once we have given up, the host is not asked more often
@@ -39,11 +43,12 @@ Probe = Callable[[Request, Priority], Awaitable[bool]]  # whether the host answe
 class OutageWatch:
     """For one host."""
 
-    def __init__(self, name: str, patience: float, probe: Probe) -> None:
+    def __init__(self, name: str, patience: float, probe: Probe, is_action: Callable[[str], object]) -> None:
         self.away_until = 0.0  # when the last outage that we waited for ended; infinite during one
         self._name = name
         self._patience = patience
         self._probe = probe
+        self._is_action = is_action
         self._witnesses = defaultdict[RequestKind, deque[Request]](lambda: deque(maxlen=_WITNESSES))
         self._given_up: dict[RequestKind, float] = {}  # with the time at which each may be asked for again
         self._check: asyncio.Task[None] | None = None  # a task, so that it outlives a page that stops waiting
@@ -53,8 +58,14 @@ class OutageWatch:
 
     def note_answer(self, request: Request, kind: RequestKind) -> None:
         self._given_up.pop(kind, None)
-        if request.method == "GET" and all(each.url != request.url for each in self._witnesses[kind]):
+        if self._may_witness(request) and all(each.url != request.url for each in self._witnesses[kind]):
             self._witnesses[kind].appendleft(request)
+
+    def _may_witness(self, request: Request) -> bool:
+        """Only pages and static files. A script's request may count or change something, even as a picture."""
+        url, destination = request.url, request.context.destination
+        is_static = destination in _STATIC and bool(_STATIC_FILE.fullmatch(url))
+        return request.method == "GET" and (destination == "document" or is_static) and not self._is_action(url)
 
     async def wait(self) -> None:
         """Returns when the host is back, or has been given up."""

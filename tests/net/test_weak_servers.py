@@ -140,3 +140,36 @@ def test_pictures_that_outlast_the_deadline_follow_as_assets(serve, clone):
     server = serve({"/": gallery} | pictures)
     mirror = clone(server.url, render_timeout=2)
     assert ("Gallery" in mirror.text("/"), mirror.result.assets, mirror.result.exit_code) == (True, 60, 0)
+
+
+@pytest.mark.browser
+def test_a_scripts_request_is_no_witness(serve, clone):
+    script = "fetch('/hit').then(() => fetch('/broken'))"
+    server = serve({"/": html("Home", script=script), "/hit": reply("{}", "application/json"), "/broken": drop})
+    clone(server.url)
+    assert server.paths.count("/hit") <= 2  # the page is visited once more at the end
+
+
+def test_an_allowed_action_is_no_witness(serve, clone):
+    server = serve({"/": links("/vote", "/bad"), "/vote": html("Thanks"), "/bad": reply(status=503)})
+    clone(server.url, allow_action=["/vote"], workers=1, render="never")
+    assert server.paths.count("/vote") == 1
+
+
+@pytest.mark.browser
+def test_a_write_in_doubt_is_not_sent_again_after_an_outage(serve, clone, caplog):
+    caplog.set_level("INFO", "kage_py")
+
+    async def write(request):
+        while "is back after" not in caplog.text:
+            await asyncio.sleep(0.02)
+        return web.Response(status=502)
+
+    def home(request):
+        is_away = "/write" in server.paths and "is not answering" not in caplog.text
+        script = "fetch('/write', {method: 'POST'}); fetch('/data')"
+        return (reply(status=502) if is_away else reply(html("Home", script=script)))(request)
+
+    server = serve({"/": home, "/write": write, "/data": reply(status=502)})
+    clone(server.url)
+    assert ("is back after" in caplog.text, server.paths.count("/write")) == (True, 1)
