@@ -1,5 +1,6 @@
 """What fills the frontier, and for each group of URLs the option that leaves it out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from urllib.parse import unquote_plus
@@ -11,6 +12,7 @@ from kage_py.options import parse_options
 from kage_py.options.declare import flag
 from kage_py.policy.filters import Filters
 from kage_py.policy.scope import Scope
+from kage_py.reasons import Cause
 from kage_py.records import Progress, Suggestion, UrlGroup
 from kage_py.redaction.redactor import REDACTED
 from kage_py.store.store import Store
@@ -20,6 +22,7 @@ _MOST_GROUPS = 6
 _SAMPLE = 2000
 _TRIED = 50  # URLs of a group, and seeds, that a suggestion is tried on
 _LONGEST_NAME = 100
+_LEAST_VIEWS = 3
 _FIRST_NOTICE = 200  # URLs in the queue
 _QUEUED = "state IN ('queued', 'active')"  # an interruption leaves some active
 _ADMITTED = "state IN ('queued', 'active', 'saved')"
@@ -48,7 +51,16 @@ class Survey:
         keys = [key for (key,) in self._database.rows(sql, _SAMPLE / total)]
         found = cluster(keys, self._may_show, lambda key: self._store.frontier.state(key) is not None)
         starts = [key for (key,) in self._database.rows("SELECT key FROM frontier WHERE depth = 0 LIMIT ?", _TRIED)]
+        views = self._view_parameters()
+        found = [each._replace(names_page=False) if unquote_plus(each.parameter) in views else each for each in found]
         return tuple(self._group(each, total / len(keys), starts) for each in found[:_MOST_GROUPS])
+
+    def _view_parameters(self) -> set[str]:
+        """Those with which several pages have shown nothing more than without."""
+        sql = f"SELECT key, target FROM aliases JOIN frontier USING (key) WHERE cause & {Cause.SEEN} LIMIT ?"
+        pairs = (map(queries.address, row) for row in self._database.rows(sql, _SAMPLE))
+        counts = Counter(name for view, original in pairs for name in view.names() - original.names())
+        return {name for name, number in counts.items() if number >= _LEAST_VIEWS}
 
     def _may_show(self, word: str) -> bool:
         is_secret = REDACTED in self._store.state.publisher.redactor.hide(word) or may_be_token(word)
@@ -71,7 +83,8 @@ def _suggestion(found: Cluster, starts: list[str]) -> Suggestion | None:
     own = queries.address(found.keys[0]).only(lambda pair: pair[0] == name)
     if own != own.without_paging():
         return None  # all that only the further pages of a list lead to would be lost
-    if name and not found.names_page and name.isprintable() and name == name.strip() and ANY not in name:
+    may_ignore = not found.names_page or own != own.without_sorting()
+    if name and may_ignore and name.isprintable() and name == name.strip() and ANY not in name:
         return Suggestion(("--ignore-param", name))
     for option, value in _rules(found):
         try:

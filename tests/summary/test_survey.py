@@ -108,3 +108,15 @@ def test_a_dry_run_of_a_site_that_is_down_fails_and_writes_nothing(serve, tmp_pa
     with pytest.raises(kage_py.SeedError):
         kage_py.clone(serve({}).url, out=tmp_path / "out", dry_run=True, render="never")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("name", "pages"), [("sort", 1), ("theme", 3)])
+def test_a_parameter_of_one_page_is_ignored_if_it_makes_views(name, pages, serve, clone):
+    views = numbered(f"/list?{name}=v{{}}", 30)
+    routes = {
+        "/": links("/list", *views[:5], "/list?id=1", *views[5:]),
+        "/list?id=1": html("One"),
+        "/list": html("All"),
+    }
+    (group,) = clone(serve(routes).url, render="never", max_pages=pages, workers=1).result.survey
+    assert str(group.option) == f"--ignore-param {name}"
