@@ -63,6 +63,9 @@ class Address(NamedTuple):
         """Whether the two differ only in a page number or an offset."""
         return self.path == other.path and set(self.without_paging().pairs) == set(other.without_paging().pairs)
 
+    def names(self) -> set[str]:
+        return {name for name, _ in self.pairs}
+
     def choices(self) -> list[str]:
         """Each value with its name. A list of values counts as so many."""
         return [f"{_INDEX.sub('', name)}={each}" for name, value in self.pairs for each in _LIST.split(value)]

@@ -22,7 +22,7 @@ from kage_py.guards.views.verdicts import Hold, Omission, Signals, Verdict
 from kage_py.mimes import is_named_as_file
 from kage_py.options import Options
 from kage_py.policy.robots import page_directives
-from kage_py.reasons import META_NOFOLLOW, NOFOLLOW, Action
+from kage_py.reasons import META_NOFOLLOW, NOFOLLOW, Action, Cause, cause_of
 from kage_py.records import Entry, State
 from kage_py.records.visit import ContentDigest, Page
 from kage_py.store.store import Store
@@ -123,7 +123,9 @@ class Scheduler:
             unsettled = self._frontier.unsettled(keys, page.depth + 1, max(Hold))
             return any(not self._filter.objection(keys[position]) for position in unsettled)
 
-        verdict = self._views.judge(page, outlinks.signals, lambda: has_new([k for k in followed if "?" not in k]))
+        verdict = self._views.judge(
+            page, outlinks.signals, followed, lambda: has_new([k for k in followed if "?" not in k])
+        )
         trap_of = self._traps.assess(page, outlinks.content_hashes, outlinks.shapes, followed, has_new)
         if self._guesses:
             self._guesses.note(outlinks.links, outlinks.guessed)
@@ -131,7 +133,8 @@ class Scheduler:
         self._extensions.note_links(page, [key for key in followed if key not in nofollow])
         profile = self._rules.profile(outlinks.claims)
         source = _Source(outlinks, profile, verdict, None if self._follows_traps else trap_of, nofollow)
-        self._enqueue(outlinks.links, page.depth + 1, page.key, source)
+        links = {key: url for key, url in outlinks.links.items() if key not in verdict.repeated_links}
+        self._enqueue(links, page.depth + 1, page.key, source)
         if profile:
             self._adopt(profile, page, followed)
         return verdict.omission
@@ -199,13 +202,21 @@ class Scheduler:
             self._frontier.add(entry, State.SKIPPED, reason, revocable=True)
         elif self._frontier.has_own_visit(key):
             self._frontier.bring_forward(entry)
-        elif omission := self._rules.omission(key, source.profile):
-            self.leave_out(entry, omission)
-            if omission.stand_in:
-                plain = {omission.stand_in: self._rules.without_ignored(entry.url, source.profile)}
-                self._enqueue(plain, entry.depth, entry.referrer, source)
         else:
+            self._apply_rules(entry, source)
+
+    def _apply_rules(self, entry: Entry, source: _Source) -> None:
+        """A profile speaks only for its own application's links, so another page may still bring the URL in."""
+        profile = source.profile if source.profile and source.profile.covers(entry.key, entry.referrer) else None
+        if not (omission := self._rules.omission(entry.key, profile)):
             self._queue(entry, source)
+            return
+        is_by_profile = Cause.PROFILE in cause_of(omission.reason)
+        if not (is_by_profile and self._frontier.state(entry.key)):
+            self.leave_out(entry, omission, revocable=is_by_profile)
+        if omission.stand_in:
+            plain = {omission.stand_in: self._rules.without_ignored(entry.url, profile)}
+            self._enqueue(plain, entry.depth, entry.referrer, source)
 
     def _queue(self, entry: Entry, source: _Source) -> None:
         is_nofollow = entry.key in source.nofollow

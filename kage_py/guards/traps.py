@@ -7,12 +7,13 @@ only once its pages stop showing anything new.
 import json
 import re
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from kage_py import queries
 from kage_py.mimes import is_named_as_file
-from kage_py.records import AssetRef, Entry, Role
+from kage_py.records import AssetRef, Entry, Problem, Role
 from kage_py.records.visit import Capture, Page
 from kage_py.rewrite.digest import inline_pictures, long_hash, short_hashes
 from kage_py.store.store import Store
@@ -271,6 +272,22 @@ def _shape_marks(key: str, shapes: list[str]) -> list[list[int]]:
     ]
 
 
+def _repeating(group: Family) -> int:
+    """Stands for a family whose latest page had nothing of its own."""
+    return long_hash("repeating", group.name)
+
+
+def one_per_family(warnings: Iterable[Problem]) -> tuple[Problem, ...]:
+    """The first URL that was cut from a family stands for the rest. Other warnings stay as they are."""
+    cuts = {trap.reason for trap in (SESSIONS, CALENDAR, VARIANTS)}
+    groups: dict[object, list[Problem]] = {}
+    for place, each in enumerate(warnings):
+        groups.setdefault((each.reason in cuts and family(each.url)) or place, []).append(each)
+    return tuple(
+        replace(first, detail=f"and {len(rest):,} like it") if rest else first for first, *rest in groups.values()
+    )
+
+
 class TrapDetector:
     """Remembers what the pages of this crawl have shown, and how long each family has shown nothing new."""
 
@@ -317,7 +334,7 @@ class TrapDetector:
             return True
         novel = [self._note(each) for each in hashes]
         # A list of pictures or downloads may have the same words on every page, and still lead to something new.
-        if is_new := all(novel) or has_new(_ways_out(group, page.key, links)):
+        if is_new := self._leads_out(group, page.key, all(novel), links, has_new):
             self._database.run("DELETE FROM families WHERE name = ?", group.name)
         else:
             self._database.run("INSERT OR IGNORE INTO families VALUES (?, 0)", group.name)
@@ -325,6 +342,18 @@ class TrapDetector:
             near = range(-MOST_EMPTY_YEARS, MOST_EMPTY_YEARS + 1)
             self._note([long_hash(group.name, str(year + step)) for year in _years(page.key) for step in near])
         return is_new
+
+    def _leads_out(
+        self, group: Family, key: str, is_novel: bool, links: list[str], has_new: Callable[[list[str]], bool]
+    ) -> bool:
+        """Families with the same parameters may keep each other going, so a link to one that repeats is no way out."""
+        ways, names = [] if is_novel else _ways_out(group, key, links), queries.address(key).names()
+        siblings = {link: family(link) for link in ways if names and queries.address(link).names() == names}
+        if is_novel or has_new([link for link in ways if link not in siblings]):
+            self._database.run("DELETE FROM said WHERE hash = ?", _repeating(group))
+            return True
+        self._note([_repeating(group)])
+        return has_new([link for link, other in siblings.items() if not (other and self._has(_repeating(other)))])
 
     def _is_years_away(self, link: str, page: str) -> bool:
         """Whether a calendar's link leads far from all dates for which it had something to show."""

@@ -1,7 +1,7 @@
 """What a visit to one URL brings: its redirects, the capture of the page, and the page's links."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
@@ -26,6 +26,7 @@ class ContentDigest(NamedTuple):
     facts: list[int]  # the same without numbers, and without what the page repeats from its query
     figures: list[int]  # the numbers
     offers: list[int]  # each parameter in its links, with its value
+    targets: Sequence[int] = ()  # its links, without sort order, page number and way back
 
 
 @dataclass

@@ -48,7 +48,15 @@ def digest(document: Document, html: str, page: ParsedPage, key: str) -> Content
         parts=short_hashes([*nodes, *others]),
         facts=short_hashes([*words[-_MOST_FACTS:], *paths, *map(_without_stamp, pictures)]),
         figures=short_hashes(figures[-_MOST_FACTS:]),
+        targets=short_hashes(_targets(links, own)),
     )
+
+
+def _targets(links: list[Address], own: Address) -> Iterator[str]:
+    itself = own.without_sorting().without_paging()
+    for link in links:
+        if (target := link.without_way_back(own).without_sorting().without_paging()) != itself:
+            yield str(target)
 
 
 def _field_values(document: Document) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kage_py.guards.traps import one_per_family
 from kage_py.guards.unsafe_links import without_tokens
 from kage_py.options import Options
 from kage_py.records import Changes, Kind, Problem, Result, State
@@ -28,7 +29,7 @@ def sum_up(store: Store, options: Options, mirror: Path, seconds: float) -> Resu
         skips=skips,
         actions=tuple(Problem.public(without_tokens(url), reason) for url, reason in actions),
         altered=store.alterations(),
-        warnings=store.problems(State.UNAVAILABLE),
+        warnings=one_per_family(store.problems(State.UNAVAILABLE)),
         failures=store.problems(State.FAILED),
         remaining=store.frontier.unvisited() + store.asset_queue.count(State.QUEUED),
         unfollowed=count_unfollowed(store, options),

@@ -7,6 +7,7 @@ import pytest
 
 import kage_py
 from kage_py import queries
+from kage_py.guards import traps
 from kage_py.guards.views import unindexed, verdicts
 from kage_py.guards.views.profiles import profile_for
 from tests.support.crawling import hrefs
@@ -230,3 +231,80 @@ def test_profiles(claim, content, view):
 )
 def test_taking_out_a_parameter_leaves_the_rest_as_it_was(url, left):
     assert queries.without(url, "x".__eq__) == left
+
+
+def prose(*seed):
+    letters = random.Random(str(seed))
+    return " ".join("".join(letters.choices("abcdefghik", k=6)) for _ in range(12))
+
+
+def test_each_level_of_a_hierarchy_is_looked_at(serve, clone):
+    """Its hubs only repeat their query, and its first pages are empty."""
+    levels = {"body": NAMES[:3], "year": ("this", "last"), "show": ("agenda", "minutes")}
+
+    def council(path, query):
+        if name := next((name for name in levels if name not in query), None):
+            below = anchors(*(f"/?{urlencode(query | {name: value})}" for value in levels[name]))
+            return html(" ".join(query.values()) + below)
+        return html(" ".join(query.values()) + " " + prose(query) * (query["body"] == NAMES[2]))
+
+    assert clone(serve(answering(council)).url, **PLAIN).result.pages == 1 + 3 + 6 + 12
+
+
+def test_an_update_looks_at_each_variant_that_has_a_copy(serve, clone):
+    def site(text):
+        def page(path, query):
+            offers = [query | {name: value} for name in "ab" if name not in query for value in NAMES[:3]]
+            own = text(query) if len(query) == 2 else ""
+            return html(
+                " ".join([*query.values(), own]) + anchors(*(f"/?{urlencode(sorted(o.items()))}" for o in offers))
+            )
+
+        return answering(page)
+
+    server = serve(site(prose))
+    pairs = [address for address in clone(server.url, **PLAIN).saved() if "&" in address]
+    server.routes = site(lambda _: "Withdrawn")
+    mirror = clone(server.url, refresh=True, **PLAIN)
+    assert len(pairs) == 9 and all("Withdrawn" in mirror.text(address) for address in pairs)
+
+
+@pytest.mark.parametrize(("names", "most"), [("abcde", 20), ("ab", 40)])
+def test_a_site_ends_whose_links_have_a_random_number(serve, clone, monkeypatch, names, most):
+    monkeypatch.setattr(traps, "VARIANTS", traps.VARIANTS._replace(patience=5))
+    numbers = random.Random(1)
+
+    def page(path, query):
+        return html(f"Page {path}" + anchors(*(f"/{name}?r={numbers.randrange(10**5, 10**6)}" for name in names)))
+
+    mirror = clone(serve(answering(page)).url, max_pages=most, workers=1, **PLAIN)
+    assert mirror.result.remaining == 0
+    assert {address[1:2] for address in mirror.saved()} == {"", *names}
+    assert len(mirror.result.warnings) <= len(names)  # one for each family
+
+
+def test_a_profile_leaves_other_applications_alone(serve, clone):
+    others = ["/story.php?sid=1", "/report.php?year=2020", "/forum/story.php?sid=2"]
+    own = ["/forum/search.php?q=oak", "/forum/report.php?p=1"]
+    routes = {path: html(prose(path)) for path in (*others, *own)}
+    routes |= {"/": anchors("/forum/", "/news/"), "/forum/": "<body id=phpbb>" + anchors(*routes)}
+    saved = clone(serve(routes | {"/news/": anchors(own[0])}).url, **PLAIN).saved()
+    assert set(saved) == {"/", "/forum/", "/news/", *others, own[0]}
+
+
+@pytest.mark.parametrize(("name", "head"), [("category", "<link rel=canonical href=/>"), ("order", "")])
+def test_a_selection_is_no_alias_of_the_whole_list(serve, clone, name, head):
+    def page(path, query):
+        items = "".join(f"<li><a href=/{each}>{each}</a>" for each in NAMES[4:7] if query.get(name, "") in each)
+        return html(anchors(f"/?{name}=oak", f"/?{name}=ash") + items, head) if path == "/" else html(path)
+
+    assert {f"/?{name}=oak", f"/?{name}=ash"} < set(clone(serve(answering(page)).url, **PLAIN).saved())
+
+
+def test_a_page_with_text_of_its_own_stays_although_marked_noindex(serve, clone):
+    jobs, marked = [f"/{name}/" for name in NAMES[:5]], "<meta name=robots content=noindex,nofollow>"
+    routes = {job: html(job + anchors("details", "share")) for job in jobs}
+    routes |= {f"{job}details": html(prose(job), marked) for job in jobs}
+    routes |= {f"{job}share": html(f"Send {job} to a friend", marked) for job in jobs}
+    saved = clone(serve({"/": anchors(*jobs), **routes}).url, **PLAIN).saved()
+    assert [sum(address.endswith(view) for address in saved) for view in ("details", "share")] == [5, 2]

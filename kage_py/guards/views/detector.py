@@ -9,16 +9,19 @@ from kage_py.guards.views import verdicts
 from kage_py.guards.views.calendars import BlankDates
 from kage_py.guards.views.marks import Mark, Marks
 from kage_py.guards.views.originals import Originals
+from kage_py.guards.views.stamps import Stamps
 from kage_py.guards.views.unindexed import UnindexedViews
 from kage_py.guards.views.verdicts import Hold, Omission, Signals, Verdict
 from kage_py.mimes import is_named_as_file
-from kage_py.queries import address
+from kage_py.queries import Address, address
 from kage_py.records import Entry
+from kage_py.records.visit import ContentDigest
 from kage_py.store.store import Store
 
 SAMPLES = 3  # of each kind of combination
 PAGING_SAMPLES = 20  # a list may begin with known items, and go on to others
 SAMPLES_PER_FIND = 5
+_FEW_PARAMETERS = 2  # their combinations are few enough to look at
 _NUMBER = re.compile(r"\d+")
 
 
@@ -26,7 +29,9 @@ class ViewDetector:
     def __init__(self, store: Store, is_kept: Callable[[str], bool]) -> None:
         """`is_kept` tells the keys that the user wants, whatever they show."""
         self._frontier = store.frontier
+        self._resources = store.resources
         self._evidence = store.evidence
+        self._stamps = Stamps(store.evidence)
         self._marks = Marks(store.evidence)
         self._originals = Originals(store)
         self._unindexed = UnindexedViews(store)
@@ -35,16 +40,20 @@ class ViewDetector:
 
     # A page that has been visited.
 
-    def judge(self, page: Entry, signals: Signals, leads_on: Callable[[], bool]) -> Verdict:
+    def judge(self, page: Entry, signals: Signals, links: list[str], leads_on: Callable[[], bool]) -> Verdict:
         """`leads_on` tells whether the page links to a plain address that the crawl does not know yet."""
         may_go = not (page.seed or signals.must_stay or self._is_kept(page.key))
-        verdict = self._verdict(page, signals, may_go, leads_on)
+        verdict = self._verdict(page, signals, links, may_go, leads_on)
         self.blank_dates.note(page, signals.undated, verdict, may_go)
         return verdict
 
-    def _verdict(self, page: Entry, signals: Signals, may_go: bool, leads_on: Callable[[], bool]) -> Verdict:
+    def _verdict(
+        self, page: Entry, signals: Signals, links: list[str], may_go: bool, leads_on: Callable[[], bool]
+    ) -> Verdict:
         is_noindex = self._unindexed.is_noindex(page, signals)
-        is_unindexed = self._unindexed.judge(page, is_noindex and signals.is_nofollow)
+        is_marked = is_noindex and signals.is_nofollow
+        has_own_text = is_marked and not queries.has_query(page.key) and self._originals.has_own_text(page)
+        is_unindexed = self._unindexed.judge(page, is_marked, has_own_text)
         omission = Omission(page.key, verdicts.UNINDEXED) if is_unindexed and may_go and not leads_on() else None
         if not queries.has_query(page.key):
             if not omission and (variant := self._originals.replaced_by(page.key)):
@@ -55,9 +64,12 @@ class ViewDetector:
             return Verdict()
         if (original := self._originals.showing(page.key, digest, signals.canonical)) and may_go:
             omission = Omission(page.key, verdicts.DUPLICATE, original)
+        elif may_go and (verdict := self._as_stamped_again(page, digest, links)):
+            self._count_visit(page, is_find=False)
+            return verdict
         is_new = not omission and self._originals.shows_something_new(page.key, digest)
         if may_go and not (omission or is_new):
-            omission = self._as_mere_view(page)
+            omission = self._as_mere_view(page, digest)
         if not omission:
             self._originals.add(page, digest, is_replaceable=may_go)
         if not is_new and len((own := address(page.key)).pairs) == 1:
@@ -67,13 +79,23 @@ class ViewDetector:
         is_content = is_new and (not seems_view or leads_on())
         return Verdict(is_content or bool(page.seed), is_new, omission)
 
-    def _as_mere_view(self, page: Entry) -> Omission | None:
+    def _as_stamped_again(self, page: Entry, digest: ContentDigest, links: list[str]) -> Verdict | None:
+        """For a page that differs from a saved one only in the made-up values of its links."""
+        if not (twin := self._originals.twin(page.key, digest)):
+            return None
+        stamps = self._stamps.in_links(page.key, twin, links)
+        if not stamps or not self._originals.offers_all(twin, page.key, digest.offers, stamps.values()):
+            return None
+        return Verdict(False, False, Omission(page.key, verdicts.DUPLICATE, twin), frozenset(stamps))
+
+    def _as_mere_view(self, page: Entry, digest: ContentDigest) -> Omission | None:
         """A page that differs and shows nothing new stays if it may be a selection, such as a category."""
         own, referrer = address(page.key), address(page.referrer)
         if _is_only_way_back(page) and (original := self._originals.at(own.without_way_back(referrer))):
             return Omission(page.key, verdicts.DUPLICATE, original)  # but for a clock or a counter
         if original := self._unsorted(page):
-            return Omission(page.key, verdicts.SORTED, original)
+            is_selection = self._originals.lists_more(original, digest)  # as with ?order=Passeriformes
+            return None if is_selection else Omission(page.key, verdicts.SORTED, original)
         if self._adds_views(page) and not (own.is_page_of(referrer) and self._originals.at(referrer)):
             return Omission(page.key, verdicts.SAMPLED, self._originals.nearest(page))
         return None
@@ -125,13 +147,14 @@ class ViewDetector:
         """Each link with its omission, or with None if it is to be visited. One that is not yielded stays held."""
         sampled = set[str]()
         for link, hold in held:
-            if self._unindexed.rules_out(link, hold):
+            has_copy = self._resources.condition(link.key, is_asset=False) is not None  # which must not go stale
+            if not has_copy and self._unindexed.rules_out(link, hold):
                 yield link, Omission(link.key, verdicts.LIKE_UNINDEXED)
                 continue
             if not self._deserves_own_look(link, hold):
                 kind, least = self._sample_kind(link)
                 looks, finds = self._evidence.tally(kind)
-                if looks >= least + SAMPLES_PER_FIND * finds:
+                if not has_copy and looks >= least + SAMPLES_PER_FIND * finds:
                     if kind not in sampled:  # or else it waits for what those samples show
                         yield link, Omission(link.key, verdicts.COMBINATION, self._originals.nearest(link))
                     continue
@@ -147,9 +170,29 @@ class ViewDetector:
             is_from_content = self._marks.add(Mark.WAY_BACK, _step(link), link.referrer)
         if is_from_content or self.is_untried(link) or not self._originals.nearest(link):
             return True
+        if self._unproved(link).pairs and self._is_cheap_to_look(link):
+            return True
         page = address(link.referrer)
         is_second_page = page == page.without_paging()
         return self._continues_selection(link) and (is_second_page or bool(self._originals.at(page)))
+
+    def _unproved(self, link: Entry) -> Address:
+        """The parameters that it adds to its page's, and that have not proved by themselves to show nothing new."""
+        page = address(link.referrer)
+        added = address(link.key).without_way_back(page).added_to(page).without_sorting().without_paging()
+        return added.only(lambda pair: not self._marks.all_choices_have(Mark.VIEW, Address(added.path, (pair,))))
+
+    def _is_cheap_to_look(self, link: Entry) -> bool:
+        """Filters stack in any order, without end. A level of a hierarchy, such as a season's rounds, has one place."""
+        page = address(link.referrer)
+        own = address(link.key).without_way_back(page).without_paging()
+        if len(own.pairs) <= _FEW_PARAMETERS:
+            return True
+        names, levels = sorted(own.names()), self._unproved(link).names()
+        for name in levels - page.names():
+            if self._marks.add(Mark.LEVEL, own.path, name):
+                self._marks.add(Mark.LEVEL, own.path, name, *names)
+        return all(self._marks.has(Mark.LEVEL, own.path, name, *names) for name in levels)
 
     def _sample_kind(self, link: Entry) -> tuple[str, int]:
         """What it would be a sample of, with the number of samples that this gets in any case."""
@@ -179,4 +222,4 @@ def _is_only_way_back(link: Entry) -> bool:
 def _step(link: Entry) -> str:
     """The shape of its path, and the names of the parameters that it does not take over from its page."""
     added = address(link.key).added_to(address(link.referrer))
-    return _NUMBER.sub("0", f"{added.path}?{'&'.join(sorted({name for name, _ in added.pairs}))}")
+    return _NUMBER.sub("0", f"{added.path}?{'&'.join(sorted(added.names()))}")

@@ -18,7 +18,9 @@ class Mark(StrEnum):
     WAY_BACK = "way back"  # a link that hands on its address has been looked at
     UNDATED = "undated"  # with a hash of what it shows besides its date
     HAS_UNINDEXED_VIEW = "has unindexed view"
+    CAME_AGAIN = "came again"  # under another value of some parameter, and with other values in its links
     # About a path.
+    LEVEL = "level"  # with a parameter's name, and then also with the names that it was first added to
     LINKED = "linked"
     HAS_VARIANTS = "has variants"
     # About one value of a parameter, on one path.

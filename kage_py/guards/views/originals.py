@@ -1,5 +1,6 @@
 """Whether a page shows anything new, and which saved page can stand in for one that does not."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from kage_py.guards.views.marks import Mark, Marks
@@ -20,13 +21,19 @@ class Originals:
         self._store = store
         self._evidence = store.evidence
         self._marks = Marks(store.evidence)
-        self._parts_of = lru_cache(maxsize=16)(self._read_parts)
+        self._read_again = lru_cache(maxsize=16)(self._read)
 
     def shows_something_new(self, key: str, digest: ContentDigest) -> bool:
         facts, figures = self._evidence.add(digest.facts), self._evidence.add(digest.figures)
         if facts or figures >= _LEAST_FIGURES:
             self._marks.add(Mark.NEW, key)
         return self._marks.has(Mark.NEW, key)  # a page that is tried again is as new as it was
+
+    def has_own_text(self, page: Entry) -> bool:
+        """Whether a page at a plain address shows something that its referrer lacks, and all others that were read."""
+        if referrer := self._digest_of(page.referrer):
+            self._evidence.add([*referrer.facts, *referrer.figures])
+        return not (digest := self._read(page.key)) or self.shows_something_new(page.key, digest)
 
     def add(self, page: Entry, digest: ContentDigest, is_replaceable: bool) -> None:
         own, evidence = address(page.key), self._evidence
@@ -45,15 +52,27 @@ class Originals:
         path = address(key).path
         if self._marks.add(Mark.HAS_VARIANTS, path) and (plain := self._read(path)):
             self._add_plain(path, plain)
-        same = self._evidence.original(_in_order(path, digest))
-        if same and self._offers_all(same.key, key, digest.offers):
-            return same.key
+        if (twin := self.twin(key, digest)) and self.offers_all(twin, key, digest.offers):
+            return twin
         # The same links in another order make a sorted list. Words alone in another order may say something else.
         shuffled = self._evidence.original(_in_any_order(path, digest))
         if shuffled and shuffled.note != digest.link_order:
             return shuffled.key
-        is_part = self._store.frontier.is_settled_page(canonical) and self._parts_of(canonical) >= set(digest.parts)
-        return canonical if is_part else None
+        if not (whole := self._digest_of(canonical)):
+            return None
+        # A part with links may be a category of the list. One without any is the page for printing, or the like.
+        parts, all_parts = set(digest.parts), set(whole.parts)
+        return canonical if parts == all_parts or (parts < all_parts and not digest.targets) else None
+
+    def twin(self, key: str, digest: ContentDigest) -> str | None:
+        """A saved page that shows the same, though its links may have other queries."""
+        same = self._evidence.original(_in_order(address(key).path, digest))
+        return same.key if same else None
+
+    def lists_more(self, original: str, digest: ContentDigest) -> bool:
+        """Whether the variant is a selection from it. Sorting a paged list brings in about as many links as go."""
+        own, theirs = set(digest.targets), set(whole.targets if (whole := self._digest_of(original)) else ())
+        return len(theirs - own) > 2 * len(own - theirs)
 
     def replaced_by(self, path: str) -> str | None:
         """If `/a?from=list` came before `/a` and shows the same, the plain address takes its place."""
@@ -61,7 +80,7 @@ class Originals:
             return None
         same = self._evidence.original(_in_order(path, digest))
         self._add_plain(path, digest)
-        if same and same.note and self._offers_all(path, same.key, self._evidence.offers(same.key)):
+        if same and same.note and self.offers_all(path, same.key, self._evidence.offers(same.key)):
             return same.key
         return None
 
@@ -84,9 +103,11 @@ class Originals:
         self.shows_something_new(path, digest)
         self.add(Entry(path, path, 0, 0), digest, is_replaceable=False)
 
-    def _offers_all(self, original: str, variant: str, offers: list[int]) -> bool:
+    def offers_all(self, original: str, variant: str, offers: list[int], stamps: Iterable[Address] = ()) -> bool:
         """Whether a reader of `original` finds each link of `variant`, but for those that hand on an own parameter."""
-        own = short_hashes([*address(original).choices(), *address(variant).choices()])
+        own = short_hashes(
+            choice for each in (address(original), address(variant), *stamps) for choice in each.choices()
+        )
         return set(offers) <= {*own, *self._evidence.offers(original)}
 
     def _read(self, key: str) -> ContentDigest | None:
@@ -96,8 +117,8 @@ class Originals:
             return None
         return discover_html(saved.body.read().decode(errors="replace"), saved.base, saved.encoding, key).digest
 
-    def _read_parts(self, key: str) -> frozenset[int]:
-        return frozenset(digest.parts if (digest := self._read(key)) else ())
+    def _digest_of(self, key: str) -> ContentDigest | None:
+        return self._read_again(key) if self._store.frontier.is_settled_page(key) else None
 
 
 def _in_order(path: str, digest: ContentDigest) -> int:

@@ -30,7 +30,7 @@ class UnindexedViews:
             self._store.state.indexable_in_crawl = self._store.crawl
         return signals.is_noindex and self._store.state.indexable_in_crawl == self._store.crawl
 
-    def judge(self, page: Entry, is_marked: bool) -> bool:
+    def judge(self, page: Entry, is_marked: bool, has_own_text: bool) -> bool:
         """Whether a visited page is one. `is_marked` is for both noindex and nofollow."""
         if not (kind := _kind(page)) or self._marks.has(Mark.NOINDEX, page.referrer):
             return False
@@ -38,7 +38,9 @@ class UnindexedViews:
             self._evidence.count(kind, finds=1)
             return False
         self._evidence.count(kind, looks=self._marks.add(Mark.HAS_UNINDEXED_VIEW, kind, page.referrer))
-        return self._evidence.tally(kind).looks >= LEAST_SUBJECTS
+        is_common = self._evidence.tally(kind).looks >= LEAST_SUBJECTS
+        self._evidence.count(kind, finds=is_common and has_own_text)  # the first ones have the words of their template
+        return is_common and not has_own_text
 
     def alike(self, link: Entry) -> int:
         """How many views like it were marked, if all of them were."""

@@ -52,6 +52,7 @@ class Verdict(NamedTuple):
     is_content: bool = True  # then each of its links is looked at
     is_new: bool = True
     omission: Omission | None = None
+    repeated_links: frozenset[str] = frozenset()  # a saved page has them too, but for a made-up value
 
 
 class Hold(IntEnum):
