@@ -30,8 +30,8 @@ def page(script="", head="", body="Page"):
 
 def site(deadline):
     """A page's name says what happens to it between the clone and the update."""
-    names = ("shared", "offer", "rota", "timed", "dated")
-    shared, offer, rota, timed, dated = (f"<script defer src=/{name}.js></script>" for name in names)
+    names = ("shared", "offer", "rota", "timed", "dated", "tip")
+    shared, offer, rota, timed, dated, tip = (f"<script defer src=/{name}.js></script>" for name in names)
     pages = {
         "/same": page("get('/same.txt').then(show)"),
         "/same-404": page("fetch('/never.txt').then(r => show(r.status))"),
@@ -53,6 +53,8 @@ def site(deadline):
         "/no-offer": page(head=offer),
         "/offer": page(head=offer),
         "/inline-offer": page(f"show(Date.now() / 7 < {deadline * 1000 / 7} ? 'on' : 'over')"),
+        "/no-tip": page(head=tip),
+        "/tip": page(head=tip, body="<p data-tip></p>"),
         "/rota-1": page(head=rota),
         "/rota-2": page(head=rota),
     }
@@ -66,6 +68,7 @@ def site(deadline):
         "/shared.js": "show('old script')",
         "/offer.js": OFFER,
         "/rota.js": "show(Date.now().toString(36))",
+        "/tip.js": "const now = Date.now(); document.querySelector('[data-tip]')?.append(now.toString(36))",
         "/offer.txt": str(deadline * 1000),
         "/no-offer.txt": "",
         "/inner": page("get('/price.txt').then(show)"),
@@ -130,7 +133,7 @@ def test_every_change_arrives(updated, path, shown):
 def test_only_unchanged_pages_are_kept(updated):
     mirror, server = updated
     assert mirror.result.reused == 5  # the four that are the same, and the second that only measures time
-    assert (mirror.result.exit_code, mirror.result.changes.changed) == (0, 13)  # both that show the clock among them
+    assert (mirror.result.exit_code, mirror.result.changes.changed) == (0, 14)  # all that show the clock among them
     assert not any(b"old price" in data for data in tree(mirror.result.mirror).values())
     assert [server.paths.count(path) for path in ("/ask", "/show.js", "/graphql", "/same.txt")] == [1, 1, 1, 1]
 

@@ -1,9 +1,10 @@
 // What the page has read, as far as the crawler cannot see it. An update keeps a capture only while all that holds.
 
 const MOST_CLOCK_READS = 20_000; // each costs a stack trace
+const MOST_WRITES = 50; // more are a framework that builds the page, which differs on each
 const CALL_SITE = /https?:\/\/\S+:\d+:\d+/g;
 
-const { Error, Date, Intl } = window;
+const { Error, Date, Intl, MutationObserver, queueMicrotask } = window;
 const url = location.href;
 const [resources, headers, clockSites] = [new Set(), new Set(), new Set()];
 const found = { usesCalendar: false, usesYear: false, isOpaque: false };
@@ -24,7 +25,31 @@ function readClock() {
   if (++clockReads > MOST_CLOCK_READS) found.usesCalendar = true;
   if (found.usesCalendar && clockSites.size) return;
   clockSites.add(String(new Error().stack).match(CALL_SITE)?.slice(0, 2).join(" ") ?? url);
+  watchWrites();
 }
+
+// A script may read the clock on every page and show it on one. So what it goes on to fill counts as a site too.
+let isWatching = false;
+const writes = new MutationObserver(noteWrites);
+function watchWrites() {
+  if (isWatching) return;
+  isWatching = true;
+  writes.observe(document, { subtree: true, childList: true, characterData: true });
+  queueMicrotask(() => {
+    noteWrites(writes.takeRecords());
+    writes.disconnect();
+    isWatching = false;
+  });
+}
+function noteWrites(records) {
+  if (records.length > MOST_WRITES) return;
+  for (const { type, target, addedNodes } of records) {
+    const element = type === "characterData" ? target.parentElement : addedNodes.length && target;
+    if (!(element instanceof Element) || element.closest("head")) continue;
+    clockSites.add(["fills", element.localName, element.id.replace(/\d/g, ""), ...element.getAttributeNames()].join(" "));
+  }
+}
+
 const useCalendar = () => (found.usesCalendar = true);
 const readCalendar = () => useCalendar() && readClock();
 
