@@ -17,6 +17,7 @@ from kage_py.options.output import FIELD, LayoutOptions, is_lower_case, template
 from kage_py.records import GENERATED, Kind, Resource
 from kage_py.redaction.redactor import Publisher
 
+MIRROR_BASE = "http://mirror.invalid/"  # gives a mirror's relative links a web address, which is never requested
 OWN_FOLDER = "_kage"
 _LONGEST_NAME = 100  # in bytes
 _LONGEST_FOLDER = 140  # in bytes, for all the folders of a path together

@@ -6,11 +6,10 @@ from urllib.parse import quote, unquote, urlsplit
 
 from kage_py import mimes
 from kage_py.mirror.manifest import assets_of, is_inside
+from kage_py.mirror.names import MIRROR_BASE
 from kage_py.records import Kind, Resource
 from kage_py.rewrite.discover import discover_html
 from kage_py.store.store import Store
-
-_IN_MIRROR = "http://mirror.invalid/"
 
 
 class SavedPages:
@@ -58,8 +57,8 @@ class SavedPages:
 
     def _links_of(self, file: str) -> Iterator[str]:
         html = path.read_bytes().decode(errors="replace") if (path := self._on_disk(file)) else ""
-        for link in discover_html(html, _IN_MIRROR + quote(file), "utf-8").links:
-            if not link.startswith(_IN_MIRROR):
+        for link in discover_html(html, MIRROR_BASE + quote(file), "utf-8").links:
+            if not link.startswith(MIRROR_BASE):
                 yield link
             elif key := self._store.files.key_of(unquote(urlsplit(link).path[1:])):
                 yield key

@@ -50,7 +50,7 @@ def test_loops_are_reported_and_cost_no_other_page(serve, clone):
 def test_a_url_is_requested_as_written_and_distinct_queries_are_pages(serve, clone):
     paths = ["/p?a=%252F", "/p?a=%2F", "/p?a=/", "/p?b=%41&a=%zz", "/caf%c3%a9"]
     server = serve({"/": links(*paths, "/caf%C3%A9", "/café"), "*": lambda request: reply(request.raw_path)(request)})
-    mirror = clone(server.url, no_sitemap=True, no_robots=True)
+    mirror = clone(server.url, no_sitemap=True, no_robots=True, keep_views=True)
     assert sorted(path.lower() for path in server.paths) == sorted(path.lower() for path in ["/", *paths])
     assert len(set(hrefs(mirror, "/"))) == len(paths)
 

@@ -22,6 +22,7 @@ from kage_py import mimes
 from kage_py.export.single_file import scripts
 from kage_py.mirror.generated import SEARCH_PAGE
 from kage_py.mirror.manifest import ManifestEntry, path_of
+from kage_py.mirror.names import MIRROR_BASE
 from kage_py.records import Kind, Role
 from kage_py.rewrite.css import decode_sheet, walk_css
 from kage_py.rewrite.html import WAITING, Document, parse_element, prepend, set_style, set_text
@@ -29,7 +30,6 @@ from kage_py.rewrite.references import Reference, UrlWalker
 from kage_py.rewrite.sanitize import RECORDING
 from kage_py.rewrite.xml import SVG, Element, can_act, is_xml, parse_xml, walk_xml
 
-_ROOT = "http://mirror.invalid/"  # the URL walkers need a base on the web
 _REPEATED = re.compile(r"(<style\b[^<>]*>|;base64,)((?<=>)[^<]{1000,}+|[A-Za-z0-9+/]{1000,}+)")
 _WORTH_DEFLATING = 0.97
 
@@ -72,7 +72,7 @@ class _Converter:
 
     def convert(self, entry: ManifestEntry, data: bytes) -> Member:
         file, mime = entry["file"], _type_of(entry["file"])
-        base = _ROOT + quote(file)
+        base = MIRROR_BASE + quote(file)
         if mime == "text/html":
             return self.text_member(file, self._cut_repeated(self._html(file, data, base)), mime)
         if mime == "text/css" and entry["kind"] == Kind.ASSET:
@@ -125,7 +125,7 @@ class _Converter:
 
     def _visit(self, reference: Reference) -> str | None:
         is_link = reference.role in (Role.LINK, Role.ADDRESS)
-        if not reference.url.startswith(_ROOT):
+        if not reference.url.startswith(MIRROR_BASE):
             return reference.written if is_link else None
         parts = urlsplit(reference.url)
         file, fragment = unquote(parts.path[1:]), parts.fragment and f"#{parts.fragment}"

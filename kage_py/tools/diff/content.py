@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 from selectolax.lexbor import LexborNode
 
 from kage_py import urls
-from kage_py.mirror.names import linked_file
+from kage_py.mirror.names import MIRROR_BASE, linked_file
 from kage_py.records import Role
 from kage_py.rewrite.css import walk_css
 from kage_py.rewrite.generated_ids import PREFIX
@@ -24,7 +24,6 @@ from kage_py.tools.diff.mirrors import ComparedMirror
 from kage_py.tools.diff.recording import Recording
 from kage_py.tools.diff.wording import without_data
 
-_ROOT = "http://mirror.invalid/"  # gives the mirror's relative links a web address, which is never requested
 _FRAME_DEPTH, _MOST_FRAMES = 8, 200
 _HEAD_TAGS = ":is(meta:is([name],[property],[itemprop])[content],link:is([rel~=canonical i],[rel~=alternate i])[href])"
 _OURS = ':is(script,meta[http-equiv="content-security-policy" i])'
@@ -64,7 +63,7 @@ class PageReader:
 
         for file in files:  # it grows
             if family_of(file) == "style":
-                walk_css(self._mirror.read(file), UrlWalker(_ROOT + quote(file), note))
+                walk_css(self._mirror.read(file), UrlWalker(MIRROR_BASE + quote(file), note))
             elif file == page or family_of(file) == "frame":
                 document = self._document(file)
                 for scope in document.scopes:
@@ -100,7 +99,7 @@ class PageReader:
         return read_lines(self._document(file), read_frame)
 
     def _document(self, file: str) -> Document:
-        document = Document(self._mirror.read(file), _ROOT + quote(file))
+        document = Document(self._mirror.read(file), MIRROR_BASE + quote(file))
         for selector in self._ignore:
             _remove(document, selector)
         for _ in range(_CONTROL_DEPTH if self._ignore else 0):
@@ -124,7 +123,7 @@ class PageReader:
 
 
 def _file_of(url: str) -> str:
-    return unquote(urls.without_fragment(url).removeprefix(_ROOT)) if url.startswith(_ROOT) else ""
+    return unquote(urls.without_fragment(url).removeprefix(MIRROR_BASE)) if url.startswith(MIRROR_BASE) else ""
 
 
 def _remove(document: Document, selector: str) -> None:

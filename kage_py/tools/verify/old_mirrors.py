@@ -12,12 +12,11 @@ from kage_py import urls
 from kage_py.errors import StoreError, UrlError
 from kage_py.guards.unsafe_links import action, verb_in
 from kage_py.mirror.manifest import Manifest, is_inside
+from kage_py.mirror.names import MIRROR_BASE
 from kage_py.records import Kind
 from kage_py.records.visit import ParsedPage
 from kage_py.rewrite.discover import discover_html
 from kage_py.store.store import DATABASE, read_store, state_folder
-
-_ROOT = "http://mirror.invalid/"  # gives the mirror's relative links a web address, which is never requested
 
 
 def pages_of_old_mirror(mirror: Path, manifest: Manifest) -> Iterator[ParsedPage]:
@@ -49,12 +48,14 @@ def _with_tokens(page: ParsedPage) -> ParsedPage:
 
 def _as_written(mirror: Path, manifest: Manifest) -> Iterator[ParsedPage]:
     live = {entry["file"]: entry["url"] for entry in manifest if entry["kind"] == Kind.PAGE}
-    keys = {urls.crawl_key(_ROOT + quote(file)): urls.crawl_key(url) for file, url in live.items() if urls.is_web(url)}
+    keys = {
+        urls.crawl_key(MIRROR_BASE + quote(file)): urls.crawl_key(url) for file, url in live.items() if urls.is_web(url)
+    }
     # Here a token is gone without a trace, so a verb with a query has to count as one.
     commands = {key: verb for key in keys.values() if urlsplit(key).query and (verb := verb_in(key))}
-    yield ParsedPage(_ROOT, actions=commands)
+    yield ParsedPage(MIRROR_BASE, actions=commands)
     for file in (each for each in live if is_inside(mirror, each)):
         with suppress(UrlError, OSError):
-            page = discover_html((mirror / file).read_text("utf-8", "replace"), _ROOT + quote(file), "utf-8")
+            page = discover_html((mirror / file).read_text("utf-8", "replace"), MIRROR_BASE + quote(file), "utf-8")
             page.actions = {keys.get(key, key): found for key, found in page.actions.items()}
             yield page
