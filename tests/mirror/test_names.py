@@ -70,7 +70,7 @@ def test_generated_urls_get_distinct_files(serve, clone, found):
     paths = {"/" + urls.without_fragment(url).removeprefix("http://h/") for url in found} - {"/"}
     server = serve({"/": links(*("{origin}" + path for path in sorted(paths)))})
     server.routes["*"] = lambda request: reply(html(request.raw_path.encode().hex()))(request)
-    mirror = clone(server.url)
+    mirror = clone(server.url, keep_views=True)
     files = [folded(entry["file"]) for entry in mirror.entries]
     keys = {urls.crawl_key(server.url + path) for path in {"/", *paths}}
     assert len(set(files)) == len(files)
