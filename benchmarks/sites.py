@@ -1,5 +1,6 @@
 """The sites that race.py clones. Each is built once from packages of Debian, PyPI or npm, into build/benchmarks/."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -90,6 +91,8 @@ def vitepress(folder: Path) -> Path:
 def docsify(folder: Path) -> Path:
     names = markdown(folder, site := folder / "site")
     shutil.copytree(npm(folder, "docsify@4.13") / "docsify/lib", site / "lib")
+    for page in site.rglob("*.md"):  # these links are written for other generators, and would lead nowhere
+        page.write_text(re.sub(r"\]\((?!http)[^)]*\)", "]", page.read_text()))
     shutil.copy(site / "index.md", site / "README.md")
     (site / "_sidebar.md").write_text("".join(f"- [{name}](/{name})\n" for name in names))
     (site / "index.html").write_text(DOCSIFY)
