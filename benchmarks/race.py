@@ -11,18 +11,16 @@ unshare --map-root-user --net sh -c 'ip link set lo up && python benchmarks/race
 import argparse
 import asyncio
 import json
-import multiprocessing
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from aiohttp import web
+from servers import running
 from sites import BUILDERS, built, pip
 
 from kage_py.render.executables import system_browsers
@@ -42,17 +40,6 @@ def serve(listener: socket.socket, root: Path, latency: float) -> None:
     app = web.Application()
     app.router.add_get("/{path:.*}", answer)
     web.run_app(app, sock=listener, print=None, access_log=None)
-
-
-@contextmanager
-def serving(root: Path, latency: float) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = multiprocessing.Process(target=serve, args=(listener, root, latency))
-        server.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.kill()
 
 
 def seconds_of(*command: str | Path, given: str = "") -> float:
@@ -109,7 +96,7 @@ def main() -> None:
     peers_python()
     for name, root in {} if arguments.build else roots.items():
         race, runs = race_downloaders if name in WITHOUT_BROWSER else race_browsers, []
-        with serving(root, arguments.latency / 1000) as url:
+        with running(serve, root, arguments.latency / 1000) as url:
             for _ in range(arguments.runs):
                 with TemporaryDirectory() as out:
                     runs.append(race(url, Path(out)))

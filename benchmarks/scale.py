@@ -7,16 +7,16 @@ python benchmarks/scale.py download 2000
 
 import argparse
 import asyncio
-import multiprocessing
 import socket
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 import psutil
 from aiohttp import web
+from servers import running
 
 LINKS_PER_PAGE = 10
 WORDS = "<p>" + "Some words to read, as a page would have. " * 40
@@ -61,17 +61,6 @@ def serve(listener: socket.socket, pages: int, megabytes: int) -> None:
     web.run_app(app, sock=listener, print=None, access_log=None)
 
 
-@contextmanager
-def site(pages: int, megabytes: int) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = multiprocessing.Process(target=serve, args=(listener, pages, megabytes))
-        server.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.kill()
-
-
 def measure(url: str, flags: list[str]) -> tuple[float, float, dict[str, float]]:
     """Seconds, the peak PSS of all processes in MB, and the CPU seconds of each kind of process."""
     peak, cpu = 0, {}
@@ -103,11 +92,11 @@ def main() -> None:
     arguments, flags = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
     for size in arguments.sizes:
         if arguments.work == "download":
-            with site(1, size) as url:
+            with running(serve, 1, size) as url:
                 seconds, peak, _ = measure(url, ["--max-file-size", "0", "--render", "never", *flags])
             print(f"{size} MB: {seconds:.1f} s, peak {peak:.0f} MB", flush=True)
         else:
-            with site(size, 0) as url:
+            with running(serve, size, 0) as url:
                 seconds, peak, cpu = measure(url, flags)
             costs = ", ".join(f"{kind} {1000 * used / size:.1f}" for kind, used in cpu.items())
             print(f"{size} pages: {seconds:.1f} s, {size / seconds:.1f} a second, peak {peak:.0f} MB")
