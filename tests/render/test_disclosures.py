@@ -1,7 +1,7 @@
 """Tabs, accordions and menus work in the copy, and the copy stays sealed."""
 
 import json
-from contextlib import contextmanager
+from functools import partial
 from html import escape
 
 import pytest
@@ -9,7 +9,7 @@ import pytest
 import kage_py
 from tests.support.mirror import Mirror
 from tests.support.server import html, links, png, reply, serving, slowly
-from tests.support.viewer import viewing
+from tests.support.viewer import reading_sealed, viewing
 
 pytestmark = pytest.mark.browser
 
@@ -122,14 +122,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def visit(site, browser):
-    @contextmanager
-    def open_copy(path):
-        with viewing(browser, site[1].file(path).as_uri()) as view:
-            view.page.set_default_timeout(5000)
-            yield view
-            assert not view.outside and not view.missing and not view.blocked
-
-    return open_copy
+    return partial(reading_sealed, browser, site[1])
 
 
 def after(view, *labels):

@@ -1,7 +1,7 @@
 """Controls that markup does not describe are found by what they do, and work in the copy. No press changes the site."""
 
 import json
-from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -9,7 +9,7 @@ from aiohttp import web
 import kage_py
 from tests.support.mirror import Mirror, tree
 from tests.support.server import html, links, png, reply, serving
-from tests.support.viewer import viewing
+from tests.support.viewer import reading_sealed
 
 pytestmark = pytest.mark.browser
 
@@ -212,14 +212,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def visit(site, browser):
-    @contextmanager
-    def open_copy(path, **settings):
-        with viewing(browser, site[1].file(path).as_uri(), **settings) as view:
-            view.page.set_default_timeout(5000)
-            yield view
-            assert not view.outside and not view.missing and not view.blocked
-
-    return open_copy
+    return partial(reading_sealed, browser, site[1])
 
 
 def after(view, *labels):

@@ -69,3 +69,12 @@ def differing_pixels(first, second):
         return max(first.width * first.height, second.width * second.height)
     red, green, blue = ImageChops.difference(first, second).split()
     return sum(ImageChops.lighter(ImageChops.lighter(red, green), blue).histogram()[32:])
+
+
+@contextmanager
+def reading_sealed(browser, mirror, path, **settings):
+    """Open a page of a mirror. Whatever is done there must load nothing that is outside, missing or forbidden."""
+    with viewing(browser, mirror.file(path).as_uri(), **settings) as view:
+        view.page.set_default_timeout(5000)
+        yield view
+        assert not view.outside and not view.missing and not view.blocked
