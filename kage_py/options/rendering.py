@@ -21,6 +21,9 @@ class Viewport(NamedTuple):
     height: int
 
 
+PHONE = Viewport(390, 844)  # controls are recorded at this width, and copies are compared at it
+
+
 @dataclass(frozen=True)
 class PageScript:
     source: str = field(repr=False)

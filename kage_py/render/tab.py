@@ -14,7 +14,7 @@ from kage_py import urls
 from kage_py.concurrency import BackgroundTasks
 from kage_py.errors import Failed
 from kage_py.options import Options
-from kage_py.options.rendering import Viewport
+from kage_py.options.rendering import PHONE, Viewport
 from kage_py.records.crawl import Move
 from kage_py.render.behaviours import HarmfulTimers, LivePage, check_user_steps, run_behaviours
 from kage_py.render.controls import Narrow
@@ -26,7 +26,6 @@ from kage_py.render.snapshot import expose_closed_roots
 
 _PAGES_PER_TAB = 100  # the renderer process and Playwright both grow with each page that a tab shows
 _PAGES_PER_COLLECTION = 20  # a renderer would keep the garbage of hundreds of pages, and a new tab costs far more
-_PHONE_WIDTH = 390
 _ANSWER_SECONDS = 3.0
 _READING_SECONDS = 30.0
 _FEW_REQUESTS = 50
@@ -220,7 +219,7 @@ class Tab:
 
     async def _narrow(self) -> None:
         self._is_narrow = True
-        await _set_page_size(self._session, self._options.viewport._replace(width=_PHONE_WIDTH))
+        await _set_page_size(self._session, self._options.viewport._replace(width=PHONE.width))
 
     async def _widen(self) -> None:
         if self._is_narrow:

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 from kage_py.errors import UsageError
 from kage_py.options.declare import one_line, parse_given, switch, whole
+from kage_py.options.rendering import PHONE
 
 T = TypeVar("T")
-DESKTOP_AND_PHONE = (1280, 390)
+DESKTOP_AND_PHONE = (1280, PHONE.width)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from kage_py.errors import UrlError
 from kage_py.mirror.manifest import Manifest
-from kage_py.options.rendering import Viewport
+from kage_py.options.rendering import PHONE, Viewport
 from kage_py.quantities import count
 from kage_py.render.observation import Observation, Viewer
 from kage_py.tools.verify.disk import DiskVerifier
 from kage_py.tools.verify.live import LiveSite, open_live_site
-from kage_py.tools.verify.phone import PHONE, needs_comparing, phone_faults
+from kage_py.tools.verify.phone import needs_comparing, phone_faults
 from kage_py.tools.verify.report import Check, Fault
 from kage_py.tools.visual.page_diff import PageDiff
 from kage_py.tools.visual.pixels import ScreenshotPair

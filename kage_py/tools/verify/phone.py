@@ -6,12 +6,11 @@ not compared word for word: the copy fails only where a reader loses something.
 
 from collections.abc import Iterator
 
-from kage_py.options.rendering import Viewport
+from kage_py.options.rendering import PHONE
 from kage_py.render.observation import Observation
 from kage_py.tools.visual.page_diff import concealed_only_in, describe_invisible
 from kage_py.tools.visual.words import PageWords, count_words
 
-PHONE = Viewport(390, 844)
 _SLACK = 20  # pixels of sideways scrolling that nobody minds
 _FEW_WORDS = 5  # a title may be shortened, and a button may have another label
 _MOST_ABSENT = 0.2  # of the live page's words
