@@ -61,19 +61,24 @@ async def record_controls(
 
 async def _record(live: LivePage, narrow: Narrow, recording: _Recording) -> None:
     """Let the page's side work, and do what it asks between two steps."""
-    monitor, gate = live.network.monitor, live.network.start_pressing()
+    network = live.network
+    monitor, gate = network.monitor, network.start_pressing()
     for frame in live.page.frames[1:]:
         with suppress(Error):  # a frame may be removed at any moment
             await (call(frame, "silence") if frame.url else asyncio.sleep(0))
     milliseconds = live.seconds_left * 1000 * _WORKING_SHARE
     while True:
         request_count = monitor.request_count
-        answer = await call(live.page.main_frame, "interact", milliseconds, gate.held_count)
+        answer = await call(live.page.main_frame, "interact", milliseconds, gate.held_count, network.scripts.may_import)
         if answer["report"]:
             recording.add(answer["report"])
         match answer["request"]:
-            case "allow reads" | "forbid reads" as request:
-                gate.may_read = request == "allow reads"
+            case "allow reads":
+                if not monitor.is_quiet_since(request_count):
+                    await live.settle()  # or a picture that an earlier press asked for would be let through
+                gate.may_read = True
+            case "forbid reads":
+                gate.may_read = False
             case "check" if monitor.is_quiet_since(request_count):
                 pass
             case "check" | "wait":

@@ -21,6 +21,7 @@ _INIT_SCRIPTS = {
         "activity",
         "silence",
         "fetch_options",
+        "prefetch",
         "clock",
         "reads",
         "settle",

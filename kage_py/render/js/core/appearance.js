@@ -7,13 +7,16 @@ const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
 const LOADING = /\b(?:loading|please wait)\b|^\S+( \S+)?(?:…|\.\.\.)$/i;
 
 const rectOf = Function.prototype.call.bind(Element.prototype.getBoundingClientRect);
-const childrenOf = kage.getter(Node, "childNodes");
+const firstChildOf = kage.getter(Node, "firstChild");
+const nextSiblingOf = kage.getter(Node, "nextSibling");
 const overlap = (a, b) => ({ left: Math.max(a.left, b.left), top: Math.max(a.top, b.top), right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) });
+const SEEN = { opacityProperty: true, visibilityProperty: true };
 const isEmpty = ({ left, top, right, bottom }) => right - left < SLIVER || bottom - top < SLIVER;
 
 // Knows which part of each element is cut off. It is valid until the page changes.
 class Clipping {
   #inside = new Map();
+  scrollX = scrollX;
   #page = { left: -scrollX, top: -scrollY, right: Math.max(innerWidth, document.documentElement.scrollWidth - scrollX), bottom: Infinity };
 
   visiblePart(element, style = getComputedStyle(element)) {
@@ -42,23 +45,31 @@ class Clipping {
   }
 }
 
-function pictureOf(element) {
-  if (element.localName === "svg") return `${element.childElementCount} ${element.firstElementChild?.outerHTML.slice(0, 80)}`;
-  const isPicture = /^(img|video|iframe|canvas)$/.test(element.localName);
-  return isPicture ? `${element.localName} ${element.getAttribute("src") ?? element.getAttribute("srcset")}` : element.style?.backgroundImage;
+function pictureOf(element, name) {
+  if (name === "svg") return `${element.childElementCount} ${element.firstElementChild?.outerHTML.slice(0, 80)}`;
+  const isPicture = name === "img" || name === "video" || name === "iframe" || name === "canvas";
+  return isPicture ? `${name} ${element.getAttribute("src") ?? element.getAttribute("srcset")}` : element.hasAttribute("style") && element.style?.backgroundImage;
 }
 
 // `content` is the same wherever the item is, and `key` only if it also looks the same.
-function describe(element, text, clipping) {
-  const picture = pictureOf(element);
-  if (!(text || picture) || !element.checkVisibility({ opacityProperty: true, visibilityProperty: true })) return undefined;
+function describe(element, text, content, isInControl, clipping) {
   const style = getComputedStyle(element);
   const part = clipping.visiblePart(element, style);
   if (isEmpty(part)) return undefined;
-  const content = text || picture;
   const height = text ? Math.round((part.bottom - part.top) / 20) : 0;
-  const colour = element.closest("a,button") ? "" : style.color; // theirs changes with the focus
-  return { element, text, content, height, key: `${content}|${height}|${Math.round((part.left + scrollX) / 10)}|${colour}` };
+  const colour = isInControl ? "" : style.color; // theirs changes with the focus
+  return { element, text, content, height, key: `${content}|${height}|${Math.round((part.left + clipping.scrollX) / 10)}|${colour}` };
+}
+
+// Adds the child elements of `parent` to `children`, and returns the text between them.
+function readChildren(parent, children) {
+  let text = "";
+  for (let node = firstChildOf(parent); node; node = nextSiblingOf(node)) {
+    const type = node.nodeType;
+    if (type === Node.TEXT_NODE) text += node.data;
+    else if (type === Node.ELEMENT_NODE) children.push(node);
+  }
+  return text;
 }
 
 const without = (items, others, name) => {
@@ -67,20 +78,27 @@ const without = (items, others, name) => {
 };
 
 kage.appearance = {
-  // The items that can be seen in and below `roots`, in document order.
-  of(roots, isLeftOut = () => false) {
+  // The items that can be seen in and below `roots`, in document order. `mostIn` limits the elements of one root.
+  of(roots, { isLeftOut = () => false, mostIn = () => MOST_ELEMENTS } = {}) {
     const [items, visited, clipping] = [[], new Set(), new Clipping()];
-    const visit = (element) => {
-      if (visited.has(element) || visited.size > MOST_ELEMENTS || isLeftOut(element)) return;
+    let limit;
+    const visit = (element, isInControl) => {
+      if (visited.size > limit || visited.has(element) || isLeftOut(element)) return;
       visited.add(element);
-      if (!element.checkVisibility() && getComputedStyle(element).display !== "contents") return;
-      const nodes = element.localName === "svg" ? [] : [...(childrenOf(element) ?? []), ...(kage.shadowOf(element)?.childNodes ?? [])];
-      const text = nodes.map((node) => (node.nodeType === Node.TEXT_NODE ? node.data : "")).join("").trim();
-      const item = describe(element, text, clipping);
+      const isSeen = element.checkVisibility(SEEN);
+      if (!isSeen && !element.checkVisibility() && getComputedStyle(element).display !== "contents") return;
+      const [name, shadow, children] = [element.localName, kage.shadowOf(element), []];
+      const text = name === "svg" ? "" : (readChildren(element, children) + (shadow ? readChildren(shadow, children) : "")).trim();
+      const content = isSeen && (text || pictureOf(element, name));
+      const isControl = isInControl || name === "a" || name === "button";
+      const item = content && describe(element, text, content, isControl, clipping);
       if (item) items.push(item);
-      for (const node of nodes) if (node.nodeType === Node.ELEMENT_NODE) visit(node);
+      for (const child of children) visit(child, isControl);
     };
-    roots.forEach(visit);
+    for (const root of roots) {
+      limit = Math.min(visited.size + mostIn(root), MOST_ELEMENTS);
+      visit(root, Boolean(root.closest("a,button")));
+    }
     return items;
   },
 

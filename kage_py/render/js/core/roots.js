@@ -2,6 +2,8 @@
 
 const closedRoots = new WeakMap();
 const watchers = [];
+let hasMadeRoots = false;
+let isFlat = false; // the parsed document has been searched, and has no shadow root
 
 kage.shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 
@@ -10,20 +12,32 @@ kage.onRoot = (watch) => {
   watch(document);
 };
 
+const expectRoots = () => ([hasMadeRoots, isFlat] = [true, false]);
+kage.after(Element.prototype, "setHTMLUnsafe", expectRoots);
+kage.after(Document, "parseHTMLUnsafe", expectRoots);
+
 // Also called by the crawler, for closed roots that the parser made.
 kage.addRoot = (root) => {
+  expectRoots();
   closedRoots.set(root.host, root);
   for (const watch of watchers) watch(root);
 };
 
 kage.after(Element.prototype, "attachShadow", (_host, _args, root) => kage.addRoot(root));
 
-kage.roots = (root = document, found = []) => {
+function search(root, found) {
   found.push(root);
   for (const element of root.querySelectorAll("*")) {
     const shadow = kage.shadowOf(element);
-    if (shadow) kage.roots(shadow, found);
+    if (shadow) search(shadow, found);
   }
+  return found;
+}
+
+kage.roots = (root = document) => {
+  if (isFlat) return [root];
+  const found = search(root, []);
+  isFlat = root === document && found.length === 1 && !hasMadeRoots && document.readyState === "complete";
   return found;
 };
 

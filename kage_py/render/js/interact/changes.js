@@ -131,7 +131,7 @@ kage.changes = {
   },
 
   markRestless: () => changed.forEach((node) => node.matches?.("html,body") || restless.add(node)),
-  isRestless: (element) => restless.has(element),
+  restless,
 
   showLoading: () => changedElements().some((each) => each.ariaBusy === "true") || shownTexts(changedElements()).some(kage.appearance.saysLoading),
   showText: (control) => shownTexts(changedElements().filter((each) => !each.contains(control) && !each.matches("button,a,[role=tab]"))).length > 0,

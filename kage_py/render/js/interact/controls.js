@@ -80,21 +80,49 @@ function kindOf(element, around) {
 const PLAIN_LINK = "a[href]:not([href^='#'],[href=''],[href^=' '],[href^='javascript:' i])";
 const MARKED = `${TICKS},select,${DECLARED},:is(${BUTTONS}):not(a:not([role],[data-toggle],[data-bs-toggle])),a[href]:not(${PLAIN_LINK})`;
 const HANDLED = [...CLICKS, ...HOVERS].map((type) => `[on${type}]`).join();
-const NO_TEXT = ":not(a,a *,code *,pre *,svg *)";
+const MAY_BE_MARKED = new Set(["a", "button", "input", "select", "summary"]);
+const MARKS = /^(?:role$|aria-|data-(?:bs-)?toggle$|on)/;
+const TEXT = new Set(["a", "code", "pre", "svg"]); // what is inside these is a control only if its markup says so
+const firstChildOf = kage.getter(Element, "firstElementChild");
+const nextSiblingOf = kage.getter(Element, "nextElementSibling");
+const attributesOf = Function.prototype.call.bind(Element.prototype.getAttributeNames);
+
+function isMarked(element, name) {
+  if (!MAY_BE_MARKED.has(name) && !attributesOf(element).some((each) => MARKS.test(each))) return false;
+  return matches(element, HANDLED) || (matches(element, MARKED) && !isLink(element));
+}
 
 // Most elements of a long page are text and links. This finds the few that are worth a closer look, with their ancestors.
 function candidatesIn(root) {
-  const select = (selector) => trees.flatMap((tree) => [...tree.querySelectorAll(selector)]);
-  const [trees, listening] = [kage.treesIn(root), listeners.targetsOf(...CLICKS, ...HOVERS).filter((each) => each instanceof Element)];
   const lines = new Set([root]);
   const add = (element) => {
     for (let each = element; each && !lines.has(each); each = kage.parentOf(each)) lines.add(each);
   };
-  [...listening, ...select(HANDLED), ...select(MARKED).filter((each) => !isLink(each))].forEach(add);
-  select(`:is(${MENUS}) ${NO_TEXT}`).filter((each) => each.matches("li:has(> * + *)") || hasHandler(each, ...HOVER_HANDLERS)).forEach(add);
+  const unmarked = [];
+  const visit = (parent, isInText, isInMenu) => {
+    for (let element = parent instanceof ShadowRoot ? parent.firstElementChild : firstChildOf(parent); element; element = nextSiblingOf(element)) {
+      const name = element.localName;
+      const isPlain = !isInText && name !== "a";
+      if (isMarked(element, name)) add(element);
+      else if (isPlain && isInMenu && ((name === "li" && element.childElementCount > 1) || hasHandler(element, ...HOVER_HANDLERS))) add(element);
+      else if (isPlain || (name === "a" && !element.hasAttribute("href"))) unmarked.push(element);
+      if (firstChildOf(element)) visit(element, isInText || TEXT.has(name), isInMenu || menus.has(element));
+    }
+  };
+  const trees = kage.treesIn(root);
+  const menus = new Set(trees.flatMap((tree) => [...tree.querySelectorAll(MENUS)]));
+  for (const tree of trees) visit(tree, tree === root && Boolean(root.closest([...TEXT].join())), tree === root && Boolean(root.closest(MENUS)));
+  listeners.targetsOf(...CLICKS, ...HOVERS).filter((each) => each instanceof Element).forEach(add);
   const isDelegated = [window, document, ...lines, ...kage.ancestry(root)].some((each) => listeners.has(each, ...CLICKS));
-  if (isDelegated) select(`${NO_TEXT},a:not([href])`).filter(points).forEach(add);
+  if (isDelegated) unmarked.filter(points).forEach(add);
   return lines;
+}
+
+// The page is often searched twice in one state: for a widget's own controls, and for those that it has revealed.
+let latest = {};
+function candidatesNowIn(root) {
+  if (latest.root !== root || latest.moment !== kage.moment()) latest = { root, moment: kage.moment(), candidates: candidatesIn(root) };
+  return latest.candidates;
 }
 
 function collect(element, around, found) {
@@ -163,7 +191,7 @@ kage.hasScripts = () =>
 function find(root = document.documentElement) {
   const found = [];
   const above = [window, document, ...kage.ancestry(root)].reduce((around, each) => hearing(each, around), {});
-  collect(root, { ...above, isInMenu: Boolean(root.closest(MENUS)), candidates: candidatesIn(root) }, found);
+  collect(root, { ...above, isInMenu: Boolean(root.closest(MENUS)), candidates: candidatesNowIn(root) }, found);
   const isInReach = appearance.reach();
   const isUsable = (element) => isInReach(element) && getComputedStyle(element).pointerEvents !== "none";
   const usable = found.filter(({ element, kind }) => (kind === "hover" || mayPress(element)) && [element, ...(element.labels ?? [])].some(isUsable));

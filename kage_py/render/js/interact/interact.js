@@ -124,8 +124,8 @@ async function report() {
 }
 
 // The crawler calls this until the request is "done". `held` is how many of the page's requests it is holding back.
-kage.interact = async (ms, held) => {
-  kage.activity.held = held;
+kage.interact = async (ms, held, mayImport) => {
+  Object.assign(kage.activity, { held, mayImport });
   const request = await kage.runUntilAsked(() => recordAll(ms));
   return { request, report: request === "done" || kage.real.now() - reported > REPORT_EVERY ? await report() : null };
 };

@@ -36,7 +36,7 @@ kage.narrow = {
     const tracks = new Set([...document.querySelectorAll("[style*=translate]"), ...dragged.flatMap((each) => [each, ...each.children])]);
     for (const track of tracks) {
       const box = model.of(track.parentElement);
-      if (!box?.attributes || changes.isRestless(track) || !isTrack(track) || kage.widgets.movers([track]).length) continue;
+      if (!box?.attributes || changes.restless.has(track) || !isTrack(track) || kage.widgets.movers([track]).length) continue;
       recording.patch(box, "style", `${box.attributes.get("style") ?? ""};overflow-x:auto!important;scrollbar-width:thin`);
     }
   },

@@ -3,16 +3,23 @@
 
 const REACTION = 600; // ms of page time for its loops to react
 const LONGEST_TIMER = 1500; // a longer one turns a slide show or hides a message again, and is no part of the answer
+const LONGEST_SILENCE = 1000; // ms; the crawler collects the recording whenever it is asked something
 
 const { activity, changes } = kage;
 let current = {}; // the outcome of the action under way
-let isReading;
+let actions = 0;
+let isReading = false;
 let answerCrawler;
 let resume;
+let lastAsked = kage.real.now();
+
+// The same for as long as nothing has been done to the page, and it has done nothing.
+kage.moment = () => actions + activity.changes;
 
 kage.ask = (request) =>
   kage.promise((done) => {
     resume = done;
+    lastAsked = kage.real.now();
     answerCrawler(request);
   });
 
@@ -25,14 +32,16 @@ kage.runUntilAsked = (work) =>
     else work().then(() => answerCrawler("done"), (error) => kage.onFailure(error));
   });
 
-// Only the crawler sees every request, such as an import(), so it has the last word.
+// Only the crawler sees an import(), so it has the last word wherever a script has one.
 async function settle(action) {
   const { changes: count, requests } = activity;
   kage.wake(REACTION);
+  actions++;
   action();
   await kage.isIdle();
   const isUntouched = activity.changes === count && !kage.clock.hasWork() && !kage.hasJobs();
-  await kage.ask(activity.requests === requests && (isUntouched || (await kage.settle(1))) ? "check" : "wait");
+  if (activity.requests !== requests || !(isUntouched || (await kage.settle(1)))) await kage.ask("wait");
+  else if (activity.mayImport || kage.real.now() - lastAsked > LONGEST_SILENCE) await kage.ask("check");
   const loading = isUntouched ? [] : [...document.querySelectorAll("img:not([loading=lazy i])")].filter((image) => !image.complete);
   for (const image of loading) image.decode().catch(() => {}); // which settling waits for
   if (loading.length) await kage.ask("wait");

@@ -3,40 +3,56 @@
 // Each new state is recorded as the steps from the one before it, with the state that each control leads to from there.
 
 const LARGEST_STAGE = 1200; // elements around a control that we look at, apart from those that it changes
+const LARGEST_OUTSIDE = 500; // elements that we look at in each of those
 const MOST_STATES = 300;
 const FEW_STATES = 13; // more must bring more than a new heading each, or a calendar would never end
 const LONGEST_LABEL = 30;
 const FORWARD = "→";
 const BACK = "←";
-const MESSAGES = "[role=alert],[role=status]";
+const MESSAGES = new Set(["alert", "status"]);
 const COUNTER = /^\D{0,12}\d[\d.,]*\D{0,12}$/;
 
 const { model, changes, controls, recording, gestures, appearance } = kage;
 const recorded = [];
+const knownPatterns = new Set(); // of the widgets so far: the label, and the tags and classes from the control up to the scope
 
 const byAmount = ({ content, height }) => `${content}|${height}`;
 const byLooks = ({ key }) => key;
 const isStep = (key) => key === FORWARD || key === BACK;
 const keyOf = ({ direction, label }) => [BACK, label, FORWARD][direction + 1];
 const isInside = (element, outer) => kage.ancestry(element).includes(outer);
+const isLeftOut = (element) => changes.restless.has(element) || MESSAGES.has(element.getAttribute("role"));
 const pressEscape = () => kage.act(gestures.escape, document.activeElement ?? document.body);
 
 // The part of the page around a control, and whatever else its presses have changed.
 class Stage {
   touched = new Set();
 
-  constructor(element) {
+  // A widget that repeats, as a button on each code block does, needs a large stage only the first time.
+  constructor({ entry, label }) {
+    this.line = kage.ancestry(entry.node);
+    let pattern = label;
+    this.patterns = this.line.map((each) => (pattern += ` < ${each.localName}.${each.getAttribute("class")}`));
+    const repeated = this.line[this.patterns.findIndex((each) => knownPatterns.has(each))];
     const isSmall = (each) => each !== document.documentElement && each.getElementsByTagName("*").length <= LARGEST_STAGE;
-    this.entry = model.of(kage.ancestry(element).findLast(isSmall) ?? element);
+    this.entry = model.of(repeated ?? this.line.findLast(isSmall) ?? entry.node);
+  }
+
+  // `scope` holds the control and all that its first press changed.
+  noteScope(scope) {
+    const isLocal = this.entry.node.contains(scope) && [...this.touched].every((each) => isInside(each, scope));
+    if (isLocal && this.line.includes(scope)) knownPatterns.add(this.patterns[this.line.indexOf(scope)]);
   }
 
   look() {
+    if (this.latest?.moment === kage.moment()) return this.latest;
     const { node } = this.entry;
     const outside = [...this.touched].filter((each) => each.isConnected && !isInside(node, each));
-    const items = appearance.of([node, ...outside], (element) => changes.isRestless(element) || element.matches(MESSAGES));
+    const items = appearance.of([node, ...outside], { isLeftOut, mostIn: (root) => (root === node ? Infinity : LARGEST_OUTSIDE) });
     // A class of the page's root may show something that is out of our sight.
     const rootClasses = node === document.body ? "" : `${document.documentElement.className}|${document.body.className}`;
-    return { items, rootClasses, signature: [rootClasses, ...items.map(byLooks)].join("\n") };
+    this.latest = { items, rootClasses, signature: [rootClasses, ...items.map(byLooks)].join("\n"), moment: kage.moment() };
+    return this.latest;
   }
 }
 
@@ -61,7 +77,7 @@ class Widget {
 
   // A deck has no first control but `turn`, the gesture of the key that shows its next slide.
   constructor(first, level, turn) {
-    Object.assign(this, { first, level, turn, stage: new Stage(first.entry.node) });
+    Object.assign(this, { first, level, turn, stage: new Stage(first) });
     this.isStepper = Boolean(first.direction) || first.isPager || first.isInRow;
   }
 
@@ -80,6 +96,7 @@ class Widget {
     if (!isWorthKeeping(before, after, first)) return this.recordSideEffect(outcome);
 
     this.addSavedState(before, after);
+    this.stage.noteScope(this.scope.node);
     if (popup && !appearance.reach()(first.entry.node)) this.shareDismissal(popup);
     await this.arrive(first, after, before);
     await this.tryAll();
