@@ -14,7 +14,7 @@ from kage_py.records.http import Priority, moment
 
 log = logging.getLogger(__name__)
 
-_BULK_SHARE = 0.75  # pictures and downloads leave room for what a page is waiting on
+_BULK_SHARE = 0.85  # pictures and downloads leave room for what a page is waiting on
 # Only this many requests of lower priority may queue for a connection, so one that a tab awaits has few ahead of it.
 _QUEUE_SLOTS = 2
 _LONGEST_PAUSE = 300.0
@@ -68,7 +68,7 @@ class HostLimiter:
         self._users = 0
         self._connections = asyncio.Semaphore(connections)
         self._queue_slots = asyncio.Semaphore(_QUEUE_SLOTS)
-        self._bulk = asyncio.Semaphore(math.ceil(connections * _BULK_SHARE))
+        self._bulk = asyncio.Semaphore(round(connections * _BULK_SHARE))
 
     @property
     def is_idle(self) -> bool:
