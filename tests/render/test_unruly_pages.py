@@ -77,6 +77,15 @@ def test_no_window_opens_and_no_form_or_beacon_is_sent(crawl):
     assert [path for path in crawl[0].paths if "secret" in path] == []
 
 
+def test_a_script_that_waits_for_its_prefetch_goes_on_and_nothing_is_fetched(serve, clone):
+    script = """const link = Object.assign(document.createElement('link'), {rel: 'prefetch', href: '/next.js'});
+        link.onload = () => document.body.append('went ' + 'on'); document.head.append(link)"""
+    site = serve({"/": html("words", script=script), "/next.js": reply("1", "text/javascript")})
+    text = clone(site.url).text("/")
+    assert "went on" in text and "prefetch" not in text
+    assert "/next.js" not in site.paths
+
+
 def test_scripts_read_cookies_that_the_server_set_on_an_earlier_page(serve, clone):
     home = reply(links("/next"), Set_Cookie="theme=dark")
     mirror = clone(serve({"/": home, "/next": html(script="document.body.append(document.cookie)")}).url)

@@ -170,6 +170,17 @@ PAGES = {
         " { if (text?.textContent == 'long') text.textContent = 'long story' };"
         "document.onchange = ({target}) => price.textContent = target.checked ? '100 coins' : '10 coins'",
     ),
+    "/repeated": html(
+        "".join(f"<div class=card><p hidden>{word} tree</p><button>Unfold</button></div>" for word in WORDS)
+        + "<p id=out></p>",
+        script="for (const b of document.querySelectorAll('button')) b.onclick = () => {"
+        "const text = b.previousSibling; text.hidden = !text.hidden;"
+        "if (text.textContent.startsWith('cedar')) out.textContent = text.hidden ? '' : 'an evergreen' }",
+    ),
+    "/imported": html(
+        "<button id=b>Terms</button><p id=out></p>",
+        script="b.onclick = async () => out.textContent = out.textContent ? '' : (await import('/terms.js')).default",
+    ),
     "/confirm": html(
         "<button id=b>Close ticket</button><p id=out>",
         script="b.onclick = () => out.innerHTML = 'Really? <a href=/behind/row>Yes</a>'",
@@ -187,6 +198,7 @@ PAGES = {
 }
 OTHERS = {f"/behind/{name}": html(f"behind {name}") for name in ("row", "window", "1999", "hover", "phone", "page5")}
 OTHERS |= {f"/{name}.png": png(name) for name in ("red", "green", "blue")}
+OTHERS |= {"/terms.js": reply("export default 'be kind'", "text/javascript")}
 OTHERS |= {"/router/a": PAGES["/router"], "/router/b": PAGES["/router"], "/": links(*PAGES)}
 
 
@@ -357,6 +369,18 @@ def test_idle_buttons_do_not_hide_a_working_one_and_a_delegated_switch_works(vis
         view.page.get_by_text("Read more").last.click()
         text = after(view, "Yearly")
     assert "long story" in text and "100 coins" in text
+
+
+def test_each_of_a_repeated_widget_works_also_outside_its_own_box(visit):
+    with visit("/repeated") as view:
+        for button in view.page.get_by_text("Unfold").all():
+            button.click()
+        assert all(f"{word} tree" in view.text for word in WORDS) and "an evergreen" in view.text
+
+
+def test_press_that_imports_a_module_is_waited_for(visit):
+    with visit("/imported") as view:
+        assert "be kind" in after(view, "Terms")
 
 
 def test_controls_that_are_not_recorded_are_named(site):
