@@ -28,6 +28,11 @@ class PageLinks:
     names: dict[str, bool] = field(default_factory=dict)  # and whether a browser looks there
 
 
+def read_pages(pages: Iterable[tuple[Resource, Sequence[Resource]]]) -> dict[str, PageLinks]:
+    """Each comes with its frames."""
+    return {page.key: read_page(page, frames) for page, frames in pages}
+
+
 def read_page(page: Resource, frames: Sequence[Resource]) -> PageLinks:
     links = PageLinks()
     for resource in (page, *frames):
@@ -96,11 +101,10 @@ def _names(document: Document) -> dict[str, bool]:
 
 
 _SCHEMA = (
-    """CREATE TABLE targets (kind TEXT, key TEXT, url TEXT, host TEXT, standing TEXT, reason TEXT, detail TEXT,
+    """CREATE TEMP TABLE targets (kind TEXT, key TEXT, url TEXT, host TEXT, standing TEXT, reason TEXT, detail TEXT,
     cause INTEGER, PRIMARY KEY (kind, key)) WITHOUT ROWID""",
-    """CREATE TABLE mentions (kind TEXT, key TEXT, anchor TEXT, page TEXT,
-    PRIMARY KEY (kind, key, anchor, page)) WITHOUT ROWID""",
-    "CREATE TABLE places (page TEXT, name TEXT, is_reached INTEGER, PRIMARY KEY (page, name)) WITHOUT ROWID",
+    "CREATE TEMP TABLE mentions (kind TEXT, key TEXT, anchor TEXT, page TEXT)",
+    "CREATE TEMP TABLE places (page TEXT, name TEXT, is_reached INTEGER, PRIMARY KEY (page, name)) WITHOUT ROWID",
 )
 
 
@@ -117,13 +121,17 @@ class LinkGraph:
             ((*target, url, url.partition("//")[2].partition("/")[0]) for target, url in targets.items()),
         )
         rows = ((*target, page) for target in targets)
-        self._database.run_many("INSERT OR IGNORE INTO mentions VALUES (?, ?, '', ?)", rows)
+        self._database.run_many("INSERT INTO mentions VALUES (?, ?, '', ?)", rows)
 
     def add_anchors(self, page: str, anchors: Iterable[tuple[str, str]], names: Mapping[str, bool]) -> None:
         """The anchors that the page links to, and the names that it offers."""
         rows = ((*anchor, page) for anchor in anchors)
-        self._database.run_many("INSERT OR IGNORE INTO mentions VALUES ('anchor', ?, ?, ?)", rows)
+        self._database.run_many("INSERT INTO mentions VALUES ('anchor', ?, ?, ?)", rows)
         self._database.run_many("INSERT INTO places VALUES (?, ?, ?)", ((page, *name) for name in names.items()))
+
+    def index(self) -> None:
+        """Call when all pages are added. Sorting once costs a fraction of keeping the mentions in order."""
+        self._database.run("CREATE INDEX mentions_target ON mentions (kind, key, anchor)")
 
     def set_verdict(self, kind: str, key: str, verdict: LinkVerdict) -> None:
         sql = "UPDATE targets SET standing = ?, reason = ?, detail = ?, cause = ? WHERE kind = ? AND key = ?"
@@ -152,7 +160,7 @@ class LinkGraph:
         return None if found is None else bool(found)
 
     def pages_with(self, kind: str, key: str, anchor: str = "") -> list[str]:
-        sql = "SELECT page FROM mentions WHERE kind = ? AND key = ? AND anchor = ? AND page != ''"
+        sql = "SELECT DISTINCT page FROM mentions WHERE kind = ? AND key = ? AND anchor = ? AND page != ''"
         return [page for (page,) in self._database.rows(sql, kind, key, anchor)]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from urllib.parse import unquote
 
 from kage_py import reasons, urls
@@ -19,12 +20,12 @@ from kage_py.policy.filters import UrlPatterns
 from kage_py.policy.link_status import WORKS, LinkStatus, LinkVerdict, error_of, judge
 from kage_py.policy.scope import Scope
 from kage_py.reasons import Cause
-from kage_py.records import Kind, Progress, State
+from kage_py.records import Kind, Progress, Resource, State
 from kage_py.store.database import Row
 from kage_py.store.store import Store
 from kage_py.summary.result import count_unfollowed
 from kage_py.summary.survey import QueueWatcher
-from kage_py.tools.check.link_graph import SCRIPTED, CrawlQueries, LinkGraph, read_page
+from kage_py.tools.check.link_graph import SCRIPTED, CrawlQueries, LinkGraph, read_pages
 from kage_py.tools.check.report import SCRIPT_ERRORS, Finding, LinkReport, Subject
 from kage_py.tools.check.scripts import ScriptFaults, is_refusal
 
@@ -34,6 +35,7 @@ _NOT_REACHED = LinkVerdict(LinkStatus.SKIPPED, "not reached within --max-time or
 
 _LARGEST_FILE = 2**18  # the head of a larger one shows that it exists
 _AT_ONCE = 8
+_PAGES_PER_CALL = 8
 
 
 class CrawlFindings:
@@ -189,8 +191,10 @@ class _LinkCheck:
         context.begin()
         faults = ScriptFaults(self._graph, context.secrets.hide)
         await context.crawler(QueueWatcher(self._store, report), on_faults=faults.note).run()
-        await for_each(self._read, self._crawled.pages(), _AT_ONCE)
+        pages = map(self._with_own_frames, self._crawled.pages())
+        await for_each(self._read, iter(lambda: list(islice(pages, _PAGES_PER_CALL)), []), _AT_ONCE)
         self._add_seeds_and_sitemaps()
+        self._graph.index()
         async with aclosing(context.prober(self._external)) as prober:
             await for_each(partial(self._decide, prober), self._graph.undecided(), _AT_ONCE)
         self._count_links()
@@ -204,16 +208,19 @@ class _LinkCheck:
         options, received = self._context.options, self._context.fetcher.throttle.received
         return 0 < options.max_time <= time.monotonic() - self._began or 0 < options.max_total_size <= received
 
-    async def _read(self, key: str) -> None:
+    def _with_own_frames(self, key: str) -> tuple[Resource, list[Resource]]:
         resources, scope = self._store.resources, self._context.scope
         page = resources.get(key, is_asset=False)
         assert page
         frames = resources.with_frames(page)[1:]
-        own_frames = [frame for frame in frames if urls.is_web(frame.base) and scope.has_host(frame.base)]
-        links = await self._context.pool.run(read_page, page, own_frames)
+        return page, [frame for frame in frames if urls.is_web(frame.base) and scope.has_host(frame.base)]
+
+    async def _read(self, pages: list[tuple[Resource, list[Resource]]]) -> None:
+        found = await self._context.pool.run(read_pages, pages)
         with self._store.database.transaction():
-            self._graph.add(key, links.targets)
-            self._graph.add_anchors(key, links.anchors, links.names)
+            for key, links in found.items():
+                self._graph.add(key, links.targets)
+                self._graph.add_anchors(key, links.anchors, links.names)
 
     def _add_seeds_and_sitemaps(self) -> None:
         """These may name what no page links to."""
