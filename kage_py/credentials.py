@@ -6,6 +6,7 @@ pages.
 
 import re
 import time
+from functools import lru_cache
 
 # Values.
 
@@ -148,6 +149,7 @@ def is_credential_name(name: str) -> bool:
     return bool(_CREDENTIAL_NAME.search(name))
 
 
+@lru_cache(maxsize=256)
 def is_credential_header(name: str) -> bool:
     """Narrower than `is_credential_name`: a replayed response needs such as Access-Control-Allow-Credentials."""
     return bool(_CREDENTIAL_HEADER.search(name))
@@ -209,6 +211,7 @@ def is_session_parameter(pair: str) -> bool:
     return bool(_SESSION_PARAMETER.fullmatch(pair))
 
 
+@lru_cache(maxsize=1024)
 def may_be_secret_parameter(pair: str) -> bool:
     """The widest test, for URLs that nobody will follow: in a message or a file's name."""
     name, _, value = pair.partition("=")

@@ -94,6 +94,16 @@ owns_process = ContextVar("owns_process", default=False)
 
 
 @contextmanager
+def hiding_module(name: str) -> Iterator[None]:
+    """Meanwhile its import fails. Only for the command, since a program that calls kage may want that module."""
+    with ExitStack() as stack:
+        if owns_process.get() and name not in sys.modules:
+            sys.modules[name] = None  # type: ignore[assignment]
+            stack.callback(sys.modules.pop, name)
+        yield
+
+
+@contextmanager
 def batch_scheduling() -> Iterator[None]:
     """Linux's batch policy for this thread and all that it starts, unless the user has chosen another policy.
 

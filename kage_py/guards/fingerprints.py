@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import filterfalse
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
@@ -152,7 +153,9 @@ def fingerprint_of(
         kind = BlockKind.CHALLENGE
     elif has_login_form and text and not offers_logout:
         kind = BlockKind.LOGIN
-    words = frozenset(filter(str.isalpha, set(text.split())) if is_long else _WORD.findall(text))  # split is faster
+    pieces = set(text.split())
+    others = () if is_long else _WORD.findall(" ".join(filterfalse(str.isalpha, pieces)))  # the pattern is slow
+    words = frozenset((*filter(str.isalpha, pieces), *others))
     own_words = frozenset(_WORD.findall(f"{url} {unquote(url)}".lower()))
     says_log_in = kind is BlockKind.LOGIN and bool(SAYS_LOG_IN.search(text))
     wording = 0 if kind is BlockKind.NONE else hash(tuple(word for word in text.split() if not _VARIES.search(word)))

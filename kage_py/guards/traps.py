@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
@@ -103,6 +104,7 @@ def _is_deeper(key: str, other: str) -> bool:
     return folder != above and folder.startswith(above)
 
 
+@lru_cache(maxsize=1024)
 def family(key: str) -> Family | None:
     """The URLs that share its path and its parameter names; None for a URL with nothing in it to vary."""
     _, _, host, rest = key.split("/", 3)

@@ -7,9 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from cryptography.hazmat.primitives.padding import PKCS7
-
 from kage_py.errors import Unavailable
 from kage_py.media.streams import UNREADABLE, Segment, Track, Variant
 from kage_py.records import Body
@@ -81,6 +78,9 @@ def _read(segment: Segment, files: Files) -> bytes:
 
 
 def _decrypted(data: bytes, key: bytes, iv: bytes) -> bytes:
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # slow to import, and seldom needed
+    from cryptography.hazmat.primitives.padding import PKCS7
+
     with suppress(ValueError):
         cipher, padding = Cipher(algorithms.AES128(key), modes.CBC(iv)).decryptor(), PKCS7(128).unpadder()
         return padding.update(cipher.update(data) + cipher.finalize()) + padding.finalize()

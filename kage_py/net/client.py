@@ -23,6 +23,8 @@ from kage_py.records import HTML_TYPES, Headers, Request
 from kage_py.records.http import DOCUMENT_LIMIT
 
 _IN_MEMORY = 2**20
+_STATUS_LINE = re.compile(r"HTTP/[\d.]+ +(\d{3})", re.IGNORECASE)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _EVENT_STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
 _STREAM_PAUSE = 0.3  # an event stream is cut when it pauses this long
 _STREAM_SPAN = 3.0  # or after this long
@@ -94,12 +96,12 @@ class _Receiver:
 
     def on_header(self, raw: bytes) -> int:
         line = raw.decode(errors="surrogateescape").rstrip("\r\n")
-        if match := re.match(r"HTTP/[\d.]+ +(\d{3})", line, re.IGNORECASE):
+        if match := _STATUS_LINE.match(line):
             self.response.status, self.response.status_line, self._fields = int(match[1]), line.strip(), []
         elif ":" in line:
             name, _, value = line.partition(":")
             # Stray bytes matter in a Location, where a browser escapes them.
-            value = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", value)
+            value = _STRAY_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", value)
             self._fields.append((name.strip().encode(errors="replace").decode(), value.strip()))
         elif not line and self.response.status >= 200:
             self.response.headers, self.response.head_at = Headers(self._fields), time.monotonic()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 from functools import cached_property, lru_cache
 from hashlib import file_digest, sha256
-from io import BufferedReader
+from io import FileIO
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
@@ -93,9 +93,9 @@ class Body:
             raise self._damaged("is cut short" if size < self.size else "does not match its checksum")
 
     @contextmanager
-    def _opened(self) -> Iterator[BufferedReader]:
+    def _opened(self) -> Iterator[FileIO]:
         try:
-            with self.path.open("rb") as file:
+            with self.path.open("rb", buffering=0) as file:
                 yield file
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.EIO):  # the others say nothing about the body
@@ -133,7 +133,7 @@ class Headers(tuple[tuple[str, str], ...]):
     def plus(self, more: Iterable[tuple[str, str]]) -> "Headers":
         """These fields, with `more` in place of any of the same name."""
         added = tuple(more)
-        return Headers((*self.without(*(key.lower() for key, _ in added)), *added))
+        return Headers((*self.without(*[key.lower() for key, _ in added]), *added)) if added else self
 
     @property
     def mime(self) -> str:

@@ -1,12 +1,12 @@
 """Bodies on disk, each named by its SHA-256."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Callable
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import mkstemp
 from typing import IO
 
 from kage_py.records import Body
@@ -20,10 +20,13 @@ class Bodies:
         self._spool = spool
 
     def get(self, digest: str, size: int = 0) -> Body:
-        return Body(digest, size, self._folder.joinpath(digest[:2], digest))
+        return Body(digest, size, self.path(digest))
+
+    def path(self, digest: str) -> Path:
+        return self._folder.joinpath(digest[:2], digest)
 
     def has(self, digest: str) -> bool:
-        return self.get(digest).path.exists()
+        return self.path(digest).exists()
 
     def put(self, data: bytes) -> Body:
         return self.put_stream(BytesIO(data))
@@ -33,14 +36,20 @@ class Bodies:
         digest = hashlib.sha256()
         while chunk := stream.read(2**20):
             digest.update(chunk)
-        body = self.get(digest.hexdigest(), stream.tell())
+        name = digest.hexdigest()
+        body = Body(name, stream.tell(), self.path(name), is_fresh=True)
         if not (body.path.exists() and body.is_intact()):
-            body.path.parent.mkdir(parents=True, exist_ok=True)
             stream.seek(0)
-            with NamedTemporaryFile(dir=self._spool, delete=False) as partial:
-                shutil.copyfileobj(stream, partial)
-            Path(partial.name).replace(body.path)
-        return replace(body, is_fresh=True)
+            self._write(stream, body.path)
+        return body
+
+    def _write(self, stream: IO[bytes], path: Path) -> None:
+        descriptor, partial = mkstemp(dir=self._spool)
+        with os.fdopen(descriptor, "wb") as file:
+            shutil.copyfileobj(stream, file)
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        Path(partial).replace(path)
 
     def prefixes(self) -> list[str]:
         """Each stands for a 256th of the bodies."""

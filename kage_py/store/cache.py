@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _FILE = "cache.sqlite"
 _COLUMNS = "(kind TEXT, key TEXT, value BLOB, UNIQUE (kind, key))"
+_PUTS_PER_COMMIT = 64  # a commit costs more than the row
 _DIGEST = re.compile("[0-9a-f]{64}")
 _LIBRARIES = ("ada-url", "lxml", "playwright", "pystemmer", "selectolax", "tinycss2", "w3lib")  # that shape a result
 
@@ -51,13 +52,17 @@ class _CacheDatabase(Database):
 
 
 class ResultCache:
-    """Dataclasses by type and key. They are checked against their type when read, as the state may be anyone's."""
+    """Dataclasses by type and key. They are checked against their type when read, as the state may be anyone's.
+
+    The latest results wait in memory until `flush`, so a kill loses them.
+    """
 
     def __init__(self, store: Store, database: Database, table: str = "results") -> None:
         self.is_damaged = False
         self._store = store
         self._database = database
         self._table = table
+        self._unwritten: dict[tuple[str, str], bytes] = {}
 
     def temporary(self) -> "ResultCache":
         """Another cache, which ends with the run."""
@@ -68,23 +73,34 @@ class ResultCache:
         """None also for a result whose body the store has dropped."""
         sql = f"SELECT value FROM {self._table} WHERE kind = ? AND key = ?"
         with self._tolerantly(), suppress(DecodeError, zlib.error, TypeError):
-            if data := self._database.value(sql, kind.__name__, key):
+            if data := self._unwritten.get((kind.__name__, key)) or self._database.value(sql, kind.__name__, key):
                 return msgpack.decode(zlib.decompress(data), type=kind, dec_hook=self._decode)
         return None
 
     def put(self, key: str, result: object) -> bool:
         """False if it cannot be kept, as with text that is not valid Unicode."""
-        with self._tolerantly(), suppress(UnicodeError, OverflowError):
+        try:
+            key.encode()
             data = zlib.compress(msgpack.encode(result, enc_hook=_encode), 1)  # which also adds a checksum
-            self._database.run(f"REPLACE INTO {self._table} VALUES (?, ?, ?)", type(result).__name__, key, data)
-            return True
-        return False
+        except (UnicodeError, OverflowError):
+            return False
+        self._unwritten[type(result).__name__, key] = data
+        if len(self._unwritten) >= _PUTS_PER_COMMIT:
+            self.flush()
+        return not self.is_damaged
+
+    def flush(self) -> None:
+        rows, self._unwritten = [(*name, data) for name, data in self._unwritten.items()], {}
+        with self._tolerantly(), self._database.transaction():
+            self._database.run_many(f"REPLACE INTO {self._table} VALUES (?, ?, ?)", rows)
 
     def drop(self, kind: type, key: str) -> None:
+        self._unwritten.pop((kind.__name__, key), None)
         with self._tolerantly():
             self._database.run(f"DELETE FROM {self._table} WHERE kind = ? AND key = ?", kind.__name__, key)
 
     def drop_unless(self, kind: type, is_needed: Callable[[str], object]) -> None:
+        self.flush()
         with self._tolerantly():
             keys = self._database.rows(f"SELECT key FROM {self._table} WHERE kind = ?", kind.__name__)
             for key in [key for (key,) in keys if not is_needed(key)]:
@@ -100,7 +116,7 @@ class ResultCache:
     def _decode(self, kind: type, value: Any) -> object:
         if kind is Headers:
             return Headers((str(name), str(text)) for name, text in value)
-        if _DIGEST.fullmatch(value) and (path := self._store.bodies.get(value).path).exists():
+        if _DIGEST.fullmatch(value) and (path := self._store.bodies.path(value)).exists():
             return path
         raise ValueError("no such body")
 
@@ -130,6 +146,7 @@ def open_cache(store: Store, *, starts_empty: bool = False) -> Iterator[ResultCa
         results.put("", _code_fingerprint())
         yield results
     finally:
+        results.flush()
         database.close()
         if results.is_damaged:
             _erase(store)

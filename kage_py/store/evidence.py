@@ -65,6 +65,8 @@ class Evidence:
 
     def keep_way_to(self, key: str) -> None:
         """This page no longer counts as blank, nor do those that led to it or stand in for it."""
+        if not self._database.row("SELECT 1 FROM blanks WHERE key = ?", key):
+            return
         self._database.run(
             """WITH RECURSIVE way (key) AS (SELECT ?
                 UNION SELECT referrer FROM way JOIN blanks USING (key) JOIN frontier USING (key)

@@ -23,7 +23,7 @@ from kage_py.store.store import Store
 _EMPTY, _UNENDED = Flaw("empty"), Flaw("no closing html tag")
 _INCOMPLETE = Flaw("incomplete")  # saved during an outage, so that it is no measure for the next copy
 _LOGIN_ENDED = (*map(reasons.http, (401, 419, 440)), reasons.GRAPHQL_NO_LOGIN)  # 419 is Laravel's, and 440 IIS's
-_TAIL = 1024
+_TAIL, _SMALL = 1024, 8192  # a small page is read whole at once
 _MOST_FLAWS = 50
 _LARGEST_RECEIPT = 100  # telemetry is answered with "ok" or nothing
 _WORD, _NUMBER = re.compile(r"\w+"), re.compile(r"\d+")
@@ -151,7 +151,8 @@ class RegressionCheck:
 
 
 def _flaws_of_source(body: Body) -> set[Flaw]:
-    if any(b"</html" in body.read(start).lower() for start in (max(body.size - _TAIL, 0), 0)):
+    starts = (body.size - _TAIL, 0) if body.size > _SMALL else (0,)
+    if any(b"</html" in body.read(start).lower() for start in starts):
         return set()
     return {_UNENDED if body.size else _EMPTY}
 
