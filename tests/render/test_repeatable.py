@@ -60,3 +60,11 @@ def test_order_that_has_a_meaning_is_kept(serve, clone):
     assert style in text
     assert text.index(".z{}") < text.index(".a{}")
     assert text.index('content="z"') < text.index('content="1"') < text.index('content="a"')
+
+
+def test_observers_report_in_the_order_of_their_making(serve, clone):
+    script = """const out = document.body.appendChild(document.createElement('p'));
+        for (let n = 0; n < 40; n++) new IntersectionObserver(([entry], observer) => {
+            observer.unobserve(entry.target); out.append(n + ' '); if (n == 7) throw Error() }).observe(out)"""
+    text = clone(serve({"/": html(script=script)}).url).text("/")
+    assert "".join(f"{n} " for n in range(40)) in text

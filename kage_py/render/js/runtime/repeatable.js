@@ -1,4 +1,4 @@
-// Removes what would make two copies of an unchanged page differ: random numbers, and the order of tags and styles.
+// Removes what would make two copies of an unchanged page differ: random numbers, and the order of reports, tags and styles.
 
 // Random numbers end up in ids. Those of getRandomValues stay random, since they also make keys.
 // The seed leaves out the host, so that a staging site gets the same ids as the real one.
@@ -45,6 +45,34 @@ kage.entropy = () => ({
   now: realDate() + lead(),
   draws: draws.map((bytes) => bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("")).join(" "),
   numbers,
+});
+
+// Observers are to report in the order of their making, but Chromium goes by their place in memory. The last one to
+// report decides which entry a table of contents marks. So the first to be called delivers the reports of all.
+const observers = new Set();
+const callbacks = new WeakMap();
+const takeRecords = Function.prototype.call.bind(IntersectionObserver.prototype.takeRecords);
+
+function reportInOrder(firstEntries, first) {
+  for (const reference of observers) {
+    const observer = reference.deref();
+    if (!observer) observers.delete(reference);
+    const entries = observer === first ? firstEntries : observer && takeRecords(observer);
+    try {
+      if (entries?.length) callbacks.get(observer).call(observer, entries, observer);
+    } catch (error) {
+      reportError(error);
+    }
+  }
+}
+
+window.IntersectionObserver = new Proxy(IntersectionObserver, {
+  construct(original, [callback, ...rest], target) {
+    const observer = Reflect.construct(original, [typeof callback === "function" ? reportInOrder : callback, ...rest], target);
+    callbacks.set(observer, callback);
+    observers.add(new WeakRef(observer));
+    return observer;
+  },
 });
 
 // Elements of one rank keep their order, which has a meaning: sheets, icons, an og:image and its og:image:width.
