@@ -106,6 +106,12 @@ function notice(node) {
   everChanged.add(subject);
 }
 
+// Libraries keep the empty box of each closed tooltip in place, whenever the page scrolls or its layout moves.
+function movesNothing({ attributeName, target }) {
+  if (attributeName !== "style" || !/absolute|fixed/.test(target.style?.position) || target.style.display === "none") return false;
+  return !target.firstElementChild && !target.textContent && target.offsetWidth + target.offsetHeight === 0;
+}
+
 const changedElements = () => [...changed].map((node) => node.host ?? node).filter((element) => element.isConnected);
 const shownTexts = (elements) => kage.appearance.of(elements.filter((each) => !each.matches("html,body"))).map(({ text, content }) => text || content);
 
@@ -113,7 +119,7 @@ kage.changes = {
   count: 0,
 
   watch() {
-    kage.onMutations = (records) => records.forEach(({ target, addedNodes }) => [target, ...addedNodes].forEach(notice));
+    kage.onMutations = (records) => records.forEach((record) => movesNothing(record) || [record.target, ...record.addedNodes].forEach(notice));
     // Showing a popover changes no attribute.
     for (const root of kage.roots()) kage.real.listen(root, "beforetoggle", ({ target }) => notice(target), true);
   },

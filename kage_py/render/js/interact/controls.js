@@ -11,6 +11,7 @@ const OFF_LIMITS = ":disabled,[aria-disabled=true],textarea,[contenteditable],[p
 const HANDLES = "button,summary,[role=button],[part~=expand-button],a";
 const HOVER_HANDLERS = ["onMouseEnter", "onMouseOver", "onPointerEnter"];
 const MENUS = "nav,header,[role=navigation],[role=menubar]";
+const TEXT_FIELDS = "textarea,[contenteditable=true],input:read-write";
 const NO_CONTROLS_INSIDE = new Set(["svg", "math", "code", "select", "iframe", "head"]);
 
 const FORWARD = /(?<![a-z])(?:next|weiter|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|older)(?![a-z])|nächste|далее|次へ|下一|다음|^[>›❯→▶»]$/i;
@@ -212,6 +213,12 @@ kage.controls = {
   isOpen(element) {
     if (isTab(element)) return element.ariaSelected ? element.ariaSelected === "true" : element.matches(".active,li.active > *");
     return element.ariaExpanded ? element.ariaExpanded === "true" : element.matches("details[open] > summary");
+  },
+
+  // A dialog with many fields and buttons is a tool, such as an API client. A menu has a field or two, and a form few buttons.
+  showsTool() {
+    const count = (dialog, selector) => [...dialog.querySelectorAll(selector)].filter(kage.isVisible).length;
+    return [...document.querySelectorAll("dialog,[role=dialog]")].some((dialog) => count(dialog, TEXT_FIELDS) > 3 && count(dialog, "button") > 10);
   },
 
   isPopup: (element) => element.matches(POPUPS),

@@ -4,14 +4,18 @@ const DEEPEST = 4;
 const IDLE_ALIKE = 2; // once so many controls with one label have done nothing worth keeping, the rest are not tried
 const IDLE_SIMILAR = 25; // the same, for those that differ only in their labels
 const NO_REACTION = 0.1; // counts for less: "Read more" does nothing under a short text, and costs little to try
+const TRIED_OPTIONS = 3; // if so many options of a list only close it, the others are taken to do the same
 const MOST_WAITING = 100; // of a long queue, most controls will turn out to be alike and idle
 const REPORT_EVERY = 1000; // so that a control that hangs costs only those after it
 
 const { model, changes, controls, recording } = kage;
 const idle = new Map(); // by sort of control, how many did nothing; below zero if one did something
+let hasDrifted = false; // a press has revealed controls that could not be hidden again
 let styles = [];
 let madeSent = 0;
 let reported = 0;
+
+const isOption = ({ element }) => element.role === "option";
 
 function sortsOf({ element, kind, label, isPager }) {
   const build = `${kind} ${element.localName} ${element.getAttribute("class")} ${element.parentElement?.getAttribute("class")}`;
@@ -28,12 +32,16 @@ function rank({ kind, direction, isPager, element }) {
 // The controls that a reader can use in one state of the page, apart from those of the levels around it.
 class Level {
   claimed = new Set();
+  closers = new Set();
+  // For the control that is being recorded: what it has revealed, and what cannot be its work.
+  revealed = [];
+  earlier = new Set();
   left = 0; // controls that this level and those around it have yet to try
 
   // `parent` is the index of the record that shows them. `waiting` counts the controls that outer levels have left.
-  constructor({ parent, root, seen = new Set(), waiting = 0, depth = 1, isShown = () => true, show }) {
+  constructor({ parent, root, seen = new Set(), earlier = new Set(), waiting = 0, depth = 1, isShown = () => true, show }) {
     const all = controls.find(root).filter(({ element }) => model.isWritten(element));
-    Object.assign(this, { parent, waiting, depth, isShown, show, found: all.filter(({ entry }) => !seen.has(entry)) });
+    Object.assign(this, { parent, waiting, depth, isShown, show, found: all.filter(({ entry, element }) => !seen.has(entry) && !earlier.has(element)) });
     this.seen = new Set([...seen, ...all.map(({ entry }) => entry)]);
   }
 
@@ -42,12 +50,18 @@ class Level {
     for (const [at, control] of queue.entries()) {
       const sorts = sortsOf(control);
       if (this.claimed.has(control.entry) || sorts.some(([sort, most]) => idle.get(sort) >= most)) continue;
+      if (isOption(control) && this.onlyClose(queue.slice(0, at).filter(isOption))) {
+        this.addCloser(control.entry);
+        continue;
+      }
       if (!this.isShown()) await this.reopen();
       if (!this.isShown() || !recording.admit(this.waiting)) return;
       this.left = this.waiting + Math.min(queue.length - at - 1, MOST_WAITING);
       if (!control.entry.node.isConnected) continue;
       const [count, requests] = [changes.count, kage.activity.requests];
+      this.earlier = new Set(hasDrifted ? controls.find().map(({ element }) => element) : []);
       const works = await this.record(control);
+      hasDrifted ||= this.revealed.splice(0).some(kage.appearance.reach());
       const hasReacted = changes.count !== count || kage.activity.requests !== requests;
       for (const [sort, most] of sorts) idle.set(sort, works ? -Infinity : (idle.get(sort) ?? 0) + (hasReacted || most > IDLE_ALIKE ? 1 : NO_REACTION));
     }
@@ -71,7 +85,15 @@ class Level {
   async exploreInside(parent, entry, state) {
     if (this.depth >= DEEPEST) return;
     const root = changes.reach(entry.node);
-    await new Level({ parent, root, seen: this.seen, waiting: this.left, depth: this.depth + 1, ...state }).explore();
+    const inner = new Level({ parent, root, seen: this.seen, earlier: this.earlier, waiting: this.left, depth: this.depth + 1, ...state });
+    await inner.explore();
+    for (const { element } of inner.found) this.revealed.push(element) && this.earlier.add(element);
+    if (state.coversControl) await inner.close();
+  }
+
+  async close() {
+    const [closer] = this.closers;
+    if (closer && this.isShown()) await kage.act(kage.gestures.click, closer.node);
   }
 
   // A widget has recorded this control as one of its own.
@@ -83,8 +105,17 @@ class Level {
   // Returns whether the press that was just made closed what this level is in.
   noteIfClosed(entry) {
     const isClosed = !this.isShown();
-    if (isClosed) recording.add({ node: changes.use(entry), parent: this.parent, closes: true });
+    if (isClosed) this.addCloser(entry);
     return isClosed;
+  }
+
+  addCloser(entry) {
+    this.closers.add(entry);
+    recording.add({ node: changes.use(entry), parent: this.parent, closes: true });
+  }
+
+  onlyClose(options) {
+    return options.length >= TRIED_OPTIONS && options.every(({ entry }) => this.closers.has(entry));
   }
 }
 
@@ -92,7 +123,8 @@ async function recordAll(ms) {
   recording.start(ms);
   kage.startPressing();
   changes.watch();
-  if (kage.clock.hasTimers()) {
+  kage.wake(0);
+  if (kage.finishAnimations() || kage.clock.hasTimers()) {
     await kage.act(() => {}, document.body);
     changes.markRestless();
   }

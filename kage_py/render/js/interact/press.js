@@ -37,7 +37,9 @@ async function settle(action) {
   const { changes: count, requests } = activity;
   kage.wake(REACTION);
   actions++;
+  const top = scrollY;
   action();
+  if (scrollY !== top) await kage.nextFrame(); // or the page would answer this scroll during the next press
   await kage.isIdle();
   const isUntouched = activity.changes === count && !kage.clock.hasWork() && !kage.hasJobs();
   if (activity.requests !== requests || !(isUntouched || (await kage.settle(1)))) await kage.ask("wait");
@@ -99,7 +101,7 @@ kage.startPressing = () => {
   const pressing = new AbortController();
   const endless = document.getAnimations().filter((each) => each.playState === "running" && each.effect?.getComputedTiming().endTime === Infinity);
   const { open } = window;
-  const cancelLongTimers = kage.clock.ignoreLongerThan(LONGEST_TIMER);
+  const cancelLongTimers = kage.clock.startStepping(LONGEST_TIMER);
   kage.silence();
   activity.isPressing = true;
   kage.real.listen(navigation, "navigate", noteNavigation, { capture: true, signal: pressing.signal });
@@ -109,6 +111,8 @@ kage.startPressing = () => {
     for (const name of ["scroll", "scrollTo", "scrollBy", "scrollIntoView"]) kage.before(owner, name, scrollAtOnce);
   }
   kage.scrollsAtOnce = true;
+  // Left unanswered, since a copy must say neither "Copied" nor "Could not copy".
+  if (navigator.clipboard) navigator.clipboard.writeText = navigator.clipboard.write = () => kage.promise(() => {});
   for (const animation of endless) animation.pause();
   kage.stopPressing = () => {
     pressing.abort();

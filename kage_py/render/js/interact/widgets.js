@@ -22,6 +22,8 @@ const isStep = (key) => key === FORWARD || key === BACK;
 const keyOf = ({ direction, label }) => [BACK, label, FORWARD][direction + 1];
 const isInside = (element, outer) => kage.ancestry(element).includes(outer);
 const isLeftOut = (element) => changes.restless.has(element) || MESSAGES.has(element.getAttribute("role"));
+const gainedSince = (before, look) => appearance.compare(before.items, look.items, byAmount).gained.map(({ element }) => element);
+const panelOf = (shown) => appearance.layerOf(shown.findLast((each) => each.closest("dialog,[role=dialog]")) ?? shown.at(-1));
 const pressEscape = () => kage.act(gestures.escape, document.activeElement ?? document.body);
 
 // The part of the page around a control, and whatever else its presses have changed.
@@ -86,12 +88,13 @@ class Widget {
     const { first, level } = this;
     const [before, address, rollBack] = [this.stage.look(), location.href, model.checkpoint()];
     const popup = kage.ancestry(first.entry.node).find((each) => getComputedStyle(each).position === "fixed");
+    const hadTool = controls.showsTool();
     const outcome = await this.press(first);
     if (outcome.url) return !this.turn && kage.links.recordAddress(first, outcome, level.parent);
     if (level.noteIfClosed(first.entry)) return true;
     // An age gate stores the answer and loads the page again, which a copy cannot do.
     if (outcome.reloads && popup && kage.screenShare(popup) > 0.5) await this.press(first, () => kage.dropOverlay(popup));
-    else if (this.needsSite(first, outcome)) return this.giveUp(first);
+    else if (this.needsSite(first, outcome) || (!hadTool && controls.showsTool())) return this.giveUp(first);
     const after = changes.any() ? this.stage.look() : before;
     if (!isWorthKeeping(before, after, first)) return this.recordSideEffect(outcome);
 
@@ -202,15 +205,26 @@ class Widget {
     const record = { parent: this.states.at(-1).index, steps: this.isStepper ? changes.record(this.scope.node) : changes.recordAfterButton(this.scope.node) };
     const news = this.addState(record, look, this.own());
     this.isEndless = to >= FEW_STATES && news < 2 && record.steps.some((step) => step.order?.some((child) => typeof child === "string"));
-    const opened = before && !this.isStepper ? appearance.compare(before.items, look.items, byAmount).gained.map(({ element }) => element) : [];
-    const panel = !this.isSeries && opened.length ? appearance.layerOf(opened.at(-1)) : undefined;
+    const opened = before && !this.isStepper ? gainedSince(before, look) : [];
+    const panel = this.isSeries ? undefined : panelOf(opened);
     if (panel && !isInside(control.entry.node, panel) && model.isWritten(panel)) {
       Object.assign(record, { isPopup: true, node: changes.use(control.entry) }, recording.placement(control.entry.node, panel));
     }
-    const isShown = () => !opened.length || this.stage.look().signature !== before.signature;
-    await this.level.exploreInside(this.states[to].index, control.entry ?? this.first.entry, { isShown, show: () => this.press(control) });
+    // A press in a popup may close it and also change the page behind it.
+    const isPutAway = () => record.isPopup && !kage.isShown(panel) && !kage.isShown(panelOf(gainedSince(before, this.stage.look())) ?? panel);
+    const isShown = () => !opened.length || (this.stage.look().signature !== before.signature && !isPutAway());
+    const coversControl = record.isPopup && kage.screenShare(panel) > 0.5;
+    await this.level.exploreInside(this.states[to].index, control.entry ?? this.first.entry, { isShown, coversControl, show: () => this.press(control) });
     if (!isShown()) this.at = 0;
+    else if (opened.length && this.stage.look().signature !== look.signature) this.assumeToggle(control, opened);
     changes.forget();
+  }
+
+  // The controls inside have changed the page for good, so every further press would seem to lead to a new state.
+  assumeToggle(control, opened) {
+    const { leadsTo, controls: own } = this.states[this.at];
+    for (const each of [control, ...own.filter(({ entry }) => entry === control.entry)]) leadsTo.set(this.keyFor(each), 0);
+    if (opened.filter(kage.isShown).length < opened.length / 2) this.at = 0;
   }
 
   // Presses a control for as long as that leads somewhere new. Returns false if the widget cannot go on.

@@ -16,6 +16,10 @@ let skipped = 0;
 let skipLimit = MOST_SKIPPED;
 let frameLength = FRAME;
 let mode = "bounded"; // or "free": no timer is suspended; or "stopped": none runs
+// While controls are pressed, only `skip` fires timers, and in the order that they would have if all work took no time.
+// Otherwise the speed of the machine would decide what is recorded.
+let isStepped = false;
+let turn = 0; // that time, in ms
 
 const now = () => kage.real.now() + skipped;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
@@ -30,7 +34,7 @@ function disarm(timer) {
 
 function arm(timer) {
   disarm(timer);
-  if (!runs(timer)) return;
+  if (isStepped || !runs(timer)) return;
   const ring = () => fire(timer);
   timer.handle = timer.isFrame ? kage.real.requestFrame(ring) : kage.real.setTimeout(ring, Math.ceil(timer.due - now()));
 }
@@ -42,9 +46,10 @@ function fire(timer) {
   // Timers that run side by side spend the same time once.
   habit.spent += Math.min(timer.isFrame ? frameLength : Math.max(timer.delay, 1), time - habit.lastFired + 0.01);
   habit.lastFired = time;
+  turn = Math.max(turn, timer.turn);
   disarm(timer);
   if (timer.repeats) {
-    timer.due = time + timer.delay;
+    Object.assign(timer, { due: time + timer.delay, turn: turn + timer.delay });
     arm(timer);
   } else timers.delete(timer.id);
   kage.touch();
@@ -74,7 +79,7 @@ function add(handler, wait, traits) {
   const callback = typeof handler === "function" ? handler : () => window.eval(String(handler));
   const delay = Math.max(wait | 0, traits.repeats ? 4 : 0);
   const habit = habitOf(`${Object.keys(traits)} ${Math.clz32(delay)} ${sourceOf(callback)}`, delay);
-  const timer = { id: ++lastId, callback, delay, due: now() + delay, habit, ...traits };
+  const timer = { id: ++lastId, callback, delay, due: now() + delay, turn: turn + delay, habit, ...traits };
   if (delay >= LONG) {
     timer.name = `${delay} ${sourceOf(callback).slice(0, 300)}`; // the same on the next load
     kage.clock.longTimers++;
@@ -116,9 +121,10 @@ window.Date = Date.prototype.constructor = new Proxy(Date, {
 });
 
 function earliest() {
+  const order = isStepped ? "turn" : "due";
   let first;
   for (const timer of timers.values()) {
-    if (isDue(timer) && timer.due - now() <= skipLimit - skipped && !(first?.due <= timer.due)) first = timer;
+    if (isDue(timer) && timer.due - now() <= skipLimit - skipped && !(first?.[order] <= timer[order])) first = timer;
   }
   return mode === "stopped" ? undefined : first;
 }
@@ -142,7 +148,8 @@ kage.clock = {
     const began = kage.real.now();
     let fired = 0;
     for (let timer; (timer = earliest()); fired++) {
-      const isFar = timer.due - now() > 100 && !timer.isFrame;
+      // A page counts on its observers having reported before any but the shortest timer.
+      const isFar = !timer.isFrame && (isStepped ? timer.delay > FRAME : timer.due - now() > 100);
       if (fired && (isFar || requests !== activity.requests || kage.hasJobs())) break;
       if (fired && kage.real.now() - began > 60) break;
       skipTo(timer.due);
@@ -165,7 +172,7 @@ kage.clock = {
 
   // Gives all timers the time that they have on a page that has just been loaded.
   renew() {
-    [skipLimit, longest, frameLength] = [skipped + MOST_SKIPPED, Infinity, FRAME];
+    [skipLimit, longest, frameLength, isStepped] = [skipped + MOST_SKIPPED, Infinity, FRAME, false];
     for (const { habit } of timers.values()) habit.spent = 0;
     habits.clear();
     timers.forEach(arm);
@@ -178,10 +185,11 @@ kage.clock = {
     timers.forEach(arm);
   },
 
-  // Returns a function that cancels the timers which have been set since, and are being ignored.
-  ignoreLongerThan(ms) {
+  // Timers longer than `ms` are ignored. Returns a function that cancels those of them which have been set since.
+  startStepping(ms) {
     const earlier = lastId;
-    longest = ms;
+    [longest, isStepped] = [ms, true];
+    for (const timer of timers.values()) timer.turn = turn + timer.delay;
     timers.forEach(arm);
     return () => timers.forEach((timer) => timer.id > earlier && isIgnored(timer) && remove(timer.id, false));
   },

@@ -78,6 +78,7 @@ kage.settle = async (quiet = QUIET) => {
     }
     const { changes } = activity;
     await kage.nextFrame();
+    if (activity.isPressing) await kage.isIdle();
     if (asked() || kage.hasJobs()) continue;
     if ((await kage.clock.skip()) || finishAnimations() || takeLastTurn()) unrestSince = undefined;
     else if (await staysCalm(changes, quiet)) return !asked();
