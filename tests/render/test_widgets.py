@@ -177,6 +177,29 @@ PAGES = {
         "const text = b.previousSibling; text.hidden = !text.hidden;"
         "if (text.textContent.startsWith('cedar')) out.textContent = text.hidden ? '' : 'an evergreen' }",
     ),
+    "/tool": html(
+        f"<button onclick='d.hidden = false'>Try it</button><div id=d role=dialog hidden style='{POPUP}'>"
+        f"{'<input><button>Clear</button>' * 11}</div><button id=c>Copy</button><p id=out></p>",
+        script="onkeydown = () => d.hidden = true; const say = text => () => out.textContent = text;"
+        "c.onclick = () => navigator.clipboard.writeText('a').then(say('It was copied'), say('It went wrong'))",
+    ),
+    "/options": html(
+        "<button id=b aria-expanded=false>Language</button><ul id=list hidden>"
+        + "".join(f"<li role=option style=cursor:pointer>Tongue {n}" for n in range(500))
+        + "</ul>",
+        script="b.onclick = list.onclick = () => { b.ariaExpanded = list.hidden; list.hidden = !list.hidden }",
+    ),
+    "/spoiled": html(
+        "<button id=b>Menu</button><div id=m hidden><p>entries</p><button id=n>Note</button></div><p id=out></p>",
+        script="b.onclick = () => m.hidden = !m.hidden; n.onclick = () => out.textContent = 'a lasting note'",
+    ),
+    # Work of 300 ms lies between the two timers, as on a slow machine.
+    "/timers": html(
+        "<button id=b>Start</button><p id=out></p>",
+        script="b.onclick = () => { out.textContent = ''; setTimeout(() => out.append('second'), 200);"
+        "for (const end = performance.now() + 300; performance.now() < end;);"
+        "setTimeout(() => out.append('first, '), 50) }",
+    ),
     "/imported": html(
         "<button id=b>Terms</button><p id=out></p>",
         script="b.onclick = async () => out.textContent = out.textContent ? '' : (await import('/terms.js')).default",
@@ -376,6 +399,29 @@ def test_each_of_a_repeated_widget_works_also_outside_its_own_box(visit):
         for button in view.page.get_by_text("Unfold").all():
             button.click()
         assert all(f"{word} tree" in view.text for word in WORDS) and "an evergreen" in view.text
+
+
+def test_neither_a_tool_nor_the_answer_of_a_copy_button_is_recorded(site):
+    assert "<script" not in site[1].text("/tool")
+    assert [each.detail for each in warnings(site[1], "/tool")] == ["Try it"]
+
+
+def test_each_option_of_a_long_list_closes_it(visit, site):
+    with visit("/options") as view:
+        assert "Tongue 499" in after(view, "Language")
+        assert "Tongue" not in after(view, "Tongue 499")
+    assert not warnings(site[1], "/options")
+
+
+def test_menu_closes_although_a_press_inside_it_could_not_be_undone(visit):
+    with visit("/spoiled") as view:
+        assert "entries" in after(view, "Menu")
+        assert after(view, "Menu") == "Menu"
+
+
+def test_order_of_timers_does_not_depend_on_how_long_work_takes(visit):
+    with visit("/timers") as view:
+        assert "first, second" in after(view, "Start")
 
 
 def test_press_that_imports_a_module_is_waited_for(visit):

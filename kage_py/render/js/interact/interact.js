@@ -87,7 +87,10 @@ class Level {
     const root = changes.reach(entry.node);
     const inner = new Level({ parent, root, seen: this.seen, earlier: this.earlier, waiting: this.left, depth: this.depth + 1, ...state });
     await inner.explore();
-    for (const { element } of inner.found) this.revealed.push(element) && this.earlier.add(element);
+    for (const { element } of inner.found) {
+      this.revealed.push(element);
+      this.earlier.add(element);
+    }
     if (state.coversControl) await inner.close();
   }
 

@@ -79,7 +79,7 @@ function add(handler, wait, traits) {
   const callback = typeof handler === "function" ? handler : () => window.eval(String(handler));
   const delay = Math.max(wait | 0, traits.repeats ? 4 : 0);
   const habit = habitOf(`${Object.keys(traits)} ${Math.clz32(delay)} ${sourceOf(callback)}`, delay);
-  const timer = { id: ++lastId, callback, delay, due: now() + delay, turn: turn + delay, habit, ...traits };
+  const timer = { id: ++lastId, callback, delay, due: now() + delay, turn: turn + (traits.isFrame ? FRAME : delay), habit, ...traits };
   if (delay >= LONG) {
     timer.name = `${delay} ${sourceOf(callback).slice(0, 300)}`; // the same on the next load
     kage.clock.longTimers++;
@@ -144,13 +144,13 @@ kage.clock = {
   // Fires timers in order until the page needs the network or a real frame. Returns whether any fired.
   async skip() {
     const { activity } = kage;
-    const { requests } = activity;
+    const [{ requests, mutations }, top] = [activity, scrollY];
     const began = kage.real.now();
     let fired = 0;
     for (let timer; (timer = earliest()); fired++) {
       // A page counts on its observers having reported before any but the shortest timer.
-      const isFar = !timer.isFrame && (isStepped ? timer.delay > FRAME : timer.due - now() > 100);
-      if (fired && (isFar || requests !== activity.requests || kage.hasJobs())) break;
+      const needsFrame = isStepped ? timer.delay > FRAME && (activity.mutations !== mutations || scrollY !== top) : timer.due - now() > 100;
+      if (fired && ((needsFrame && !timer.isFrame) || requests !== activity.requests || kage.hasJobs())) break;
       if (fired && kage.real.now() - began > 60) break;
       skipTo(timer.due);
       fire(timer);
@@ -189,7 +189,7 @@ kage.clock = {
   startStepping(ms) {
     const earlier = lastId;
     [longest, isStepped] = [ms, true];
-    for (const timer of timers.values()) timer.turn = turn + timer.delay;
+    for (const timer of timers.values()) timer.turn = turn + (timer.isFrame ? FRAME : timer.delay);
     timers.forEach(arm);
     return () => timers.forEach((timer) => timer.id > earlier && isIgnored(timer) && remove(timer.id, false));
   },
