@@ -5,9 +5,10 @@ import pickle
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
+from heapq import heappop, heappush
 from itertools import count, islice
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -181,3 +182,31 @@ class BackgroundTasks(set[asyncio.Task[None]]):
         self.add(task := asyncio.create_task(work))
         task.add_done_callback(self.discard)
         return task
+
+
+class RankedSemaphore:
+    """A semaphore whose waiters go in the order of their rank, lowest first."""
+
+    def __init__(self, slots: int) -> None:
+        self._free = slots
+        self._arrivals = count()
+        self._waiting: list[tuple[float, int, asyncio.Future[None]]] = []
+
+    @asynccontextmanager
+    async def slot(self, rank: float) -> AsyncIterator[None]:
+        ticket = asyncio.get_running_loop().create_future()
+        heappush(self._waiting, (rank, next(self._arrivals), ticket))
+        self._admit()
+        try:
+            await ticket
+            yield
+        finally:
+            if not ticket.cancelled():
+                self._free += 1
+                self._admit()
+
+    def _admit(self) -> None:
+        while self._free and self._waiting:
+            if not (ticket := heappop(self._waiting)[2]).cancelled():
+                self._free -= 1
+                ticket.set_result(None)

@@ -1,5 +1,6 @@
 """The pool of worker processes."""
 
+import asyncio
 import os
 
 import psutil
@@ -40,3 +41,24 @@ def test_a_dead_worker_is_replaced_and_a_deadly_job_fails_alone(monkeypatch):
         assert workers.submit(abs, -1).result() == 1
     finally:
         workers.close()
+
+
+def test_ranked_semaphore_serves_the_lowest_rank_and_loses_no_slot_to_a_cancellation():
+    served = []
+
+    async def main():
+        semaphore = concurrency.RankedSemaphore(1)
+
+        async def use(rank):
+            async with semaphore.slot(rank):
+                served.append(rank)
+
+        async with semaphore.slot(0):
+            tasks = {rank: asyncio.create_task(use(rank)) for rank in (5, 1, 4, 2, 3)}
+            await asyncio.sleep(0)
+            tasks[1].cancel()  # while it waits
+        tasks[2].cancel()  # when it has just been given the slot
+        await asyncio.wait(tasks.values(), timeout=10)
+
+    asyncio.run(main())
+    assert served == [3, 4, 5]

@@ -7,8 +7,8 @@ shortcut for that app, and all pages that came from it are visited again.
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Hashable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -27,7 +27,7 @@ from kage_py.store.frontier import Frontier
 _FEWEST_ADDRESSES = 3  # two may be only two spellings of one page
 _FEWEST_PAGES_LEFT = 12  # fewer would not pay for the checks
 _FREE_LOADS = 4  # after these, at most every third page may need a full load as well
-_TURNS_SECONDS = 4.0  # a trial that takes longer is waiting for the server, and leaves the cores free
+_FAR = 0.15  # seconds of latency, from which pages that took turns would leave the cores idle
 _MOST_SHELLS = 256
 _LANGUAGE = re.compile(r"[a-z]{2}(-\w+)?")
 
@@ -45,9 +45,9 @@ class _Shell:
     home: str
     # While its first page is being tried, the others take turns to load, so that most can follow that one's way.
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    turns_end: float = 0  # by the event loop's clock
     addresses: int = 0
     extra_loads: int = 0
+    has_trial: bool = False
     is_proven: bool = False
     is_refuted: bool = False
     samples: dict[Hashable, asyncio.Event] = field(default_factory=dict)  # by pattern; set when it has been compared
@@ -64,9 +64,12 @@ class _Shell:
 
 
 class InAppCapturer:
-    def __init__(self, browser: BrowserCapturer, frontier: Frontier, options: Options) -> None:
+    def __init__(
+        self, browser: BrowserCapturer, frontier: Frontier, latency: Callable[[str], float], options: Options
+    ) -> None:
         self._browser = browser
         self._frontier = frontier
+        self._latency = latency
         # The user's own steps may do anything to a page.
         self._is_on = options.render == "auto" and not (options.needs_browser or options.settle)
         self._shells = LRUCache[str, _Shell](_MOST_SHELLS)
@@ -78,13 +81,13 @@ class InAppCapturer:
         shell = f"{_read_at_start(chain.url)} {response.body.digest}"
         app = self._shells.setdefault(shell, _Shell(chain.url))
         app.addresses += 1
-        if not app.turns_end:
+        if not app.has_trial:
             if app.addresses < _FEWEST_ADDRESSES or self._frontier.unvisited() < _FEWEST_PAGES_LEFT:
                 return None
-            app.turns_end = asyncio.get_running_loop().time() + _TURNS_SECONDS
+            app.has_trial = True
             self._tried.append(app)
         elif app.is_on_trial:
-            async with _holding(app.turn, app.turns_end):
+            async with app.turn if self._latency(chain.url) < _FAR else nullcontext():
                 if app.is_on_trial:
                     return await self._browser.capture(response, chain)
         return None if app.is_given_up else await self._capture_in(app, shell, response, chain)
@@ -141,16 +144,6 @@ class InAppCapturer:
             taken += (key for key in app.keys if not self._frontier.is_unvisited(key))
             app.keys = list(filter(self._frontier.is_unvisited, app.keys))
         return taken
-
-
-@asynccontextmanager
-async def _holding(lock: asyncio.Lock, deadline: float) -> AsyncIterator[None]:
-    """Goes on without the lock if it is not free by the deadline."""
-    async with AsyncExitStack() as stack:
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(deadline):
-                await stack.enter_async_context(lock)
-        yield
 
 
 def _read_at_start(url: str) -> str:

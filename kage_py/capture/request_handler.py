@@ -21,6 +21,7 @@ from kage_py.download.redirects import check_status, is_outage
 from kage_py.errors import Failed, Skipped, Stalled, TimedOut, Unavailable, UrlError
 from kage_py.guards.unsafe_links import UnsafeLinks, without_tokens
 from kage_py.net.fetcher import Fetcher
+from kage_py.net.politeness import wanted_since
 from kage_py.net.websocket import WebSocket, open_websocket
 from kage_py.options import Options
 from kage_py.policy.scope import Scope
@@ -78,6 +79,7 @@ class RequestHandler:
         self._is_own, self._pool, self._options = scope.is_first_party, pool, options
         self._on_faults, self._log = on_faults, log
         self._url = url
+        self._began = time.monotonic()
         self._has_navigated = False
         self._inputs = [source]
         self._parsed_source: ParsedPage | None = None
@@ -231,6 +233,7 @@ class RequestHandler:
             return await self._client.get(request, DOCUMENT_LIMIT)
         limit = self._options.max_file_size if type is ResourceType.MEDIA else DOCUMENT_LIMIT
         priority = Priority.BULK if type in (ResourceType.PICTURE, ResourceType.MEDIA) else Priority.AWAITED
+        wanted_since.set(self._began)
         response = await self._client.get_static(request, limit, priority=priority)
         if _is_for_another_origin(request, response):
             response = await self._client.get(request, limit)

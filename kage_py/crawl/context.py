@@ -109,7 +109,8 @@ class CrawlContext:
         self._earlier = cache and EarlierCaptures(
             cache, store.resources, self.browser, fetcher.logins, self.secrets, pool, options
         )
-        self._in_app = InAppCapturer(self._browser_capturer(self.new_handler), store.frontier, options)
+        browser = self._browser_capturer(self.new_handler)
+        self._in_app = InAppCapturer(browser, store.frontier, fetcher.latency, options)
 
     def browser(self) -> "BrowserPool":
         if not self._browser:

@@ -118,6 +118,10 @@ class Fetcher:
             return False
         return True
 
+    def latency(self, url: str) -> float:
+        """The seconds that its host has lately taken to answer."""
+        return self.host(url).by_latency.latency
+
     def host(self, url: str) -> HostLimiter:
         name, most = urls.host(url), self._options.connections
         if url.startswith("ftp:"):

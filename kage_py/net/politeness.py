@@ -6,13 +6,18 @@ import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from contextvars import ContextVar
 
+from kage_py.concurrency import RankedSemaphore
 from kage_py.errors import Failed
 from kage_py.net.congestion import LatencyLimit, RefusalLimit, Window
 from kage_py.options.network import FlowOptions
 from kage_py.records.http import Priority, moment
 
 log = logging.getLogger(__name__)
+
+wanted_since = ContextVar[float]("wanted_since")
+"""When the page that asks began to load. Its pictures queue from then, so that pages end one by one and not all last."""
 
 _BULK_SHARE = 0.85  # pictures and downloads leave room for what a page is waiting on
 # Only this many requests of lower priority may queue for a connection, so one that a tab awaits has few ahead of it.
@@ -68,7 +73,7 @@ class HostLimiter:
         self._users = 0
         self._connections = asyncio.Semaphore(connections)
         self._queue_slots = asyncio.Semaphore(_QUEUE_SLOTS)
-        self._bulk = asyncio.Semaphore(round(connections * _BULK_SHARE))
+        self._bulk = RankedSemaphore(round(connections * _BULK_SHARE))
 
     @property
     def is_idle(self) -> bool:
@@ -91,7 +96,7 @@ class HostLimiter:
             self._users += 1
             held.callback(self._leave)
             if priority is Priority.BULK:
-                await held.enter_async_context(self._bulk)
+                await held.enter_async_context(self._bulk.slot(wanted_since.get(time.monotonic())))
             elif priority is Priority.PAGE:
                 await held.enter_async_context(self._page_window.place())
             async with nullcontext() if priority is Priority.AWAITED else self._queue_slots:

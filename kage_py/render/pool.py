@@ -102,10 +102,10 @@ class BrowserPool:
                         raise Failed("the browser could not show it", str(error)) from None
 
     def _has_capacity(self) -> bool:
-        """Whether pages that wait for a far server leave a core unused, and queue under two requests a connection."""
+        """Whether pages that wait for a far server leave a core unused, and have only a short queue of requests."""
         awaited = [tab.slow_requests for browser in self._browsers for tab in browser.busy_tabs]
         computing = sum(browser.active_jobs for browser in self._browsers) - sum(map(bool, awaited))
-        return computing < self._options.tabs and sum(awaited) < 2 * self._options.connections
+        return computing < self._options.tabs and sum(awaited) < 6 * self._options.connections
 
     def _retire(self, browser: "ManagedBrowser", error: BrowserError) -> None:
         if self._in_service == [browser]:
