@@ -17,7 +17,7 @@ from kage_py.records.http import Priority, moment
 log = logging.getLogger(__name__)
 
 wanted_since = ContextVar[float]("wanted_since")
-"""When the page that asks began to load. Its pictures queue from then, so that pages end one by one and not all last."""
+"""When the page that asks began to load. Its pictures queue from then, so that pages end one by one."""
 
 _BULK_SHARE = 0.85  # pictures and downloads leave room for what a page is waiting on
 # Only this many requests of lower priority may queue for a connection, so one that a tab awaits has few ahead of it.
