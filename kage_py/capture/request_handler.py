@@ -233,7 +233,7 @@ class RequestHandler:
             return await self._client.get(request, DOCUMENT_LIMIT)
         limit = self._options.max_file_size if type is ResourceType.MEDIA else DOCUMENT_LIMIT
         priority = Priority.BULK if type in (ResourceType.PICTURE, ResourceType.MEDIA) else Priority.AWAITED
-        wanted_since.set(self._began)
+        wanted_since.set(self._began)  # for the host's limiter, and only in this request's task
         response = await self._client.get_static(request, limit, priority=priority)
         if _is_for_another_origin(request, response):
             response = await self._client.get(request, limit)

@@ -61,15 +61,14 @@ async def record_controls(
 
 async def _record(live: LivePage, narrow: Narrow, recording: _Recording) -> None:
     """Let the page's side work, and do what it asks between two steps."""
-    network = live.network
-    monitor, gate = network.monitor, network.start_pressing()
+    monitor, gate = live.network.monitor, live.network.start_pressing()
     for frame in live.page.frames[1:]:
         with suppress(Error):  # a frame may be removed at any moment
             await (call(frame, "silence") if frame.url else asyncio.sleep(0))
     milliseconds = live.seconds_left * 1000 * _WORKING_SHARE
     while True:
         request_count = monitor.request_count
-        answer = await call(live.page.main_frame, "interact", milliseconds, gate.held_count, network.scripts.may_import)
+        answer = await call(live.page.main_frame, "interact", milliseconds, gate.held_count)
         if answer["report"]:
             recording.add(answer["report"])
         match answer["request"]:

@@ -51,7 +51,6 @@ _LOAD_EVENT_SECONDS = 3.0  # how long to wait for a request that the page announ
 _HOLD_SECONDS = 1.0  # how long a slow request, which may be a long poll, holds back the answers to later ones
 _CACHE_BUSTER = re.compile(rb"(?<=[=?:])(?:0\.\d{10,}|(\d{10})(?:\d{3})?\b)")
 _NOW_WITHIN_SECONDS = 30
-_DYNAMIC_IMPORT = re.compile(rb"import\s*[(/]")  # a comment may come before the bracket
 _MOST_EARLY_POLLS, _EARLY_SECONDS, _MOST_POLLS = 50, 4.0, 3
 
 
@@ -73,11 +72,8 @@ class Responder(Protocol):
 
 
 class PageNetwork:
-    def __init__(
-        self, page: Page, responder: Responder, markers: MarkerCookies, scripts: "TabScripts", *, ends_polls: bool
-    ) -> None:
+    def __init__(self, page: Page, responder: Responder, markers: MarkerCookies, *, ends_polls: bool) -> None:
         self.monitor = NetworkMonitor(page)
-        self.scripts = scripts
         self.served = ServedContent()
         self.gate: PressGate | None = None  # once controls are being pressed
         self.has_unanswered = False  # a request for data is left pending on purpose, so the page must not wait for it
@@ -162,8 +158,6 @@ class PageNetwork:
         if response.body.size > _LARGEST_BODY:
             return await paused.fail("Failed")
         body = response.body.read()
-        if resource_type not in (ResourceType.PICTURE, ResourceType.STYLE):
-            self.scripts.add(body)
         if resource_type in (ResourceType.PAGE, ResourceType.FRAME):
             self.served.add_document(paused.request.url, resource_type, response, body)
         return await paused.fulfil(response.status, headers, body, response.phrase)
@@ -231,16 +225,6 @@ class ServedContent:
         if response.ok:
             self.pages += resource_type is ResourceType.PAGE
             self.has_closed_roots |= b"shadowrootmode" in (source := body.lower()) and b"closed" in source
-
-
-@dataclass(slots=True)
-class TabScripts:
-    """What is known of the code that a tab has been given. Its cache keeps that for later pages."""
-
-    may_import: bool = False
-
-    def add(self, source: bytes) -> None:
-        self.may_import = self.may_import or bool(_DYNAMIC_IMPORT.search(source))
 
 
 @dataclass(slots=True)

@@ -30,6 +30,8 @@ from kage_py.render.tab_queue import TabQueue
 
 log = logging.getLogger(__name__)
 
+_MOST_QUEUED = 6  # requests for each connection; behind more, a further page might run out of time
+
 
 class BrowserPool:
     """The servers named by --browser, or else one browser of our own."""
@@ -105,7 +107,7 @@ class BrowserPool:
         """Whether pages that wait for a far server leave a core unused, and have only a short queue of requests."""
         awaited = [tab.slow_requests for browser in self._browsers for tab in browser.busy_tabs]
         computing = sum(browser.active_jobs for browser in self._browsers) - sum(map(bool, awaited))
-        return computing < self._options.tabs and sum(awaited) < 6 * self._options.connections
+        return computing < self._options.tabs and sum(awaited) < _MOST_QUEUED * self._options.connections
 
     def _retire(self, browser: "ManagedBrowser", error: BrowserError) -> None:
         if self._in_service == [browser]:

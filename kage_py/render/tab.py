@@ -20,7 +20,7 @@ from kage_py.render.behaviours import HarmfulTimers, LivePage, check_user_steps,
 from kage_py.render.controls import Narrow
 from kage_py.render.in_app import App, Doubtful, RunningApp
 from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
-from kage_py.render.network import PageNetwork, Responder, ServedContent, TabScripts, WebSocketRelay
+from kage_py.render.network import PageNetwork, Responder, ServedContent, WebSocketRelay
 from kage_py.render.scripts import call, init_script, standalone_script
 from kage_py.render.snapshot import expose_closed_roots
 
@@ -62,7 +62,6 @@ class Tab:
         self._options = options
         self._websockets = websockets
         self._markers = MarkerCookies(page.context)
-        self._scripts = TabScripts()
         self._network: PageNetwork | None = None  # only while a job or an app runs
         self._pages_shown = 0
         self._had_frames = False
@@ -174,8 +173,7 @@ class Tab:
         self._pages_shown += 1
         if urls.without_fragment(self._page.url) == urls.without_fragment(url):
             await self._page.goto("about:blank")  # or only the fragment would change, and nothing would load
-        ends_polls = not self._options.verbatim
-        self._network = PageNetwork(self._page, responder, self._markers, self._scripts, ends_polls=ends_polls)
+        self._network = PageNetwork(self._page, responder, self._markers, ends_polls=not self._options.verbatim)
         if self._pages_shown == 1:
             self._network.monitor.listen_to_page()
         self._websockets.start(self._page, responder)

@@ -200,6 +200,34 @@ PAGES = {
         "for (const end = performance.now() + 300; performance.now() < end;);"
         "setTimeout(() => out.append('first, '), 50) }",
     ),
+    "/preloaded": html(
+        "<button id=b>View photo</button><p id=out hidden>a caption</p>",
+        script="b.onclick = () => out.hidden ? Object.assign(new Image, {src: '/red.png?large',"
+        " onload: () => out.hidden = false}) : out.hidden = true",
+    ),
+    "/region": html(
+        f"<button onclick='m.hidden = false'>Region</button><div id=m hidden style='{POPUP}'><p>Pick one</p>"
+        "<button id=e>Europe</button></div><p id=out>offices in Lima</p>",
+        script="e.onclick = () => { m.hidden = true; out.textContent = 'offices in Oslo' }",
+    ),
+    "/batches": html(
+        "<div id=list></div><button id=b>Further comments</button>",
+        script=f"const words = {list(WORDS)}; b.onclick = () => words.length && list.insertAdjacentHTML('beforeend',"
+        " `<p>${words.shift()} <button onclick=\"this.replaceWith('in other words')\">Translate</button></p>`)",
+    ),
+    "/outside": html(
+        "<p class=card><button onclick='one.hidden ^= 1'>Toggle</button><b id=one hidden>first</b></p>"
+        "<p class=card><button onclick='note.hidden ^= 1'>Toggle</button></p><p id=note>a note</p>"
+    ),
+    "/long": html(
+        "<p><button onclick=\"list.classList.toggle('open')\">Archive</button></p>"
+        f"<div id=list>{'<b><i>row</i></b> ' * 650}<p>the tail</p></div>",
+        "<style>#list:not(.open) p { display: none }</style>",
+    ),
+    "/share": html(
+        "<button id=b>Share</button><p id=out hidden>tell your friends</p>",
+        script="b.onclick = async () => { await navigator.clipboard.writeText('a'); out.hidden = !out.hidden }",
+    ),
     "/imported": html(
         "<button id=b>Terms</button><p id=out></p>",
         script="b.onclick = async () => out.textContent = out.textContent ? '' : (await import('/terms.js')).default",
@@ -410,7 +438,7 @@ def test_each_option_of_a_long_list_closes_it(visit, site):
     with visit("/options") as view:
         assert "Tongue 499" in after(view, "Language")
         assert "Tongue" not in after(view, "Tongue 499")
-    assert not warnings(site[1], "/options")
+    assert [each.detail for each in warnings(site[1], "/options")] == ["choosing from a long list"]
 
 
 def test_menu_closes_although_a_press_inside_it_could_not_be_undone(visit):
@@ -424,9 +452,29 @@ def test_order_of_timers_does_not_depend_on_how_long_work_takes(visit):
         assert "first, second" in after(view, "Start")
 
 
-def test_press_that_imports_a_module_is_waited_for(visit):
-    with visit("/imported") as view:
-        assert "be kind" in after(view, "Terms")
+@pytest.mark.parametrize(
+    ("path", "labels", "text"),
+    [
+        ("/imported", ["Terms"], "be kind"),
+        ("/preloaded", ["View photo"], "a caption"),
+        ("/region", ["Region", "Europe"], "offices in Oslo"),
+        ("/batches", ["Further comments"] * 3, "cedar"),
+        ("/share", ["Share"], "tell your friends"),
+    ],
+)
+def test_what_comes_late_or_after_other_presses_is_recorded(visit, path, labels, text):
+    with visit(path) as view:
+        assert text not in view.text
+        assert text in after(view, *labels)
+
+
+def test_change_far_from_the_control_is_seen(visit):
+    with visit("/outside") as view:
+        view.page.get_by_text("Toggle").last.click()
+        assert "a note" not in view.text
+    with visit("/long") as view:
+        assert "the tail" in after(view, "Archive")
+        assert "the tail" not in after(view, "Archive")
 
 
 def test_controls_that_are_not_recorded_are_named(site):

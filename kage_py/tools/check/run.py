@@ -192,7 +192,8 @@ class _LinkCheck:
         faults = ScriptFaults(self._graph, context.secrets.hide)
         await context.crawler(QueueWatcher(self._store, report), on_faults=faults.note).run()
         pages = map(self._with_own_frames, self._crawled.pages())
-        await for_each(self._read, iter(lambda: list(islice(pages, _PAGES_PER_CALL)), []), _AT_ONCE)
+        batches = iter(lambda: list(islice(pages, _PAGES_PER_CALL)), [])  # until one is empty
+        await for_each(self._read, batches, _AT_ONCE)
         self._add_seeds_and_sitemaps()
         self._graph.index()
         async with aclosing(context.prober(self._external)) as prober:

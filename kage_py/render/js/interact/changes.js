@@ -108,7 +108,7 @@ function notice(node) {
 
 // Libraries keep the empty box of each closed tooltip in place, whenever the page scrolls or its layout moves.
 function movesNothing({ attributeName, target }) {
-  if (attributeName !== "style" || !/absolute|fixed/.test(target.style?.position) || target.style.display === "none") return false;
+  if (attributeName !== "style" || !/absolute|fixed/.test(target.style?.position) || !target.checkVisibility()) return false;
   return !target.firstElementChild && !target.textContent && target.offsetWidth + target.offsetHeight === 0;
 }
 

@@ -4,7 +4,8 @@ const DEEPEST = 4;
 const IDLE_ALIKE = 2; // once so many controls with one label have done nothing worth keeping, the rest are not tried
 const IDLE_SIMILAR = 25; // the same, for those that differ only in their labels
 const NO_REACTION = 0.1; // counts for less: "Read more" does nothing under a short text, and costs little to try
-const TRIED_OPTIONS = 3; // if so many options of a list only close it, the others are taken to do the same
+const LONG_LIST = 20; // options; if its first few only close such a list, only its last is tried as well
+const FIRST_OPTIONS = 3;
 const MOST_WAITING = 100; // of a long queue, most controls will turn out to be alike and idle
 const REPORT_EVERY = 1000; // so that a control that hangs costs only those after it
 
@@ -39,9 +40,10 @@ class Level {
   left = 0; // controls that this level and those around it have yet to try
 
   // `parent` is the index of the record that shows them. `waiting` counts the controls that outer levels have left.
-  constructor({ parent, root, seen = new Set(), earlier = new Set(), waiting = 0, depth = 1, isShown = () => true, show }) {
+  // `isUndone` is stricter than not `isShown`: the page is also as it was before they were shown.
+  constructor({ parent, root, seen = new Set(), earlier = new Set(), waiting = 0, depth = 1, isShown = () => true, isUndone = () => !isShown(), show }) {
     const all = controls.find(root).filter(({ element }) => model.isWritten(element));
-    Object.assign(this, { parent, waiting, depth, isShown, show, found: all.filter(({ entry, element }) => !seen.has(entry) && !earlier.has(element)) });
+    Object.assign(this, { parent, waiting, depth, isShown, isUndone, show, found: all.filter(({ entry, element }) => !seen.has(entry) && !earlier.has(element)) });
     this.seen = new Set([...seen, ...all.map(({ entry }) => entry)]);
   }
 
@@ -50,8 +52,9 @@ class Level {
     for (const [at, control] of queue.entries()) {
       const sorts = sortsOf(control);
       if (this.claimed.has(control.entry) || sorts.some(([sort, most]) => idle.get(sort) >= most)) continue;
-      if (isOption(control) && this.onlyClose(queue.slice(0, at).filter(isOption))) {
+      if (this.mayAssumeClosing(control)) {
         this.addCloser(control.entry);
+        recording.warnOfSite("choosing from a long list");
         continue;
       }
       if (!this.isShown()) await this.reopen();
@@ -105,9 +108,9 @@ class Level {
     this.seen.add(entry);
   }
 
-  // Returns whether the press that was just made closed what this level is in.
+  // Returns whether the press that was just made closed what this level is in, and did no more.
   noteIfClosed(entry) {
-    const isClosed = !this.isShown();
+    const isClosed = this.isUndone();
     if (isClosed) this.addCloser(entry);
     return isClosed;
   }
@@ -117,8 +120,9 @@ class Level {
     recording.add({ node: changes.use(entry), parent: this.parent, closes: true });
   }
 
-  onlyClose(options) {
-    return options.length >= TRIED_OPTIONS && options.every(({ entry }) => this.closers.has(entry));
+  mayAssumeClosing(control) {
+    const options = isOption(control) ? this.found.filter(isOption) : [];
+    return options.length > LONG_LIST && control !== options.at(-1) && options.slice(0, FIRST_OPTIONS).every(({ entry }) => this.closers.has(entry));
   }
 }
 
@@ -159,8 +163,8 @@ async function report() {
 }
 
 // The crawler calls this until the request is "done". `held` is how many of the page's requests it is holding back.
-kage.interact = async (ms, held, mayImport) => {
-  Object.assign(kage.activity, { held, mayImport });
+kage.interact = async (ms, held) => {
+  kage.activity.held = held;
   const request = await kage.runUntilAsked(() => recordAll(ms));
   return { request, report: request === "done" || kage.real.now() - reported > REPORT_EVERY ? await report() : null };
 };

@@ -3,7 +3,6 @@
 
 const REACTION = 600; // ms of page time for its loops to react
 const LONGEST_TIMER = 1500; // a longer one turns a slide show or hides a message again, and is no part of the answer
-const LONGEST_SILENCE = 1000; // ms; the crawler collects the recording whenever it is asked something
 
 const { activity, changes } = kage;
 let current = {}; // the outcome of the action under way
@@ -11,7 +10,6 @@ let actions = 0;
 let isReading = false;
 let answerCrawler;
 let resume;
-let lastAsked = kage.real.now();
 
 // The same for as long as nothing has been done to the page, and it has done nothing.
 kage.moment = () => actions + activity.changes;
@@ -19,7 +17,6 @@ kage.moment = () => actions + activity.changes;
 kage.ask = (request) =>
   kage.promise((done) => {
     resume = done;
-    lastAsked = kage.real.now();
     answerCrawler(request);
   });
 
@@ -32,7 +29,7 @@ kage.runUntilAsked = (work) =>
     else work().then(() => answerCrawler("done"), (error) => kage.onFailure(error));
   });
 
-// Only the crawler sees an import(), so it has the last word wherever a script has one.
+// Only the crawler sees every request, such as an import() or a `new Image`, so it has the last word.
 async function settle(action) {
   const { changes: count, requests } = activity;
   kage.wake(REACTION);
@@ -42,8 +39,7 @@ async function settle(action) {
   if (scrollY !== top) await kage.nextFrame(); // or the page would answer this scroll during the next press
   await kage.isIdle();
   const isUntouched = activity.changes === count && !kage.clock.hasWork() && !kage.hasJobs();
-  if (activity.requests !== requests || !(isUntouched || (await kage.settle(1)))) await kage.ask("wait");
-  else if (activity.mayImport || kage.real.now() - lastAsked > LONGEST_SILENCE) await kage.ask("check");
+  await kage.ask(activity.requests === requests && (isUntouched || (await kage.settle(1))) ? "check" : "wait");
   const loading = isUntouched ? [] : [...document.querySelectorAll("img:not([loading=lazy i])")].filter((image) => !image.complete);
   for (const image of loading) image.decode().catch(() => {}); // which settling waits for
   if (loading.length) await kage.ask("wait");
@@ -100,7 +96,7 @@ kage.stopPressing = () => {};
 kage.startPressing = () => {
   const pressing = new AbortController();
   const endless = document.getAnimations().filter((each) => each.playState === "running" && each.effect?.getComputedTiming().endTime === Infinity);
-  const { open } = window;
+  const [{ open }, { clipboard }] = [window, navigator];
   const cancelLongTimers = kage.clock.startStepping(LONGEST_TIMER);
   kage.silence();
   activity.isPressing = true;
@@ -111,8 +107,7 @@ kage.startPressing = () => {
     for (const name of ["scroll", "scrollTo", "scrollBy", "scrollIntoView"]) kage.before(owner, name, scrollAtOnce);
   }
   kage.scrollsAtOnce = true;
-  // Left unanswered, since a copy must say neither "Copied" nor "Could not copy".
-  if (navigator.clipboard) navigator.clipboard.writeText = navigator.clipboard.write = () => kage.promise(() => {});
+  if (clipboard) clipboard.writeText = clipboard.write = async () => void (current.copies = true);
   for (const animation of endless) animation.pause();
   kage.stopPressing = () => {
     pressing.abort();
@@ -120,11 +115,12 @@ kage.startPressing = () => {
     activity.isPressing = false;
     kage.onMutations = undefined;
     window.open = open;
+    for (const name of ["write", "writeText"]) delete clipboard?.[name];
     for (const animation of endless) if (animation.playState === "paused") animation.play();
   };
 };
 
-// Returns the outcome: the `url` that the page wanted to go to, whether it `reloads`, and whether it `needsSite`.
+// Returns the outcome: the `url` that the page wanted to go to, and whether it `reloads`, `copies` or `needsSite`.
 // With `mayRead`, its requests for data are answered if they change nothing.
 kage.act = async (gesture, element, { mayRead = false, isStep = false } = {}) => {
   if (mayRead !== isReading) await kage.ask(mayRead ? "allow reads" : "forbid reads");

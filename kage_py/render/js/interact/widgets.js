@@ -7,6 +7,8 @@ const LARGEST_OUTSIDE = 500; // elements that we look at in each of those
 const MOST_STATES = 300;
 const FEW_STATES = 13; // more must bring more than a new heading each, or a calendar would never end
 const LONGEST_LABEL = 30;
+const LONGEST_MESSAGE = 80;
+const COPIED = /cop[iy]|kopi|clipboard|копир|コピー|复制|複製|복사/i;
 const FORWARD = "→";
 const BACK = "←";
 const MESSAGES = new Set(["alert", "status"]);
@@ -24,6 +26,9 @@ const isInside = (element, outer) => kage.ancestry(element).includes(outer);
 const isLeftOut = (element) => changes.restless.has(element) || MESSAGES.has(element.getAttribute("role"));
 const gainedSince = (before, look) => appearance.compare(before.items, look.items, byAmount).gained.map(({ element }) => element);
 const panelOf = (shown) => appearance.layerOf(shown.findLast((each) => each.closest("dialog,[role=dialog]")) ?? shown.at(-1));
+// A copy cannot write to the clipboard, so it must not say that it has.
+const saysCopied = (element) => !element.closest("a[href]") && kage.ancestry(element).slice(0, 4).some((each) => each.textContent.length < LONGEST_MESSAGE && COPIED.test(each.textContent));
+const isGone = (elements) => elements.filter(kage.isShown).length < elements.length / 2;
 const pressEscape = () => kage.act(gestures.escape, document.activeElement ?? document.body);
 
 // The part of the page around a control, and whatever else its presses have changed.
@@ -35,7 +40,8 @@ class Stage {
     this.line = kage.ancestry(entry.node);
     let pattern = label;
     this.patterns = this.line.map((each) => (pattern += ` < ${each.localName}.${each.getAttribute("class")}`));
-    const repeated = this.line[this.patterns.findIndex((each) => knownPatterns.has(each))];
+    this.knownPattern = this.patterns.find((each) => knownPatterns.has(each));
+    const repeated = this.knownPattern && this.line[this.patterns.indexOf(this.knownPattern)];
     const isSmall = (each) => each !== document.documentElement && each.getElementsByTagName("*").length <= LARGEST_STAGE;
     this.entry = model.of(repeated ?? this.line.findLast(isSmall) ?? entry.node);
   }
@@ -46,6 +52,11 @@ class Stage {
     if (isLocal && this.line.includes(scope)) knownPatterns.add(this.patterns[this.line.indexOf(scope)]);
   }
 
+  // What a press hid outside a small stage was not seen before, so it cannot be missed.
+  isTooSmall() {
+    return Boolean(this.knownPattern) && [...this.touched].some((each) => !each.matches("html,body") && !isInside(each, this.entry.node));
+  }
+
   look() {
     if (this.latest?.moment === kage.moment()) return this.latest;
     const { node } = this.entry;
@@ -53,7 +64,8 @@ class Stage {
     const items = appearance.of([node, ...outside], { isLeftOut, mostIn: (root) => (root === node ? Infinity : LARGEST_OUTSIDE) });
     // A class of the page's root may show something that is out of our sight.
     const rootClasses = node === document.body ? "" : `${document.documentElement.className}|${document.body.className}`;
-    this.latest = { items, rootClasses, signature: [rootClasses, ...items.map(byLooks)].join("\n"), moment: kage.moment() };
+    const heights = outside.filter((each) => each.getElementsByTagName("*").length > LARGEST_OUTSIDE).map((each) => each.offsetHeight);
+    this.latest = { items, rootClasses, signature: [rootClasses, ...heights, ...items.map(byLooks)].join("\n"), moment: kage.moment() };
     return this.latest;
   }
 }
@@ -96,7 +108,8 @@ class Widget {
     if (outcome.reloads && popup && kage.screenShare(popup) > 0.5) await this.press(first, () => kage.dropOverlay(popup));
     else if (this.needsSite(first, outcome) || (!hadTool && controls.showsTool())) return this.giveUp(first);
     const after = changes.any() ? this.stage.look() : before;
-    if (!isWorthKeeping(before, after, first)) return this.recordSideEffect(outcome);
+    if (outcome.copies && gainedSince(before, after).every(saysCopied)) return false;
+    if (!isWorthKeeping(before, after, first)) return this.stage.isTooSmall() ? this.recordOnLargeStage() : this.recordSideEffect(outcome);
 
     this.addSavedState(before, after);
     this.stage.noteScope(this.scope.node);
@@ -110,6 +123,13 @@ class Widget {
     changes.adoptRebuilt();
     recorded.push(this);
     return true;
+  }
+
+  async recordOnLargeStage() {
+    await this.press(this.first); // which undoes a toggle
+    knownPatterns.delete(this.stage.knownPattern);
+    changes.forget();
+    return kage.widgets.record(this.first, this.level);
   }
 
   async press(control, gesture = (control === this.first && this.turn) || gestures.click) {
@@ -186,16 +206,17 @@ class Widget {
   // Once a pop-up is gone, its other buttons cannot be tried. In a copy they can do no more than dismiss it too.
   shareDismissal(popup) {
     const isInReach = appearance.reach();
-    const isGone = (each) => each.kind === "plain" && !each.isLink && each.line.includes(model.of(popup)) && !isInReach(each.entry.node);
+    const wasInside = (each) => each.kind === "plain" && !each.isLink && each.line.includes(model.of(popup)) && !isInReach(each.entry.node);
     const key = this.keyFor(this.first);
-    this.states[0].controls = this.level.found.filter(isGone).map((each) => ({ ...each, key }));
+    this.states[0].controls = this.level.found.filter(wasInside).map((each) => ({ ...each, key }));
     for (const { entry } of this.states[0].controls) this.level.claim(entry);
   }
 
   // Notes the state that a press has led to. A new one is recorded, with the other controls that it reveals.
   async arrive(control, look, before) {
     const key = this.keyFor(control);
-    const known = this.states.findIndex(({ signature }) => signature === look.signature);
+    const { toggle } = this.states[this.at];
+    const known = toggle?.entry === control.entry && isGone(toggle?.opened ?? []) ? 0 : this.states.findIndex(({ signature }) => signature === look.signature);
     const to = known < 0 ? this.states.length : known;
     this.states[this.at].leadsTo.set(key, to);
     if (!this.firstTargets.has(key)) this.firstTargets.set(key, to);
@@ -210,21 +231,27 @@ class Widget {
     if (panel && !isInside(control.entry.node, panel) && model.isWritten(panel)) {
       Object.assign(record, { isPopup: true, node: changes.use(control.entry) }, recording.placement(control.entry.node, panel));
     }
-    // A press in a popup may close it and also change the page behind it.
-    const isPutAway = () => record.isPopup && !kage.isShown(panel) && !kage.isShown(panelOf(gainedSince(before, this.stage.look())) ?? panel);
-    const isShown = () => !opened.length || (this.stage.look().signature !== before.signature && !isPutAway());
-    const coversControl = record.isPopup && kage.screenShare(panel) > 0.5;
-    await this.level.exploreInside(this.states[to].index, control.entry ?? this.first.entry, { isShown, coversControl, show: () => this.press(control) });
-    if (!isShown()) this.at = 0;
-    else if (opened.length && this.stage.look().signature !== look.signature) this.assumeToggle(control, opened);
+    await this.exploreState(control, before, opened, record.isPopup && panel);
     changes.forget();
   }
 
-  // The controls inside have changed the page for good, so every further press would seem to lead to a new state.
-  assumeToggle(control, opened) {
-    const { leadsTo, controls: own } = this.states[this.at];
-    for (const each of [control, ...own.filter(({ entry }) => entry === control.entry)]) leadsTo.set(this.keyFor(each), 0);
-    if (opened.filter(kage.isShown).length < opened.length / 2) this.at = 0;
+  // Records the controls in `opened`, which the press of `control` has just shown.
+  async exploreState(control, before, opened, popup) {
+    const state = this.states[this.at];
+    const isUndone = () => opened.length > 0 && this.stage.look().signature === before.signature;
+    // A choice in a popup may close it and also change the page. A framework builds it anew when it opens again.
+    const showsPopup = () => kage.isShown(popup) || kage.isShown(panelOf(gainedSince(before, this.stage.look())) ?? popup);
+    const isShown = () => !isUndone() && (!popup || showsPopup());
+    const coversControl = popup && kage.screenShare(popup) > 0.5;
+    await this.level.exploreInside(state.index, control.entry ?? this.first.entry, { isShown, isUndone, coversControl, show: () => this.press(control) });
+    if (!isShown()) this.at = 0;
+    if (!this.at || !opened.length || this.stage.look().signature === state.signature) return;
+
+    // Those controls have changed the page for good. So closing leads to no known look, and is told by `opened` alone.
+    state.toggle = { entry: control.entry, opened };
+    if (!isGone(opened)) return;
+    for (const each of [control, ...state.controls.filter(({ entry }) => entry === control.entry)]) state.leadsTo.set(this.keyFor(each), 0);
+    this.at = 0;
   }
 
   // Presses a control for as long as that leads somewhere new. Returns false if the widget cannot go on.

@@ -19,7 +19,7 @@ let mode = "bounded"; // or "free": no timer is suspended; or "stopped": none ru
 // While controls are pressed, only `skip` fires timers, and in the order that they would have if all work took no time.
 // Otherwise the speed of the machine would decide what is recorded.
 let isStepped = false;
-let turn = 0; // that time, in ms
+let virtualNow = 0; // ms, by that reckoning
 
 const now = () => kage.real.now() + skipped;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
@@ -46,10 +46,10 @@ function fire(timer) {
   // Timers that run side by side spend the same time once.
   habit.spent += Math.min(timer.isFrame ? frameLength : Math.max(timer.delay, 1), time - habit.lastFired + 0.01);
   habit.lastFired = time;
-  turn = Math.max(turn, timer.turn);
+  virtualNow = Math.max(virtualNow, timer.virtualDue);
   disarm(timer);
   if (timer.repeats) {
-    Object.assign(timer, { due: time + timer.delay, turn: turn + timer.delay });
+    Object.assign(timer, { due: time + timer.delay, virtualDue: virtualNow + timer.delay });
     arm(timer);
   } else timers.delete(timer.id);
   kage.touch();
@@ -79,7 +79,7 @@ function add(handler, wait, traits) {
   const callback = typeof handler === "function" ? handler : () => window.eval(String(handler));
   const delay = Math.max(wait | 0, traits.repeats ? 4 : 0);
   const habit = habitOf(`${Object.keys(traits)} ${Math.clz32(delay)} ${sourceOf(callback)}`, delay);
-  const timer = { id: ++lastId, callback, delay, due: now() + delay, turn: turn + (traits.isFrame ? FRAME : delay), habit, ...traits };
+  const timer = { id: ++lastId, callback, delay, due: now() + delay, virtualDue: virtualNow + (traits.isFrame ? FRAME : delay), habit, ...traits };
   if (delay >= LONG) {
     timer.name = `${delay} ${sourceOf(callback).slice(0, 300)}`; // the same on the next load
     kage.clock.longTimers++;
@@ -121,7 +121,7 @@ window.Date = Date.prototype.constructor = new Proxy(Date, {
 });
 
 function earliest() {
-  const order = isStepped ? "turn" : "due";
+  const order = isStepped ? "virtualDue" : "due";
   let first;
   for (const timer of timers.values()) {
     if (isDue(timer) && timer.due - now() <= skipLimit - skipped && !(first?.[order] <= timer[order])) first = timer;
@@ -189,7 +189,7 @@ kage.clock = {
   startStepping(ms) {
     const earlier = lastId;
     [longest, isStepped] = [ms, true];
-    for (const timer of timers.values()) timer.turn = turn + (timer.isFrame ? FRAME : timer.delay);
+    for (const timer of timers.values()) timer.virtualDue = virtualNow + (timer.isFrame ? FRAME : timer.delay);
     timers.forEach(arm);
     return () => timers.forEach((timer) => timer.id > earlier && isIgnored(timer) && remove(timer.id, false));
   },
