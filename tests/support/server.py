@@ -51,7 +51,8 @@ class Server:
         route = next((self.routes[key] for key in keys if key in self.routes), reply("Not found", status=404))
         if isinstance(route, str):
             text = route.replace("{origin}", self.url).replace("{other}", self.other)
-            return web.Response(text=text, content_type=guess_type(request.path)[0] or "text/html")
+            mime = guess_type(request.path.removesuffix(".php"))[0]  # for which Python 3.14 has a type
+            return web.Response(text=text, content_type=mime or "text/html")
         if isinstance(route, bytes):
             return web.Response(body=route, content_type=guess_type(request.path)[0] or "application/octet-stream")
         response = route(request)

@@ -3,6 +3,7 @@
 
 const { model } = kage;
 const WRAPPERS = { "http://www.w3.org/2000/svg": "svg", "http://www.w3.org/1998/Math/MathML": "math" };
+const PLACEMENT = /^(?:position|top|right|bottom|left|transform|translate|will-change|max-width|max-height)$/;
 const parts = [];
 const used = new Set();
 const everChanged = new Set();
@@ -108,7 +109,7 @@ function notice(node) {
 
 // Libraries keep the empty box of each closed tooltip in place, whenever the page scrolls or its layout moves.
 function movesNothing({ attributeName, target }) {
-  if (attributeName !== "style" || !/absolute|fixed/.test(target.style?.position) || !target.checkVisibility()) return false;
+  if (attributeName !== "style" || !target.style?.position || ![...target.style].every((name) => PLACEMENT.test(name))) return false;
   return !target.firstElementChild && !target.textContent && target.offsetWidth + target.offsetHeight === 0;
 }
 
