@@ -80,7 +80,7 @@ class ResultCache:
     def put(self, key: str, result: object) -> bool:
         """False if it cannot be kept, as with text that is not valid Unicode."""
         try:
-            key.encode()
+            key.encode()  # or SQLite would refuse it later, with the whole batch
             data = zlib.compress(msgpack.encode(result, enc_hook=_encode), 1)  # which also adds a checksum
         except (UnicodeError, OverflowError):
             return False

@@ -64,7 +64,8 @@ class Level {
       const [count, requests] = [changes.count, kage.activity.requests];
       this.earlier = new Set(hasDrifted ? controls.find().map(({ element }) => element) : []);
       const works = await this.record(control);
-      hasDrifted ||= this.revealed.splice(0).some(kage.appearance.reach());
+      const revealed = this.revealed.splice(0);
+      if (revealed.length) hasDrifted ||= revealed.some(kage.appearance.reach());
       const hasReacted = changes.count !== count || kage.activity.requests !== requests;
       for (const [sort, most] of sorts) idle.set(sort, works ? -Infinity : (idle.get(sort) ?? 0) + (hasReacted || most > IDLE_ALIKE ? 1 : NO_REACTION));
     }

@@ -52,7 +52,7 @@ class Stage {
     if (isLocal && this.line.includes(scope)) knownPatterns.add(this.patterns[this.line.indexOf(scope)]);
   }
 
-  // What a press hid outside a small stage was not seen before, so it cannot be missed.
+  // A press may have hidden something outside a small stage, which the look before it did not include.
   isTooSmall() {
     return Boolean(this.knownPattern) && [...this.touched].some((each) => !each.matches("html,body") && !isInside(each, this.entry.node));
   }
@@ -216,7 +216,8 @@ class Widget {
   async arrive(control, look, before) {
     const key = this.keyFor(control);
     const { toggle } = this.states[this.at];
-    const known = toggle?.entry === control.entry && isGone(toggle?.opened ?? []) ? 0 : this.states.findIndex(({ signature }) => signature === look.signature);
+    const hasClosed = toggle && toggle.entry === control.entry && isGone(toggle.opened);
+    const known = hasClosed ? 0 : this.states.findIndex(({ signature }) => signature === look.signature);
     const to = known < 0 ? this.states.length : known;
     this.states[this.at].leadsTo.set(key, to);
     if (!this.firstTargets.has(key)) this.firstTargets.set(key, to);

@@ -22,6 +22,7 @@ let isStepped = false;
 let virtualNow = 0; // ms, by that reckoning
 
 const now = () => kage.real.now() + skipped;
+const virtualDue = (isFrame, delay) => virtualNow + (isFrame ? FRAME : delay); // however slow frames have become
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
 const isIgnored = (timer) => timer.delay > longest || suspended.has(timer.name);
 const isDue = (timer) => timer.habit.spent + timer.delay <= HORIZON && !isIgnored(timer);
@@ -49,7 +50,7 @@ function fire(timer) {
   virtualNow = Math.max(virtualNow, timer.virtualDue);
   disarm(timer);
   if (timer.repeats) {
-    Object.assign(timer, { due: time + timer.delay, virtualDue: virtualNow + timer.delay });
+    Object.assign(timer, { due: time + timer.delay, virtualDue: virtualDue(timer.isFrame, timer.delay) });
     arm(timer);
   } else timers.delete(timer.id);
   kage.touch();
@@ -79,7 +80,7 @@ function add(handler, wait, traits) {
   const callback = typeof handler === "function" ? handler : () => window.eval(String(handler));
   const delay = Math.max(wait | 0, traits.repeats ? 4 : 0);
   const habit = habitOf(`${Object.keys(traits)} ${Math.clz32(delay)} ${sourceOf(callback)}`, delay);
-  const timer = { id: ++lastId, callback, delay, due: now() + delay, virtualDue: virtualNow + (traits.isFrame ? FRAME : delay), habit, ...traits };
+  const timer = { id: ++lastId, callback, delay, due: now() + delay, virtualDue: virtualDue(traits.isFrame, delay), habit, ...traits };
   if (delay >= LONG) {
     timer.name = `${delay} ${sourceOf(callback).slice(0, 300)}`; // the same on the next load
     kage.clock.longTimers++;
@@ -189,7 +190,7 @@ kage.clock = {
   startStepping(ms) {
     const earlier = lastId;
     [longest, isStepped] = [ms, true];
-    for (const timer of timers.values()) timer.virtualDue = virtualNow + (timer.isFrame ? FRAME : timer.delay);
+    for (const timer of timers.values()) timer.virtualDue = virtualDue(timer.isFrame, timer.delay);
     timers.forEach(arm);
     return () => timers.forEach((timer) => timer.id > earlier && isIgnored(timer) && remove(timer.id, false));
   },
