@@ -57,6 +57,9 @@ customElements.define('x-leaf', class extends HTMLElement { connectedCallback() 
 TWO_BUTTONS = """for (const b of [heading, arrow]) b.onclick = async () => {
   heading.ariaExpanded = arrow.ariaExpanded = !out.textContent;
   out.textContent = out.textContent ? '' : (await import('/lazy.js')).default }"""
+REPLACED = """const draw = (box, open) => box.innerHTML =
+  `<button aria-expanded=${open}>${open ? '-' : '+'}${box.id}</button>${open ? `<p>in-${box.id}</p>` : ''}`;
+for (const box of [a, b]) { draw(box, false); box.onclick = () => draw(box, !box.children[1]) }"""
 RISKY = """<form action="/sent"><button aria-expanded=false onclick="fetch('/pressed')">Send</button></form>
 <button aria-expanded=false onclick="fetch('/posted', {method: 'POST'})">Post</button>
 <button aria-expanded=false onclick="document.forms[0].submit()">Submit</button>
@@ -106,6 +109,7 @@ ROUTES = {
         "<p id=out></p><form><input name=matches hidden></form>",
         script=TWO_BUTTONS,
     ),
+    "/replaced": html("<div id=a></div><div id=b></div>", script=REPLACED),
     "/risky": html(RISKY),
     "/native": html("<details><summary>More</summary>plain</details>", script="0"),
     "/forged": FORGED,
@@ -129,6 +133,13 @@ def after(view, *labels):
     for label in labels:
         view.page.get_by_text(label).first.click()
     return view.text
+
+
+def test_a_button_that_is_replaced_when_pressed_keeps_toggling(visit):
+    with visit("/replaced") as view:
+        for _ in range(4):
+            assert after(view, "+a", "+b").split() == ["-a", "in-a", "-b", "in-b"]
+            assert after(view, "-a", "-b").split() == ["+a", "+b"]
 
 
 def test_tabs_filled_on_click_with_controls_inside(visit):

@@ -236,6 +236,13 @@ kage.controls = {
     return meeting <= 7 && one.line[meeting] === other.line[meeting] && one.element.localName === other.element.localName;
   },
 
+  // Returns a function that finds the control which then stands where `element` does now.
+  placeOf(element) {
+    const root = element.getRootNode();
+    const at = [...root.querySelectorAll(DECLARED)].indexOf(element);
+    return () => root.querySelectorAll(DECLARED)[at];
+  },
+
   tabList: (element) => kage.ancestry(element).find((each) => each.matches("[role=tablist],ul,nav")) ?? kage.parentOf(element),
 
   floating: () => kage.select("[role=menu],[role=listbox],[role=dialog],.dropdown-menu,.offcanvas").filter(kage.isVisible),

@@ -5,7 +5,13 @@ const { model, changes, controls, recording, gestures } = kage;
 const { records } = recording;
 let groups = 0;
 
-const isOpen = (control) => controls.isOpen(control.entry.node);
+// Some controls are replaced when pressed, by a twin that is in the other state and stands in the same place.
+function twinOf({ entry, wasOpen, place }) {
+  const other = !entry.node.isConnected && place?.();
+  return other && other.localName === entry.node.localName && controls.isOpen(other) !== wasOpen ? other : undefined;
+}
+
+const isOpen = (control) => controls.isOpen(twinOf(control) ?? control.entry.node);
 const act = (control, gesture, element) => kage.act(gesture, element, { mayRead: controls.mayRead(control) });
 
 // Toggles a control. Returns the outcome, with the model's entry for the element that reacted, if any did.
@@ -21,11 +27,14 @@ async function flip(control) {
   return isOpen(control) ? { ...outcome, entry: control.entry } : {};
 }
 
+// The element that would now toggle the control.
+const handleOf = (control) => (twinOf(control) ? controls.handles(twinOf(control))[0] : control.handle.node);
+
 async function putBack(control, displaced, panel) {
   const isOut = () => isOpen(control) !== control.wasOpen || (panel?.isConnected && kage.isVisible(panel));
   if (control.record.isPopup && isOut()) await act(control, gestures.escape, panel ?? control.entry.node);
   // A control that never reports whether it is open is assumed to be a toggle.
-  if (!control.record.isTab && !displaced.length && (isOut() || (!control.saysState && !panel))) await act(control, gestures.click, control.handle.node);
+  if (!control.record.isTab && !displaced.length && (isOut() || (!control.saysState && !panel))) await act(control, gestures.click, handleOf(control));
   for (const other of displaced) {
     changes.adoptRebuilt();
     if (!isOpen(other)) await act(other, gestures.click, controls.handles(other.entry.node)[0]);
@@ -50,7 +59,7 @@ async function probe(control, peers) {
   if (sibling.record.group || sibling.isProbed) return;
   await act(sibling, gestures.click, sibling.handle.node);
   if (isOpen(sibling) && !isOpen(control)) join([sibling, control]);
-  if (isOpen(sibling)) await act(sibling, gestures.click, sibling.handle.node);
+  if (isOpen(sibling)) await act(sibling, gestures.click, handleOf(sibling));
 }
 
 // A heading and the arrow beside it are often two buttons for one panel.
@@ -66,6 +75,7 @@ async function record(control, peers, level) {
   if (record.isPopup && !kage.isInView(entry.node)) await act(control, (element) => element.scrollIntoView({ block: "center" }), entry.node);
   const [open, floating] = [peers.filter(isOpen), record.isPopup ? controls.floating() : []];
   const rollBack = model.checkpoint();
+  control.place = record.isTab ? undefined : controls.placeOf(entry.node);
   changes.forget();
   const outcome = await flip(control);
   if (!(control.handle = outcome.entry) || level.noteIfClosed(control.handle)) return;
@@ -81,7 +91,8 @@ async function record(control, peers, level) {
     if (displaced.length) join([control, ...displaced]);
     findDouble(control, peers.filter((other) => !other.wasOpen && !open.includes(other) && !other.record.steps));
     const isShown = () => !control.saysState || isOpen(control) !== control.wasOpen;
-    await level.exploreInside(records.indexOf(record), entry, { isShown, show: () => act(control, gestures.click, control.handle.node) });
+    const show = () => act(control, gestures.click, control.handle.node);
+    await level.exploreInside(records.indexOf(record), entry, { isShown, show, closer: twinOf(control) });
     await probe(control, peers);
   }
   rollBack();

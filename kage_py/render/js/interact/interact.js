@@ -85,11 +85,14 @@ class Level {
     changes.adoptRebuilt();
   }
 
-  // Records the controls that a press of `entry` has revealed.
-  async exploreInside(parent, entry, state) {
+  // Records the controls that a press of `entry` has revealed. `closer` is one that is known to undo that press.
+  async exploreInside(parent, entry, { closer, ...state }) {
+    const known = closer && model.isWritten(closer) ? model.of(closer) : undefined;
+    if (known) recording.add({ node: changes.use(known), parent, closes: true });
     if (this.depth >= DEEPEST) return;
     const root = changes.reach(entry.node);
     const inner = new Level({ parent, root, seen: this.seen, earlier: this.earlier, waiting: this.left, depth: this.depth + 1, ...state });
+    if (known) inner.claim(known);
     await inner.explore();
     for (const { element } of inner.found) {
       this.revealed.push(element);
