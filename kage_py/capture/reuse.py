@@ -42,13 +42,21 @@ def may_reuse(options: Options) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
+class Group:
+    """What pages depend on that cannot be asked for again. Of those that share it, an update renders the first."""
+
+    clock_sites: frozenset[str] = frozenset()
+    conversations: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
 class Rendering:
     """What a capture depends on if a browser made it."""
 
     browser: str
     inputs: list[Input]
     read_headers: frozenset[str]
-    clock_sites: frozenset[str]
+    group: Group
     expires: float
     is_in_app: bool  # a later check may have shown it to be wrong, and then it was taken out of the store
 
@@ -95,8 +103,8 @@ class EarlierCaptures:
         pool: ProcessPool,
         options: Options,
     ) -> None:
-        # For each set of places that read the clock: did its first page, rendered again, come out as before?
-        self.samples = LRUCache[frozenset[str], asyncio.Future[bool]](_MOST_SAMPLES)
+        # For each group: did its first page, rendered again, come out as before?
+        self.samples = LRUCache[Group, asyncio.Future[bool]](_MOST_SAMPLES)
         self._cache, self._answers, self._browser = cache, LatestAnswers(cache, options.tabs), browser
         self._logins, self._secrets, self._pool, self._options = logins, secrets, pool, options
         shaping = [getattr(options, name) for name, declared in DECLARATIONS.items() if declared.shapes_crawl]
@@ -110,20 +118,20 @@ class EarlierCaptures:
 
     async def unchanged(
         self, url: str, response: Response, new_handler: Callable[[], RequestHandler]
-    ) -> tuple[Capture, frozenset[str]] | None:
-        """The earlier capture if all its inputs hold, with the places at which the page read the clock."""
+    ) -> tuple[Capture, Group] | None:
+        """The earlier capture if all its inputs hold, with the page's group."""
         record = None if self._logins.is_logged_in else self._cache.get(CaptureRecord, url)
         if not record or record.source != self._source(response) or any(map(self._secrets.may_touch, record.parts)):
             return None
         if not (rendering := record.rendering):
-            return record.restore(response, (response,)), frozenset()
+            return record.restore(response, (response,)), Group()
         if rendering.expires <= time.time() or rendering.browser != await self._browser_version():
             return None
         if rendering.is_in_app and not self._is_stored(record.parts[0].resource):
             return None
         if not await self._check.holds(rendering.inputs, rendering.read_headers, handler := new_handler()):
             return None
-        return record.restore(response, handler.finish(is_cut_short=False).inputs), rendering.clock_sites
+        return record.restore(response, handler.finish(is_cut_short=False).inputs), rendering.group
 
     def _is_stored(self, page: Resource) -> bool:
         stored = self._resources.get(page.key, is_asset=False)
@@ -161,7 +169,8 @@ class EarlierCaptures:
         if expires <= time.time():
             return None
         browser = await self._browser_version()
-        return Rendering(browser, inputs, reads.headers, reads.clock_sites, expires, capture.move is not None)
+        group = Group(reads.clock_sites, reads.conversations)
+        return Rendering(browser, inputs, reads.headers, group, expires, capture.move is not None)
 
     async def _expiry(self, capture: Capture, trace: Trace, reads: PageReads, inputs: list[Input]) -> float:
         content = [capture.response.body, *(each.resource.body for each in capture.documents)]
@@ -204,24 +213,29 @@ class ReusingCapturer:
         self._new_handler = new_handler
 
     async def capture(self, response: Response, chain: RedirectChain) -> Capture:
+        return replace(await self._capture(response, chain), trace=None)
+
+    async def _capture(self, response: Response, chain: RedirectChain) -> Capture:
         found = await self._earlier.unchanged(
             chain.url, response, lambda: self._new_handler(response, chain, chain.url)
         )
         if not found:
             return await self._capture_anew(response, chain)
-        kept, clock_sites = found
-        if not clock_sites:
+        kept, group = found
+        if group == Group():
             return kept
-        if (sample := self._earlier.samples.get(clock_sites)) is None:
-            return await self._take_sample(kept, clock_sites, chain)
+        if (sample := self._earlier.samples.get(group)) is None:
+            return await self._take_sample(kept, group, chain)
         return kept if await asyncio.shield(sample) else await self._capture_anew(response, chain)
 
-    async def _take_sample(self, kept: Capture, clock_sites: frozenset[str], chain: RedirectChain) -> Capture:
-        sample = self._earlier.samples[clock_sites] = asyncio.get_running_loop().create_future()
+    async def _take_sample(self, kept: Capture, group: Group, chain: RedirectChain) -> Capture:
+        sample = self._earlier.samples[group] = asyncio.get_running_loop().create_future()
         is_same = False
         try:
             capture = await self._capture_anew(kept.response, chain)
             is_same = [each.resource for each in capture.parts] == [each.resource for each in kept.parts]
+            reads = capture.trace.reads if capture.trace else None
+            is_same &= group.conversations == (reads.conversations if reads else frozenset())
         finally:
             sample.set_result(is_same)
         return capture
@@ -230,4 +244,4 @@ class ReusingCapturer:
         url = chain.url  # the page may move the chain on
         capture = await first_capture(self._capturers, response, chain)
         await self._earlier.keep(url, capture)
-        return replace(capture, trace=None)
+        return capture

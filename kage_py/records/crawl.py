@@ -63,6 +63,7 @@ class PageReads:
     uses_calendar: bool  # it took apart a date that may be the present, or made a number of another
     uses_year: bool  # it asked a date for its year
     steady_warnings: frozenset[str] = frozenset()  # those of its warnings that do not depend on timing
+    conversations: frozenset[str] = frozenset()  # a digest of what it said to each worker, and of the replies
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +97,8 @@ class Snapshot:
     unparsed: list[str] = field(default_factory=list)  # and of answers that the page could not read as JSON
     errors: list[ScriptError] = field(default_factory=list)
     move: Move | None = None  # None after a full load
-    reads: PageReads | None = None  # None if not all is known, as with a worker or a WebSocket
+    reads: PageReads | None = None  # None if not all is known, as with a WebSocket
+    notes: dict[str, str] = field(default_factory=dict)  # for render/memo.py
 
 
 class State(StrEnum):

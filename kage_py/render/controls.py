@@ -13,6 +13,7 @@ from playwright.async_api import Error, Page
 from kage_py.options import Options
 from kage_py.records import Snapshot
 from kage_py.render.behaviours import LivePage
+from kage_py.render.memo import Misled
 from kage_py.render.network import PageNetwork
 from kage_py.render.scripts import call, reason_from_page
 from kage_py.render.snapshot import name_generated_assets
@@ -68,7 +69,9 @@ async def _record(live: LivePage, narrow: Narrow, recording: _Recording) -> None
     milliseconds = live.seconds_left * 1000 * _WORKING_SHARE
     while True:
         request_count = monitor.request_count
-        answer = await call(live.page.main_frame, "interact", milliseconds, gate.held_count)
+        answer = await call(live.page.main_frame, "interact", milliseconds, gate.held_count, request_count)
+        if answer["unchecked"] and not monitor.is_quiet_since(request_count):
+            raise Misled  # one of the presses that did not wait for us has made a request
         if answer["report"]:
             recording.add(answer["report"])
         match answer["request"]:

@@ -20,7 +20,7 @@ from kage_py.concurrency import BackgroundTasks, cancel_all, race
 from kage_py.errors import Skipped, Stalled, TooLarge, UrlError
 from kage_py.records import Headers, Request, ResourceType, Response
 from kage_py.records.http import OPAQUE
-from kage_py.render.gate import PressGate
+from kage_py.render.gate import PressGate, only_reads
 from kage_py.render.interception import MarkerCookies, PausedRequest, RequestBuilder
 from kage_py.render.scripts import standalone_script
 
@@ -142,7 +142,9 @@ class PageNetwork:
         try:
             response = await self._responder(paused.request, resource_type)
         except UrlError as error:
+            self.served.note_effects(paused.request, resource_type, None)
             return await self._refuse(paused, resource_type, error)
+        self.served.note_effects(paused.request, resource_type, response)
         await self._markers.add(response.cookie_domains)
         if turn:
             await turn.wait()
@@ -219,6 +221,12 @@ class ServedContent:
     origins: set[str] = field(default_factory=set)  # of the documents in all frames
     set_cookies: bool = False
     has_closed_roots: bool = False  # some markup may declare a closed shadow root
+    effects: set[str] = field(default_factory=set)  # the URLs of scripts and data that wrote, failed or set a cookie
+
+    def note_effects(self, request: Request, resource_type: ResourceType, response: Response | None) -> None:
+        is_plain = response and response.status < 400 and not response.headers.get("set-cookie")
+        if resource_type in (ResourceType.SCRIPT, ResourceType.DATA) and not (is_plain and only_reads(request)):
+            self.effects.add(request.url)
 
     def add_document(self, url: str, resource_type: ResourceType, response: Response, body: bytes) -> None:
         self.origins.add(urls.origin(url))

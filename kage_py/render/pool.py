@@ -21,6 +21,7 @@ from kage_py.render.controls import Narrow, record_controls
 from kage_py.render.in_app import App, Doubtful
 from kage_py.render.interception import Interceptor
 from kage_py.render.launch import NO_DIRECT_WEBRTC, NO_WEBDRIVER_FLAG, connect, local_browser
+from kage_py.render.memo import Memo, Misled
 from kage_py.render.network import PageNetwork, Responder
 from kage_py.render.reads import with_reads
 from kage_py.render.snapshot import take_snapshot
@@ -44,6 +45,7 @@ class BrowserPool:
         ]
         self._in_service = list(self._browsers)
         self._queue = TabQueue(options.tabs, options.most_tabs, self._has_capacity)
+        self._memo = Memo()
 
     async def close(self) -> None:
         await asyncio.gather(*(browser.close() for browser in self._browsers))
@@ -63,7 +65,7 @@ class BrowserPool:
 
     async def render(self, url: str, start_attempt: Callable[[], Responder]) -> Snapshot:
         """Load a page and take its snapshot. `start_attempt` returns what answers the requests of one attempt."""
-        job = RenderJob(url, take_snapshot, _finish_snapshot)
+        job = RenderJob(url, take_snapshot, self._finish_snapshot)
         rendered = await self._run(job, start_attempt)
         if not rendered.cut_short:
             return rendered.result
@@ -74,7 +76,7 @@ class BrowserPool:
     ) -> Snapshot | None:
         """Like `render`, through an app's router. None if the page has to be loaded in full."""
         app = App(shell, home, between_pages)
-        job = RenderJob(url, take_snapshot, _finish_snapshot, app=app)
+        job = RenderJob(url, take_snapshot, self._finish_snapshot, app=app)
         try:
             rendered = await self._run(job, start_attempt)
         except (Doubtful, Failed):
@@ -88,12 +90,17 @@ class BrowserPool:
     async def _run(self, job: RenderJob[T], start_attempt: Callable[[], Responder]) -> RenderResult[T]:
         failures = 0
         async with self._queue.slot():
+            job = replace(job, facts=self._memo.facts(job.url))
             while True:
                 browser = min(self._in_service, key=lambda each: each.active_jobs)
                 try:
                     return await browser.run(job, start_attempt(), in_new_tab=failures > 0)
                 except HarmfulTimers as timers:
                     job = replace(job, suspended_timers=timers.names)
+                except Misled:
+                    if not job.facts:  # so the page's own scripts have said it
+                        raise Failed("the browser could not show it") from None
+                    job = replace(job, facts="")
                 except BrowserError as error:
                     self._retire(browser, error)
                 except TabBroke as error:
@@ -102,6 +109,16 @@ class BrowserPool:
                     retries = len(self._browsers) + 1 if isinstance(error, BrowserLost) else 1
                     if failures > retries:
                         raise Failed("the browser could not show it", str(error)) from None
+
+    async def _finish_snapshot(
+        self, snapshot: Snapshot, page: Page, network: PageNetwork, options: Options, narrow: Narrow
+    ) -> Snapshot:
+        if options.records_controls:
+            snapshot = await record_controls(snapshot, page, network, options, narrow)
+        snapshot = await with_reads(replace(snapshot, html=await with_stable_ids(snapshot.html, page.main_frame)), page)
+        if options.render == "auto" and not network.is_overdue and not _worker_had_effects(snapshot, network):
+            self._memo.learn(page.url, snapshot.notes)
+        return snapshot
 
     def _has_capacity(self) -> bool:
         """Whether pages that wait for a far server leave a core unused, and have only a short queue of requests."""
@@ -117,12 +134,10 @@ class BrowserPool:
             log.warning("%s; carrying on without it", error)
 
 
-async def _finish_snapshot(
-    snapshot: Snapshot, page: Page, network: PageNetwork, options: Options, narrow: Narrow
-) -> Snapshot:
-    if options.records_controls:
-        snapshot = await record_controls(snapshot, page, network, options, narrow)
-    return await with_reads(replace(snapshot, html=await with_stable_ids(snapshot.html, page.main_frame)), page)
+def _worker_had_effects(snapshot: Snapshot, network: PageNetwork) -> bool:
+    """Later pages would lack those if it were left idle. A worker's requests are those that no frame knows of."""
+    effects, reads = network.served.effects, snapshot.reads
+    return bool(reads.conversations and effects - reads.resources if reads else effects)
 
 
 # One browser.

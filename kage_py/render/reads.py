@@ -7,6 +7,7 @@ from playwright.async_api import Error, Page
 
 from kage_py.records import Snapshot
 from kage_py.records.crawl import PageReads
+from kage_py.render.memo import Misled
 from kage_py.render.scripts import call
 
 _ANSWER_SECONDS = 3.0
@@ -19,8 +20,13 @@ async def with_reads(snapshot: Snapshot, page: Page) -> Snapshot:
             answers = await asyncio.gather(*(call(frame, "reads") for frame in page.frames if frame.url))
     except (Error, TimeoutError):
         return snapshot
+    if not (answers and answers[0]):
+        return snapshot
+    if answers[0]["isMisled"]:
+        raise Misled
+    snapshot = replace(snapshot, notes={str(key): str(value) for key, value in answers[0]["notes"]})
     frames = list(filter(None, answers))
-    if not frames or any(frame["isOpaque"] for frame in frames):
+    if any(frame["isOpaque"] for frame in frames):
         return snapshot
 
     def union(name: str) -> frozenset[str]:
@@ -32,6 +38,7 @@ async def with_reads(snapshot: Snapshot, page: Page) -> Snapshot:
         headers=union("headers"),
         clock_sites=union("clockSites"),
         steady_warnings=union("steadyWarnings"),
+        conversations=union("conversations"),
         uses_calendar=any(frame["usesCalendar"] for frame in frames),
         uses_year=any(frame["usesYear"] for frame in frames),
     )

@@ -18,6 +18,8 @@ _INIT_SCRIPTS = {
         "brands",
         "repeatable",
         "errors",
+        "memo",
+        "workers",
         "activity",
         "silence",
         "fetch_options",
@@ -70,7 +72,7 @@ _INIT_SCRIPTS = {
 }
 # Recording what its controls do, for controls.py. These come last, and run again for each page of a single-page app.
 _RECORDER = (
-    *("model", "controls", "changes", "press", "recording"),
+    *("model", "controls", "changes", "repeats", "press", "recording"),
     *("links", "disclosures", "widgets", "narrow", "interact"),
 )
 # Older sites have globals of their own by these names, so our scripts keep hold of the browser's.

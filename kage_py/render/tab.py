@@ -20,6 +20,7 @@ from kage_py.render.behaviours import HarmfulTimers, LivePage, check_user_steps,
 from kage_py.render.controls import Narrow
 from kage_py.render.in_app import App, Doubtful, RunningApp
 from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
+from kage_py.render.memo import Misled
 from kage_py.render.network import PageNetwork, Responder, ServedContent, WebSocketRelay
 from kage_py.render.scripts import call, init_script, standalone_script
 from kage_py.render.snapshot import expose_closed_roots
@@ -42,6 +43,7 @@ class RenderJob(Generic[T]):
     # May then change the page to add to what was read. It keeps its own time limit.
     extend: Callable[[T, Page, PageNetwork, Options, Narrow], Awaitable[T]] | None = None
     suspended_timers: tuple[str, ...] = ()
+    facts: str = ""  # from the memo. The job raises Misled if one does not hold
     app: App | None = None  # whose router leads to the page. The job then raises Doubtful whatever goes wrong
     viewport: Viewport | None = None  # in place of --viewport; `read` must then close the page
 
@@ -134,7 +136,7 @@ class Tab:
             if job.extend:
                 result = await job.extend(result, self._page, network, self._options, self._narrow)
             may_reuse = not cut_short
-        except HarmfulTimers:
+        except (HarmfulTimers, Misled):
             may_reuse = True
             raise
         except TimeoutError:
@@ -153,20 +155,22 @@ class Tab:
             if not self.app:
                 self.app = RunningApp(app)
                 await asyncio.wait_for(self.app.start(self._live(network), app), seconds)
-            move = await asyncio.wait_for(self.app.open(self._live(network), job.url, responder), seconds)
+            move = await asyncio.wait_for(self.app.open(self._live(network, job.facts), job.url, responder), seconds)
             result = await self._read(job.read, network)
             if job.extend:
                 result = await job.extend(result, self._page, network, self._options, self._narrow)
             await self._widen()
             await asyncio.wait_for(self.app.go_home(self._live(network), app), seconds)
-        except (Error, TimeoutError, Failed, HarmfulTimers):
+        except (Error, TimeoutError, Failed, HarmfulTimers, Misled):
             raise Doubtful from None
         self._pages_shown += 1
         self.is_reusable = self._pages_shown < _PAGES_PER_TAB
         return RenderResult(result, None, move)
 
-    def _live(self, network: PageNetwork) -> LivePage:
-        return LivePage(self._page, network, self._options, self._options.render_timeout)
+    def _live(self, network: PageNetwork, facts: str = "") -> LivePage:
+        live = LivePage(self._page, network, self._options, self._options.render_timeout)
+        live.facts = facts
+        return live
 
     async def _begin(self, url: str, responder: Responder) -> PageNetwork:
         self.is_reusable = False
@@ -181,7 +185,7 @@ class Tab:
 
     async def _load(self, job: RenderJob[T], network: PageNetwork) -> tuple[str, str] | None:
         """Load the page and let it finish. If time runs out first, return a warning that says why."""
-        live = self._live(network)
+        live = self._live(network, job.facts)
         live.suspended_timers = job.suspended_timers
         try:
             async with asyncio.timeout(self._options.render_timeout):

@@ -74,7 +74,7 @@ kage.routes = {
     page = { url, state: state() };
     const changes = touched();
     const hasMedia = kage.select(NOT_FOLLOWED).length || kage.fetched.manifests().length || kage.fetched.pdfs().length;
-    if (!changes.length || hasLeft || hasMedia || kage.sheets.edits !== home.sheetEdits || kage.reads().isOpaque) return null;
+    if (!changes.length || hasLeft || hasMedia || kage.sheets.edits !== home.sheetEdits || kage.hasLivePeers()) return null;
     const scripts = [...document.scripts].map(({ src }) => src); // a relative one may not be found from this address
     return stringify([changes, scripts, location.href === url, kage.hasUsedRandom, [...new Set(kage.listeners.onPage().flat())].sort()]);
   },

@@ -85,6 +85,14 @@ kage.onAccess = (owner, name, half, watch) => {
   return (self, value) => original.call(self, value);
 };
 
+// Calls `watch` whenever the page opens a store that it shares with its workers.
+kage.onDatabase = (watch) => {
+  kage.after(IDBFactory.prototype, "open", watch);
+  for (const name of ["open", "match"]) kage.after(window.CacheStorage?.prototype, name, watch);
+  kage.after(window.StorageManager?.prototype, "getDirectory", watch);
+  kage.after(window.StorageBucketManager?.prototype, "open", watch);
+};
+
 // Assets that exist only in the browser. `make` returns a token, which the crawler swaps for a name made from the content.
 kage.made = [];
 kage.make = (resource) => `kage:~${kage.made.push(resource) - 1}~`;

@@ -11,6 +11,7 @@ const restless = new Set(); // these change whatever is pressed, as a ticker doe
 let lastTwin = 0;
 let mayConfirm = false; // the links that are being written may be the "Yes" of an action
 let changed = new Set();
+let latest = new Set(); // also those that `notice` passes over
 
 const use = (entry) => used.add(entry.id) && entry.id;
 const isText = (child) => typeof child === "string";
@@ -120,9 +121,21 @@ kage.changes = {
   count: 0,
 
   watch() {
-    kage.onMutations = (records) => records.forEach((record) => movesNothing(record) || [record.target, ...record.addedNodes].forEach(notice));
+    kage.onMutations = (records) => {
+      for (const record of records) {
+        latest.add(record.target);
+        if (!movesNothing(record)) [record.target, ...record.addedNodes].forEach(notice);
+      }
+    };
     // Showing a popover changes no attribute.
     for (const root of kage.roots()) kage.real.listen(root, "beforetoggle", ({ target }) => notice(target), true);
+  },
+
+  // The nodes that have changed since the last call.
+  takeLatest() {
+    const taken = [...latest];
+    latest = new Set();
+    return taken;
   },
 
   forget: () => (changed = new Set()),

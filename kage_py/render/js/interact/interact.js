@@ -166,9 +166,9 @@ async function report() {
   return { markup, used, made, patches, recording: text, warnings: [...kage.warnings], details: kage.details };
 }
 
-// The crawler calls this until the request is "done". `held` is how many of the page's requests it is holding back.
-kage.interact = async (ms, held) => {
-  kage.activity.held = held;
+// The crawler calls this until the request is "done". It says how many of the page's requests it holds back and has seen.
+kage.interact = async (ms, held, intercepted) => {
+  Object.assign(kage.activity, { held, intercepted, unchecked: 0 });
   const request = await kage.runUntilAsked(() => recordAll(ms));
-  return { request, report: request === "done" || kage.real.now() - reported > REPORT_EVERY ? await report() : null };
+  return { request, unchecked: kage.activity.unchecked, report: request === "done" || kage.real.now() - reported > REPORT_EVERY ? await report() : null };
 };

@@ -3,6 +3,7 @@
 
 const REACTION = 600; // ms of page time for its loops to react
 const LONGEST_TIMER = 1500; // a longer one turns a slide show or hides a message again, and is no part of the answer
+const LONGEST_UNCHECKED = 500; // ms; the crawler takes what has been recorded only when it is asked something
 
 const { activity, changes } = kage;
 let current = {}; // the outcome of the action under way
@@ -10,6 +11,7 @@ let actions = 0;
 let isReading = false;
 let answerCrawler;
 let resume;
+let askedAt = 0;
 
 // The same for as long as nothing has been done to the page, and it has done nothing.
 kage.moment = () => actions + activity.changes;
@@ -17,6 +19,7 @@ kage.moment = () => actions + activity.changes;
 kage.ask = (request) =>
   kage.promise((done) => {
     resume = done;
+    askedAt = kage.real.now();
     answerCrawler(request);
   });
 
@@ -30,19 +33,26 @@ kage.runUntilAsked = (work) =>
   });
 
 // Only the crawler sees every request, such as an import() or a `new Image`, so it has the last word.
-async function settle(action) {
+async function settle(gesture, element) {
+  const repeat = new kage.Repeat(gesture, element);
+  if (activity.unchecked && (!repeat.makesNoRequest || kage.real.now() - askedAt > LONGEST_UNCHECKED)) await kage.ask("check");
   const { changes: count, requests } = activity;
+  repeat.before();
   kage.wake(REACTION);
   actions++;
   const top = scrollY;
-  action();
+  gesture(element);
   if (scrollY !== top) await kage.nextFrame(); // or the page would answer this scroll during the next press
   await kage.isIdle();
-  const isUntouched = activity.changes === count && !kage.clock.hasWork() && !kage.hasJobs();
-  await kage.ask(activity.requests === requests && (isUntouched || (await kage.settle(1))) ? "check" : "wait");
+  const isWaiting = kage.clock.hasWork() || kage.hasJobs() || activity.requests !== requests;
+  const isUntouched = activity.changes === count && !isWaiting;
+  const isSettled = isUntouched || (!isWaiting && repeat.isComplete()) || (activity.requests === requests && (await kage.settle(1)));
+  if (isSettled && repeat.makesNoRequest) activity.unchecked++;
+  else await kage.ask(isSettled ? "check" : "wait");
   const loading = isUntouched ? [] : [...document.querySelectorAll("img:not([loading=lazy i])")].filter((image) => !image.complete);
   for (const image of loading) image.decode().catch(() => {}); // which settling waits for
   if (loading.length) await kage.ask("wait");
+  repeat.note();
 }
 
 // A request that may not be sent is first held, and then refused. If that changes the page, it shows our refusal.
@@ -82,6 +92,8 @@ const key = (name, keyCode) => (element) =>
 const pointer = (...types) => (element) => {
   for (const type of types) element.dispatchEvent(new PointerEvent(type, { bubbles: !/enter|leave/.test(type), composed: true, pointerType: "mouse" }));
 };
+
+const rereadAddress = () => dispatchEvent(new PopStateEvent("popstate", { state: history.state }));
 
 kage.gestures = {
   click: kage.press,
@@ -127,11 +139,11 @@ kage.act = async (gesture, element, { mayRead = false, isStep = false } = {}) =>
   isReading = mayRead;
   const outcome = (current = { isStep, isLink: element.role === "link" });
   const { held, swallowed } = activity;
-  await settle(() => gesture(element));
+  await settle(gesture, element);
   outcome.wasHeld = activity.held > held || activity.swallowed > swallowed;
   if (outcome.wasHeld && (await dependsOnHeldRequests())) outcome.needsSite = true;
   current = {};
   // Some routers show the new page although the address did not change. This has them read the address again.
-  if (outcome.isInApp && changes.any()) await settle(() => dispatchEvent(new PopStateEvent("popstate", { state: history.state })));
+  if (outcome.isInApp && changes.any()) await settle(rereadAddress, element);
   return outcome;
 };

@@ -88,13 +88,14 @@ const expectReply = (peer, patience) => {
 };
 const converse = (peer) => {
   expectReply(peer, REPLY);
-  kage.real.listen(peer, "message", () => expectReply(peer, PAUSE));
+  kage.real.listen(peer, "message", (event) => kage.workers.isFinalReply(event) || expectReply(peer, PAUSE));
 };
+kage.expectReply = (peer) => expectReply(peer, REPLY);
 kage.afterNew("Worker", converse);
 kage.afterNew("WebSocket", converse);
 kage.afterNew("SharedWorker", (worker) => converse(worker.port));
-kage.after(Worker.prototype, "postMessage", (worker) => expectReply(worker, REPLY));
-kage.after(WebSocket.prototype, "send", (socket) => expectReply(socket, REPLY));
+kage.after(Worker.prototype, "postMessage", kage.expectReply);
+kage.after(WebSocket.prototype, "send", kage.expectReply);
 
 // Failures that the crawler cannot see: a socket that never opens, and an answer that the page cannot read as JSON.
 kage.unopened = new Set();

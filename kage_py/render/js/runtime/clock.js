@@ -156,6 +156,8 @@ kage.clock = {
       skipTo(timer.due);
       fire(timer);
       await kage.nextTask();
+      // A browser works out styles between frames, and only then does a transition start. This call does the same.
+      if (timer.isFrame && isStepped) document.getAnimations();
     }
     if (fired) timers.forEach(arm);
     return fired > 0;

@@ -15,8 +15,8 @@ const noteEntries = (entries) => entries.forEach((entry) => resources.add(entry.
 const observer = new PerformanceObserver((list) => noteEntries(list.getEntries()));
 observer.observe({ type: "resource" });
 
-// No hook reaches into a worker, and what a server pushes cannot be asked for again.
-for (const name of ["Worker", "SharedWorker", "WebSocket", "EventSource", "WebTransport"]) {
+// What a server or another tab pushes cannot be asked for again.
+for (const name of ["SharedWorker", "WebSocket", "EventSource", "WebTransport"]) {
   kage.afterNew(name, () => (found.isOpaque = true));
 }
 
@@ -112,7 +112,21 @@ kage.warnSteadily = (reason, words) => {
   kage.warn(reason, words);
 };
 
+kage.hasLivePeers = () => found.isOpaque || kage.workers.exist();
+
 kage.reads = () => {
   noteEntries(observer.takeRecords());
-  return { ...found, url, resources: [...resources], headers: [...headers], clockSites: [...clockSites], steadyWarnings: [...steadyWarnings] };
+  const conversations = kage.workers.finish();
+  return {
+    ...found,
+    url,
+    isOpaque: found.isOpaque || !conversations,
+    resources: [...resources],
+    headers: [...headers],
+    clockSites: [...clockSites],
+    conversations,
+    steadyWarnings: [...steadyWarnings],
+    notes: kage.memo.notes(),
+    isMisled: kage.memo.isMisled,
+  };
 };

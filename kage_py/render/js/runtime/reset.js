@@ -7,19 +7,8 @@ let usedStorage = false;
 kage.onAccess(Document.prototype, "cookie", "set", () => (wroteCookie = true));
 kage.after(window.CookieStore?.prototype, "set", () => (wroteCookie = true));
 for (const name of ["localStorage", "sessionStorage"]) kage.onAccess(window, name, "get", () => (usedStorage = true));
-for (const [owner, name] of [
-  [IDBFactory.prototype, "open"],
-  [window.CacheStorage?.prototype, "open"],
-  [window.StorageManager?.prototype, "getDirectory"],
-  [window.StorageBucketManager?.prototype, "open"],
-]) {
-  kage.after(owner, name, () => (usedDatabase = true));
-}
+kage.onDatabase(() => (usedDatabase = true));
 kage.afterNew("SharedWorker", () => (usedDatabase = true)); // it may outlive the page
-
-// We cannot see what a worker stores, so we only report that there was one.
-const workers = [];
-kage.afterNew("Worker", (worker) => workers.push(worker));
 
 // Hides the previous page of a reused tab from the Navigation API, so that it looks like a new tab.
 const { navigation } = window;
@@ -41,7 +30,7 @@ kage.reset = () => {
   kage.clock.setMode("stopped");
   if (kage.activity.isPressing) document.documentElement.style.display = "none"; // or widening the window would lay it out again
   window.name = "";
-  for (const worker of workers) worker.terminate();
+  kage.workers.terminate();
   try {
     for (const name of usedStorage ? ["localStorage", "sessionStorage"] : []) {
       window[name].clear();
@@ -51,5 +40,5 @@ kage.reset = () => {
   } catch {
     // A sandboxed frame has no storage.
   }
-  return { wroteCookie, usedDatabase, hadWorkers: workers.length > 0 };
+  return { wroteCookie, usedDatabase, hadWorkers: kage.workers.exist() }; // we cannot see what a worker stores
 };

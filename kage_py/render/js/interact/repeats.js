@@ -1,0 +1,47 @@
+// Spares the waiting after a press that earlier pages have made too, such as that of a menu in the site's header.
+// The press itself is made on every page, since nothing else shows what it does there. Two facts can be known of it:
+//   - it makes no request, so the crawler need not be asked. It looks later, and loads the page again if there was one;
+//   - with these very changes it is complete, so no frame need be drawn to see whether more follow.
+
+const { memo, activity } = kage;
+const rectOf = Function.prototype.call.bind(Element.prototype.getBoundingClientRect);
+const KNOWN = "1";
+
+const nameOf = (element) => `${element.localName}.${element.matches("html,body") ? "" : element.getAttribute("class")}`;
+const markupOf = (node) => (node.matches?.("html,body") ? node.cloneNode().outerHTML : (node.outerHTML ?? node.innerHTML ?? node.data));
+const isAnimating = () => [...document.getAnimations(), ...kage.shadowAnimations()].some(({ playState }) => playState === "running");
+
+// A frame would tell the page where these have moved, and they differ from page to page.
+function watchedLayout() {
+  const lazy = kage.select("img[loading=lazy i],iframe[loading=lazy i]").filter((each) => !each.complete);
+  const boxes = [...kage.listeners.observed(), ...lazy].map(rectOf).map(({ x, y, width, height }) => [x, y, width, height]);
+  return String([scrollX, scrollY, boxes]);
+}
+
+kage.Repeat = class {
+  constructor(gesture, element) {
+    const label = element.matches("html,body") ? "" : element.textContent.slice(0, 100);
+    this.key = memo.digest(String([Object.keys(kage.gestures).find((name) => kage.gestures[name] === gesture) ?? gesture, innerWidth, kage.ancestry(element).map(nameOf), label, element.ariaLabel, element.ariaExpanded]));
+    this.makesNoRequest = memo.get(this.key) === KNOWN;
+  }
+
+  before() {
+    this.layout = watchedLayout();
+    this.requests = activity.intercepted;
+    kage.changes.takeLatest();
+  }
+
+  // Call when the page has first gone idle, with nothing left that it is known to wait for.
+  isComplete() {
+    if (isAnimating() || watchedLayout() !== this.layout) return false;
+    this.changes = activity.changes;
+    this.keyWithChanges = memo.digest(this.key + kage.changes.takeLatest().map(markupOf).join());
+    return this.makesNoRequest && memo.get(this.keyWithChanges) === KNOWN;
+  }
+
+  // Call after the full wait.
+  note() {
+    memo.note(this.key, activity.intercepted === this.requests ? KNOWN : "");
+    if (this.keyWithChanges) memo.note(this.keyWithChanges, activity.changes === this.changes ? KNOWN : "");
+  }
+};

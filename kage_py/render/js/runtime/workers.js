@@ -1,0 +1,149 @@
+// Follows what a page and each of its workers say to each other. Many sites have a worker build the same search index
+// on every page. Where earlier pages got the same replies to the same messages, we give those and leave the worker idle.
+
+const MOST_MESSAGES = 20; // in both directions
+const NEXT_MESSAGE = 300; // ms to wait for the message with which earlier pages went on
+
+const { stringify, parse } = JSON;
+const { memo } = kage;
+const { postMessage } = Worker.prototype;
+const cookiesOf = kage.getter(Document, "cookie");
+const conversations = new Map(); // by worker
+const finalReplies = new WeakSet();
+let hasOtherChannel = false;
+
+function onlyPlain(name, value) {
+  const given = this[name]; // before any toJSON
+  const isPlain = Array.isArray(given) || given === null || Number.isFinite(given) || ["string", "boolean"].includes(typeof given);
+  if (isPlain || (given && Object.getPrototypeOf(given) === Object.prototype)) return value;
+  throw new TypeError();
+}
+
+// Undefined for a message that JSON cannot hold.
+function textOf(message) {
+  try {
+    return stringify(message, onlyPlain);
+  } catch {
+    return undefined;
+  }
+}
+
+class Conversation {
+  turns = []; // for each message, its key and how many replies came before it
+  replies = []; // that the page has got, from either source
+  withheld = []; // messages that the worker has not got
+  workerReplies = 0;
+  isLive = false; // the worker has got a message, and so must get all later ones
+  isOpaque = window !== top || origin === "null"; // only the main frame gets facts, and a sandbox hides the cookies
+  hasReplayed = false;
+
+  constructor(worker, [url, options]) {
+    this.worker = worker;
+    this.key = memo.digest(stringify([new URL(url, document.baseURI), options]));
+    kage.real.listen(worker, "message", (event) => event.isTrusted && this.hear(event));
+    kage.real.listen(worker, "error", () => (this.isOpaque = true));
+  }
+
+  // Returns whether the message is withheld for now.
+  say(message, transfer) {
+    kage.real.clearTimeout(this.timeout);
+    const text = this.follow(message, (transfer?.transfer ?? transfer)?.length);
+    if (!this.isOpaque) {
+      this.key = memo.digest(this.key + cookiesOf(document) + text); // the worker's requests carry the cookies
+      this.turns.push({ key: this.key, earlier: this.replies.length });
+    }
+    if (text === undefined || (this.isLive && !this.withheld.length)) {
+      this.release();
+      memo.isMisled ||= this.withheld.length > 0; // this message overtakes them
+      return false;
+    }
+    this.withheld.push({ text, earlier: this.replies.length });
+    if (this.isLive || this.isOpaque) this.release();
+    else this.answer(this.key);
+    return true;
+  }
+
+  async answer(key) {
+    await memo.awaitFacts();
+    if (key !== this.key) return; // the answer to a later message includes this one's
+    if (memo.get(key) && !hasOtherChannel) await this.replay(key, parse(memo.get(key)));
+    else this.release();
+  }
+
+  async replay(key, { replies, isLast }) {
+    this.hasReplayed = true;
+    while (this.replies.length < replies.length && !this.isLive) {
+      const text = replies[this.replies.length];
+      const event = new MessageEvent("message", { data: parse(text) });
+      if (this.replies.push(text) === replies.length && isLast) finalReplies.add(event);
+      this.worker.dispatchEvent(event);
+      await kage.nextTask();
+    }
+    // Earlier pages went on here, so what the worker would have said to a silent page is unknown.
+    if (!isLast && key === this.key) this.timeout = kage.real.setTimeout(() => this.release(), NEXT_MESSAGE);
+  }
+
+  // The worker gets each message only once it has given the replies that the page had when it sent that.
+  release() {
+    this.isLive = true;
+    while (this.withheld[0]?.earlier <= this.workerReplies) {
+      kage.expectReply(this.worker);
+      postMessage.call(this.worker, parse(this.withheld.shift().text));
+    }
+  }
+
+  hear(event) {
+    const text = this.follow(event.data, event.ports.length);
+    const at = this.workerReplies++;
+    if (at < this.replies.length) {
+      event.stopImmediatePropagation(); // the memo has given it
+      memo.isMisled ||= text !== this.replies[at];
+    } else this.replies.push(text);
+    if (this.isLive) this.release();
+  }
+
+  follow(message, hasTransfer) {
+    const text = this.isOpaque || hasTransfer ? undefined : textOf(message);
+    this.isOpaque ||= text === undefined || this.turns.length + this.replies.length > MOST_MESSAGES;
+    return text;
+  }
+
+  // A message that got no reply of its own is no fact: the reply may have been slow.
+  note() {
+    for (const [at, { key, earlier }] of this.turns.entries()) {
+      const next = this.turns[at + 1];
+      const replies = this.replies.slice(0, next?.earlier);
+      memo.note(key, replies.length > earlier && !this.isOpaque && !hasOtherChannel ? stringify({ replies, isLast: !next }) : "");
+    }
+  }
+}
+
+kage.afterNew("Worker", (worker, args) => conversations.set(worker, new Conversation(worker, args)));
+Worker.prototype.postMessage = new Proxy(postMessage, {
+  apply: (original, worker, args) => (conversations.get(worker)?.say(...args) ? undefined : Reflect.apply(original, worker, args)),
+});
+
+const all = () => [...conversations.values()];
+
+// A worker may also leave its results in a database, or broadcast them.
+function noteOtherChannel() {
+  hasOtherChannel = true;
+  memo.isMisled ||= all().some(({ hasReplayed, isLive }) => hasReplayed && !isLive);
+}
+kage.onDatabase(noteOtherChannel);
+kage.afterNew("BroadcastChannel", noteOtherChannel);
+
+kage.workers = {
+  isFinalReply: (event) => finalReplies.has(event),
+
+  // Call at the end. Pages with the same digests have had the same conversations. Null if one could not be followed.
+  finish() {
+    for (const each of all()) each.note();
+    memo.isMisled ||= all().some(({ isLive, withheld }) => isLive && withheld.length);
+    if (all().some(({ isOpaque }) => isOpaque || hasOtherChannel)) return null;
+    return all().map(({ key, replies }) => `${key} ${memo.digest(replies.join())}`);
+  },
+
+  exist: () => conversations.size > 0,
+  terminate: () => conversations.keys().forEach((worker) => worker.terminate()),
+};
