@@ -157,7 +157,7 @@ def _read_at_start(url: str) -> str:
 def _section(url: str) -> str:
     """An app may take its language or version from the route, only once. So each folder of routes gets a sample."""
     address = urlsplit(url)
-    *folders, name = (address.fragment or address.path).partition("?")[0].split("/")
+    *folders, name = (address.fragment or address.path).partition("?")[0].rstrip("/").split("/")
     return "/".join(each for each in (*folders, name * bool(_LANGUAGE.fullmatch(name))) if not each.isdigit())
 
 

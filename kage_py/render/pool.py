@@ -345,7 +345,8 @@ def _launch_arguments(dead_port: int, tunnel_port: int) -> list[str]:
         *NO_DIRECT_WEBRTC,
         "--block-new-web-contents",
         NO_WEBDRIVER_FLAG,
-        "--js-flags=--no-maglev",  # a page is closed before V8's mid-tier compiler has paid off
+        # A page is closed before V8's optimising compilers have paid off, unless a function is very hot.
+        "--js-flags=--no-maglev --invocation-count-for-turbofan=30000",
         f"--disable-features={','.join(_DISABLED_FEATURES)}",
     ]
 

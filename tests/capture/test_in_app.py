@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import kage_py
+from kage_py.capture.in_app import _section
 from tests.support.mirror import Mirror, tree
 from tests.support.server import html, links, reply, serving
 
@@ -79,3 +80,16 @@ def test_going_back_and_forth_costs_the_site_no_request(copies):
 
 def test_what_a_press_left_to_do_is_not_sent_from_a_later_page(copies):
     assert copies[2]["/act"] == 0
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "share"),
+    [
+        ("/guide/a", "/guide/b", True),
+        ("/guide/a/", "/guide/b/", True),
+        ("/guide/a/", "/api/a/", False),
+        ("/de/", "/fr/", False),
+    ],
+)
+def test_pages_of_one_folder_share_a_sample(one, other, share):
+    assert (_section(f"http://a.test{one}") == _section(f"http://a.test{other}")) == share

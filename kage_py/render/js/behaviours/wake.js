@@ -17,8 +17,7 @@ kage.movePointer = () => {
   return true;
 };
 
-const observed = new Set();
-kage.after(IntersectionObserver.prototype, "observe", (_observer, [element]) => observed.add(element));
+const observed = kage.listeners.observedForView;
 kage.observesScrolling = () => observed.size > 0;
 
 // Out of view on the page or in its own box, which may have opened at its end.

@@ -17,16 +17,17 @@ for (const type of ["scroll", "wheel", ...CLICKS, ...HOVERS]) {
   for (const { prototype } of [HTMLElement, SVGElement]) kage.onAccess(prototype, `on${type}`, "set", (target, handler) => handler && addTo(targets, type, target));
 }
 
-const observed = new Set();
-for (const { prototype } of [IntersectionObserver, ResizeObserver]) {
-  kage.after(prototype, "observe", (_self, [target]) => observed.add(target));
-}
+const [observedForView, observedForSize] = [new Set(), new Set()];
+kage.after(IntersectionObserver.prototype, "observe", (_self, [target]) => observedForView.add(target));
+kage.after(ResizeObserver.prototype, "observe", (_self, [target]) => observedForSize.add(target));
 
 kage.after(ResizeObserver.prototype, "observe", () => (kage.listeners.watchesWidth = true));
 kage.after(window, "matchMedia", (_self, [query]) => (kage.listeners.watchesWidth ||= /width/.test(query)));
 
 kage.listeners = {
   watchesWidth: false,
+  observedForView,
+  observedForSize,
   CLICKS,
   HOVERS,
 
@@ -34,12 +35,6 @@ kage.listeners = {
   targetsOf: (...types) => [...new Set(types.flatMap((type) => [...(targets.get(type) ?? [])]))],
 
   has: (target, ...types) => types.some((type) => targets.get(type)?.has(target) || Boolean(target[`on${type}`])),
-
-  // The elements whose place or size an observer may still report.
-  observed() {
-    for (const each of observed) if (!each.isConnected) observed.delete(each);
-    return observed;
-  },
 
   // The types that each listener on the whole page waits for.
   onPage: () => [...typesOf.values()].map((types) => [...types]),

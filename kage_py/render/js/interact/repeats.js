@@ -4,6 +4,7 @@
 //   - with these very changes it is complete, so no frame need be drawn to see whether more follow.
 
 const { memo, activity } = kage;
+const { observedForView, observedForSize } = kage.listeners;
 const rectOf = Function.prototype.call.bind(Element.prototype.getBoundingClientRect);
 const KNOWN = "1";
 
@@ -14,7 +15,7 @@ const isAnimating = () => [...document.getAnimations(), ...kage.shadowAnimations
 // A frame would tell the page where these have moved, and they differ from page to page.
 function watchedLayout() {
   const lazy = kage.select("img[loading=lazy i],iframe[loading=lazy i]").filter((each) => !each.complete);
-  const boxes = [...kage.listeners.observed(), ...lazy].map(rectOf).map(({ x, y, width, height }) => [x, y, width, height]);
+  const boxes = [...observedForView, ...observedForSize, ...lazy].filter((each) => each.isConnected).map(rectOf).map(({ x, y, width, height }) => [x, y, width, height]);
   return String([scrollX, scrollY, boxes]);
 }
 
