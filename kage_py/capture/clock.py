@@ -18,6 +18,7 @@ _LONGEST_VISIT = 600
 _EARLIEST, _FURTHEST = 1.1e9, 10 * _YEAR  # 1e9 is a common constant, and so is 2**31
 # Ten digits or more, as in 1798761600000 and 1_798_761_600, or what a minifier makes of that: 17987616e5.
 _NUMBER = re.compile(rb"[12](?:(?<![\d.].)(?:_?\d){9,18}(?!\d)|(?<![\w.].)\.?\d{1,12}e\+?\d\d?(?!\w))")
+_CODE = re.compile(rb"<code\b(?:[^<]++|<(?!/?code\b))*+</code>")
 
 
 def expiry(
@@ -28,14 +29,14 @@ def expiry(
     now: float,
 ) -> float:
     """`content` is the capture with its sources and data. 0 if it holds only for the present."""
-    if reads.uses_calendar or any(_times_in(body, now) for body in content):
+    if reads.uses_calendar or any(_is_dated(body, now // _DAY * _DAY) for body in content):
         return 0
     for type, request in sent:
         for moment, _ in _times(request.url.encode() + b" " + (request.body or b""), now):
             # A file often has the time of its last change in its address.
             if type is ResourceType.DATA or abs(moment - now) < _LONGEST_VISIT:
                 return 0
-    for moment, is_in_seconds in (each for script in scripts for each in _times_in(script, now)):
+    for moment, is_in_seconds in (each for script in scripts for each in _scan(script, now // _DAY * _DAY)):
         # The 32-bit constants of hash functions look like times in seconds, so those count only if they are close.
         if abs(moment - now) < (30 * _DAY if is_in_seconds else 5 * _YEAR):
             return 0
@@ -50,8 +51,12 @@ def _year_end(now: float) -> float:
     )
 
 
-def _times_in(body: Body, now: float) -> tuple[tuple[float, bool], ...]:
-    return _scan(body, now // _DAY * _DAY)
+@lru_cache(maxsize=256)  # pages may share their data, such as a search index
+def _is_dated(body: Body, today: float) -> bool:
+    """A past time in a code sample, as in a line of a log, is only text."""
+    text = body.read()
+    moments = [moment for moment, _ in _times(text, today)]
+    return bool(moments) and (max(moments) > today or any(_times(_CODE.sub(b" ", text), today)))
 
 
 @lru_cache(maxsize=256)  # most pages of a site load the same scripts

@@ -192,9 +192,11 @@ class CrawlContext:
         second_pass = SecondPass(store)
         assets = AssetSaver(self._assets, regressions, self.secrets, second_pass, self.scope, store, pool)
         committer = Committer(scheduler, assets, regressions, store, options, self.secrets.hide, report)
+        prober = self.visitor(on_faults)
         blocks = BlockDetector(
             Fingerprinter(store, pool, is_logged_in),
-            self.visitor(on_faults).visit,
+            prober.visit,
+            prober.is_served,
             lambda: committer.pages > len(self.seeds),
             earlier,
             store,

@@ -64,6 +64,12 @@ class Visitor:
         except UrlError as error:
             return VisitResult(entry, chain.hops, error.with_traceback(None))
 
+    async def is_served(self, entry: Entry) -> bool:
+        """Whether the site answers without an error. The page is not read."""
+        with suppress(UrlError), isolate_errors(), self._secrets.remembering():
+            return (await self._new_chain(entry).follow(entry.url)).ok
+        return False
+
     async def _read(self, chain: RedirectChain) -> Page:
         """The way of a page."""
         response = await chain.follow(chain.entry.url)

@@ -69,6 +69,7 @@ class BlockDetector:
         self,
         fingerprinter: Fingerprinter,
         visit: Callable[[Entry], Awaitable[VisitResult]],
+        is_served: Callable[[Entry], Awaitable[bool]],
         has_got_past_seeds: Callable[[], bool],
         earlier: SavedPages | None,
         store: Store,
@@ -77,6 +78,7 @@ class BlockDetector:
     ) -> None:
         self._fingerprinter = fingerprinter
         self._visit = visit
+        self._is_served = is_served
         self._has_got_past_seeds = has_got_past_seeds
         self._earlier = earlier
         self._store = store
@@ -262,7 +264,10 @@ class BlockDetector:
         ]
         folders = set(cluster.first.split("/"))
         unlike.sort(key=lambda each: -len(folders.intersection(each[0].key.split("/"))))
+        is_only_status = cluster.fingerprint == Fingerprint(BlockKind.ERROR)  # as for the dead links of most sites
         for entry, then in unlike[: 3 if self._is_logged_in else 1]:
+            if is_only_status and await self._is_served(entry):
+                continue
             if (now := await self._revisit(entry)) and now.resembles(cluster.fingerprint) and not now.resembles(then):
                 return True
         return False

@@ -242,3 +242,12 @@ def test_a_page_that_gains_a_question_is_no_wall(serve, clone):
     clone(server.url)
     server.routes["/"] = html(article("/") + " Are you human? <input>")
     assert "human" in clone(server.url).text("/")
+
+
+@pytest.mark.browser
+def test_dead_links_do_not_have_a_good_page_rendered_again(serve, clone):
+    home = html(links("/gone", "/lost", "/nowhere"), script="fetch('/ran', {cache: 'no-store'})")
+    server = serve({"/": home, "/ran": reply("", "text/plain")})
+    clone(server.url)
+    assert server.paths.count("/") > 1
+    assert server.paths.count("/ran") == 1
