@@ -54,7 +54,7 @@ kage.Walk = class {
     act();
     await kage.nextFrame();
     await kage.nextTask();
-    for (const image of document.querySelectorAll("img")) if (!image.complete && image.checkVisibility() && kage.isInView(image)) loading.add(image);
+    for (const image of kage.imagesIn(document)) if (!image.complete && image.checkVisibility() && kage.isInView(image)) loading.add(image);
     if (activity.requests !== requests) yield;
     else if ((activity.changes !== changes || kage.clock.hasWork() || kage.hasJobs()) && !(await kage.settle(0))) yield;
     yield* this.finishChanges();

@@ -43,6 +43,10 @@ kage.roots = (root = document) => {
 
 kage.select = (selector) => kage.roots().flatMap((root) => [...root.querySelectorAll(selector)]);
 
+// The browser keeps the document's list, which spares a long page a search at every step.
+const imagesOf = kage.getter(Document, "images");
+kage.imagesIn = (root) => [...(root === document ? imagesOf(root) : root.querySelectorAll("img"))];
+
 kage.parentOf = (node) => node.parentElement ?? node.parentNode?.host ?? null;
 
 kage.internals = new WeakMap();

@@ -12,6 +12,7 @@ const HANDLES = "button,summary,[role=button],[part~=expand-button],a";
 const HOVER_HANDLERS = ["onMouseEnter", "onMouseOver", "onPointerEnter"];
 const MENUS = "nav,header,[role=navigation],[role=menubar]";
 const TEXT_FIELDS = "textarea,[contenteditable=true],input:read-write";
+const TOOL_BUTTONS = 10;
 const NO_CONTROLS_INSIDE = new Set(["svg", "math", "code", "select", "iframe", "head"]);
 
 const FORWARD = /(?<![a-z])(?:next|weiter|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|older)(?![a-z])|nächste|далее|次へ|下一|다음|^[>›❯→▶»]$/i;
@@ -217,8 +218,9 @@ kage.controls = {
 
   // A dialog with many fields and buttons is a tool, such as an API client. A menu has a field or two, and a form few buttons.
   showsTool() {
+    if (document.getElementsByTagName("button").length <= TOOL_BUTTONS) return false; // quick, unlike the search below
     const count = (dialog, selector) => [...dialog.querySelectorAll(selector)].filter(kage.isVisible).length;
-    return [...document.querySelectorAll("dialog,[role=dialog]")].some((dialog) => count(dialog, TEXT_FIELDS) > 3 && count(dialog, "button") > 10);
+    return [...document.querySelectorAll("dialog,[role=dialog]")].some((dialog) => count(dialog, TEXT_FIELDS) > 3 && count(dialog, "button") > TOOL_BUTTONS);
   },
 
   isPopup: (element) => element.matches(POPUPS),

@@ -49,7 +49,7 @@ async function settle(gesture, element) {
   const isSettled = isUntouched || (!isWaiting && repeat.isComplete()) || (activity.requests === requests && (await kage.settle(1)));
   if (isSettled && repeat.makesNoRequest) activity.unchecked++;
   else await kage.ask(isSettled ? "check" : "wait");
-  const loading = isUntouched ? [] : [...document.querySelectorAll("img:not([loading=lazy i])")].filter((image) => !image.complete);
+  const loading = isUntouched ? [] : kage.imagesIn(document).filter((image) => !image.complete && image.loading !== "lazy");
   for (const image of loading) image.decode().catch(() => {}); // which settling waits for
   if (loading.length) await kage.ask("wait");
   repeat.note();

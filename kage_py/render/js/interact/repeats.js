@@ -7,14 +7,16 @@ const { memo, activity } = kage;
 const { observedForView, observedForSize } = kage.listeners;
 const rectOf = Function.prototype.call.bind(Element.prototype.getBoundingClientRect);
 const KNOWN = "1";
+const LARGEST_CHANGE = 500; // elements; more would take longer to compare than to draw
 
 const nameOf = (element) => `${element.localName}.${element.matches("html,body") ? "" : element.getAttribute("class")}`;
 const markupOf = (node) => (node.matches?.("html,body") ? node.cloneNode().outerHTML : (node.outerHTML ?? node.innerHTML ?? node.data));
+const isLarge = (node) => !node.matches?.("html,body") && node.querySelectorAll?.("*").length > LARGEST_CHANGE;
 const isAnimating = () => [...document.getAnimations(), ...kage.shadowAnimations()].some(({ playState }) => playState === "running");
 
 // A frame would tell the page where these have moved, and they differ from page to page.
 function watchedLayout() {
-  const lazy = kage.select("img[loading=lazy i],iframe[loading=lazy i]").filter((each) => !each.complete);
+  const lazy = kage.roots().flatMap(kage.imagesIn).filter((image) => !image.complete);
   const boxes = [...observedForView, ...observedForSize, ...lazy].filter((each) => each.isConnected).map(rectOf).map(({ x, y, width, height }) => [x, y, width, height]);
   return String([scrollX, scrollY, boxes]);
 }
@@ -34,9 +36,10 @@ kage.Repeat = class {
 
   // Call when the page has first gone idle, with nothing left that it is known to wait for.
   isComplete() {
-    if (isAnimating() || watchedLayout() !== this.layout) return false;
+    const changed = kage.changes.takeLatest();
+    if (changed.some(isLarge) || isAnimating() || watchedLayout() !== this.layout) return false;
     this.changes = activity.changes;
-    this.keyWithChanges = memo.digest(this.key + kage.changes.takeLatest().map(markupOf).join());
+    this.keyWithChanges = memo.digest(this.key + changed.map(markupOf).join());
     return this.makesNoRequest && memo.get(this.keyWithChanges) === KNOWN;
   }
 
