@@ -16,6 +16,7 @@ Attributes = Mapping[str, str | None]
 Edit = tuple[str, str | None]  # an attribute, and its new value or None to remove it
 
 _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^<>]*>)", re.IGNORECASE | re.DOTALL)
+_PLAIN_DOCTYPE = "<!DOCTYPE html>"  # as a browser spells it
 # From file://, WebKitGTK parses a page as XML, and fails, if one of these signs starts within its first bytes.
 _XHTML_SIGN = re.compile(r'//DTD XHTML |/xhtml1-strict\.dtd|<html xmlns="')
 _SNIFFED = 256
@@ -39,7 +40,8 @@ class Document:
         self.head: LexborNode = self.tree.head
         self.encoding = encoding
         # The parser forgets public and system ids, and they decide quirks mode.
-        self._doctype = match[1] if (match := _DOCTYPE.match(html)) else ""
+        doctype = match[1] if (match := _DOCTYPE.match(html)) else ""
+        self._doctype = _PLAIN_DOCTYPE if doctype.lower() == _PLAIN_DOCTYPE.lower() else doctype
         base = next((each for each in self.tree.tags("base") if "href" in each.attrs), None)
         self.base = (base and urls.absolute(base.attrs.sget("href"), url)) or url
         self.find_scopes()

@@ -5,7 +5,8 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from tests.support.mirror import tree
+import kage_py
+from tests.support.mirror import Mirror, tree
 from tests.support.server import html, links
 
 pytestmark = pytest.mark.browser
@@ -68,3 +69,26 @@ def test_observers_report_in_the_order_of_their_making(serve, clone):
             observer.unobserve(entry.target); out.append(n + ' '); if (n == 7) throw Error() }).observe(out)"""
     text = clone(serve({"/": html(script=script)}).url).text("/")
     assert "".join(f"{n} " for n in range(40)) in text
+
+
+WITHOUT_SCRIPTS = """<!doctype html>
+<html lang=en><head>
+  <title>Plain</title> <!-- a comment -->
+  <meta name=viewport content="width=device-width"> <meta name=author content=x>
+  <style>p { color: red }</style>
+  <noscript><meta name=x content=y></noscript>
+</head><body>
+<p title=t id=a class=b style="margin: 0; color: blue;">caf&eacute; &amp; <a rel=next href="/">home</a>
+<details open><summary>More</summary><pre>
+
+kept</pre></details><table><tr><td rowspan=2 colspan=2>cell</table>
+<svg width=9 height=9 viewBox="0 0 9 9"><circle r=4 cx=4 /></svg><noscript>Enable scripts</noscript>
+<form><input value=v name=q><input type=checkbox checked><select><option>a<option selected>b</select>
+<textarea>
+words</textarea></form>"""
+
+
+def test_a_page_without_scripts_has_the_same_bytes_with_and_without_the_browser(serve, tmp_path):
+    server = serve({"/": WITHOUT_SCRIPTS})
+    quick, full = (Mirror(kage_py.clone(server.url, out=tmp_path / mode, render=mode)) for mode in ("auto", "always"))
+    assert quick.text("/").split("<") == full.text("/").split("<")

@@ -43,6 +43,8 @@ class Writer {
   prefaces = new Map();
   sheetFiles = new Map();
   plans = new Map();
+  // Without scripts nothing varies, and the page comes out as it does when it is saved without the browser.
+  keepsOrder = !kage.activity.mutations && !kage.hasScripts();
 
   extra = (element) => this.extras.get(element) ?? this.extras.set(element, new Map()).get(element);
 
@@ -64,7 +66,7 @@ class Writer {
   }
 
   children(parent, plan) {
-    if (parent === document.head) {
+    if (parent === document.head && !this.keepsOrder) {
       const shown = [...parent.children].filter((element) => IN_HEAD.has(element.localName) || isStructuredData(element));
       return kage.inStableOrder(shown).map((element) => this.element(element, plan)).join("");
     }
@@ -86,7 +88,7 @@ class Writer {
     kage.onWrite?.(element, attributes);
     const content = this.content(element, attributes, plan);
     // Frameworks set attributes in an order that varies from visit to visit.
-    const sorted = attributes.size > 1 ? [...attributes].sort(([a], [b]) => (a < b ? -1 : 1)) : attributes;
+    const sorted = attributes.size > 1 && !this.keepsOrder ? [...attributes].sort(([a], [b]) => (a < b ? -1 : 1)) : attributes;
     const isStandIn = plan.standIns.has(element);
     const tag = isStandIn ? `kage-${name}` : name === "xmp" || name === "plaintext" ? "pre" : name;
     const start = kage.startTag(isStandIn ? `${tag} data-kage-stand-in` : tag, sorted);
