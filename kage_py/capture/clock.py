@@ -29,14 +29,15 @@ def expiry(
     now: float,
 ) -> float:
     """`content` is the capture with its sources and data. 0 if it holds only for the present."""
-    if reads.uses_calendar or any(_is_dated(body, now // _DAY * _DAY) for body in content):
+    today = now // _DAY * _DAY  # for the caches below
+    if reads.uses_calendar or any(_is_dated(body, today) for body in content):
         return 0
     for type, request in sent:
         for moment, _ in _times(request.url.encode() + b" " + (request.body or b""), now):
             # A file often has the time of its last change in its address.
             if type is ResourceType.DATA or abs(moment - now) < _LONGEST_VISIT:
                 return 0
-    for moment, is_in_seconds in (each for script in scripts for each in _scan(script, now // _DAY * _DAY)):
+    for moment, is_in_seconds in (each for script in scripts for each in _scan(script, today)):
         # The 32-bit constants of hash functions look like times in seconds, so those count only if they are close.
         if abs(moment - now) < (30 * _DAY if is_in_seconds else 5 * _YEAR):
             return 0
@@ -56,7 +57,11 @@ def _is_dated(body: Body, today: float) -> bool:
     """A past time in a code sample, as in a line of a log, is only text."""
     text = body.read()
     moments = [moment for moment, _ in _times(text, today)]
-    return bool(moments) and (max(moments) > today or any(_times(_CODE.sub(b" ", text), today)))
+    return bool(moments) and (max(moments) > today or any(_times(_CODE.sub(_only_tags, text), today)))
+
+
+def _only_tags(code: re.Match[bytes]) -> bytes:
+    return b"".join(re.findall(rb"<[^<>]*>", code[0]))
 
 
 @lru_cache(maxsize=256)  # most pages of a site load the same scripts

@@ -43,7 +43,7 @@ def may_reuse(options: Options) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """What pages depend on that cannot be asked for again. Of those that share it, an update renders the first."""
+    """Pages that use the clock and their workers alike. An update renders the first, to judge the others by it."""
 
     clock_sites: frozenset[str] = frozenset()
     conversations: frozenset[str] = frozenset()

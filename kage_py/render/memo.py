@@ -12,9 +12,8 @@ from cachetools import LRUCache
 
 from kage_py import urls
 
-_AGREEING_PAGES = 2
 _MOST_ORIGINS = 16
-_MOST_CHARACTERS = 200_000  # of one origin's notes, since each page is sent the facts among them
+_MOST_CHARACTERS = 500_000  # of one origin's notes, since each page is sent the facts among them
 _LONGEST_NOTE = 20_000
 
 
@@ -25,7 +24,8 @@ class Misled(Exception):
 @dataclass
 class _Note:
     value: str | None  # None once two pages have disagreed
-    pages: int = 0
+    first_page: str
+    is_confirmed: bool = False  # by another page
 
 
 class Memo:
@@ -35,17 +35,17 @@ class Memo:
     def learn(self, url: str, observed: Mapping[str, str]) -> None:
         notes = self._origins.setdefault(urls.origin(url), LRUCache(_MOST_CHARACTERS, _size))
         for key, value in observed.items():
-            note = notes.setdefault(key, _Note(value if len(value) <= _LONGEST_NOTE else None))
-            note.pages += 1
+            note = notes.setdefault(key, _Note(value if len(value) <= _LONGEST_NOTE else None, url))
+            note.is_confirmed |= url != note.first_page
             if note.value != value:
                 note.value = None
 
     def facts(self, url: str) -> str:
         """As JSON, or empty if there are none. An empty value is a page's way to say that it has no fact to offer."""
         notes: Mapping[str, _Note] = self._origins.get(origin := urls.origin(url), {})
-        facts = {key: note.value for key, note in notes.items() if note.value and note.pages >= _AGREEING_PAGES}
+        facts = {key: note.value for key, note in notes.items() if note.value and note.is_confirmed}
         return json.dumps({"origin": origin, "facts": facts}) if facts else ""
 
 
 def _size(note: _Note) -> int:
-    return 32 + len(note.value or "")  # a key is a short digest
+    return 100 + len(note.value or "")  # the rest is a short digest and a URL

@@ -98,7 +98,7 @@ class BrowserPool:
                 except HarmfulTimers as timers:
                     job = replace(job, suspended_timers=timers.names)
                 except Misled:
-                    if not job.facts:  # so the page's own scripts have said it
+                    if not job.facts:  # only a page that tampers with our scripts gets here, and it would loop
                         raise Failed("the browser could not show it") from None
                     job = replace(job, facts="")
                 except BrowserError as error:

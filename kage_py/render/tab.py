@@ -22,7 +22,7 @@ from kage_py.render.in_app import App, Doubtful, RunningApp
 from kage_py.render.interception import Interceptor, MarkerCookies, PausedRequest, tagged_user_agent
 from kage_py.render.memo import Misled
 from kage_py.render.network import PageNetwork, Responder, ServedContent, WebSocketRelay
-from kage_py.render.scripts import call, init_script, standalone_script
+from kage_py.render.scripts import KAGE, call, init_script, standalone_script
 from kage_py.render.snapshot import expose_closed_roots
 
 _PAGES_PER_TAB = 100  # the renderer process and Playwright both grow with each page that a tab shows
@@ -68,6 +68,7 @@ class Tab:
         self._pages_shown = 0
         self._had_frames = False
         self._is_narrow = False
+        self._expects_facts = False
         self._refusals = BackgroundTasks()
         page.on("frameattached", self._on_frame)
 
@@ -124,6 +125,9 @@ class Tab:
         """Load the page, let it finish, read it, and make the tab ready for the next one."""
         if job.app:
             return await self._run_in_app(job, job.app, responder)
+        if job.facts and not self._expects_facts:
+            self._expects_facts = True
+            await self._page.context.add_init_script(f"{KAGE}.memo.expectsFacts = true")
         if job.viewport:
             await self._page.set_viewport_size({"width": job.viewport.width, "height": job.viewport.height})
         network = await self._begin(job.url, responder)

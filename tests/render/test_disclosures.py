@@ -110,6 +110,11 @@ ROUTES = {
         script=TWO_BUTTONS,
     ),
     "/replaced": html("<div id=a></div><div id=b></div>", script=REPLACED),
+    "/removed": html(
+        "<p><button aria-expanded=false onclick=\"this.replaceWith('rest')\">More</button></p>"
+        '<button aria-expanded=true onclick="this.ariaExpanded = !(this.nextSibling.hidden ^= 1)">Filters</button>'
+        "<p>sizes</p>"
+    ),
     "/risky": html(RISKY),
     "/native": html("<details><summary>More</summary>plain</details>", script="0"),
     "/forged": FORGED,
@@ -140,6 +145,11 @@ def test_a_button_that_is_replaced_when_pressed_keeps_toggling(visit):
         for _ in range(4):
             assert after(view, "+a", "+b").split() == ["-a", "in-a", "-b", "in-b"]
             assert after(view, "-a", "-b").split() == ["+a", "+b"]
+
+
+def test_the_neighbour_of_a_button_that_removes_itself_keeps_its_own_work(visit):
+    with visit("/removed") as view:
+        assert after(view, "More", "Filters").split() == ["rest", "Filters"]
 
 
 def test_tabs_filled_on_click_with_controls_inside(visit):

@@ -22,6 +22,7 @@ onmessage = async ({data}) => {
 SEARCH = """worker.postMessage({setup: true});
 worker.onmessage = ({data}) => data == 'ready' ? worker.postMessage({find: %s}) : show(data)"""
 LISTEN = "worker.onmessage = ({data}) => show(data); worker.postMessage('go')"
+SLOW = "onmessage = () => { postMessage('preview'); setTimeout(postMessage, 150, 'full') }"
 # By name: the worker, and the page's script.
 WORKERS = {
     "index": (INDEXER, SEARCH % "0"),
@@ -32,6 +33,12 @@ WORKERS = {
         "if (data == 'go') t = setTimeout(postMessage, 250, 'anyone?') }",
         "worker.onmessage = ({data}) => { show(data); if (data == 'go' && n != 4) worker.postMessage('on') };"
         "worker.postMessage('go')",
+    ),
+    "ended": (SLOW, LISTEN + "; worker.addEventListener('message', () => n < 4 && worker.terminate())"),
+    "ending": (SLOW, LISTEN + "; worker.addEventListener('message', () => n == 4 && worker.terminate())"),
+    "identity": (
+        "onmessage = ({data}) => { const b = {}; postMessage([data[0] == data[1], b, b]) }",
+        "worker.onmessage = ({data}) => show([data[0], data[1] == data[2]]); const a = {}; worker.postMessage([a, a])",
     ),
     "map": (
         "onmessage = ({data}) => postMessage(data.get('n'))",
@@ -54,6 +61,10 @@ MENUS = {
     "module": TOGGLE % "import('/m.js').then(m => panel.append(m.default))",
     "observer": TOGGLE % ""
     + "; if (n == 4) new ResizeObserver(() => panel.hidden || (out.textContent = 'and pears')).observe(panel)",
+    "clipped": """const box = document.createElement('div'); out.before(box); box.append(out);
+      document.head.innerHTML += '<style>div { height: 0; overflow: hidden } .open div { height: 50px }</style>';
+      if (n == 4) new IntersectionObserver(([e]) => e.isIntersecting && (out.textContent = 'and pears')).observe(out);
+      b.onclick = () => b.ariaExpanded = document.body.classList.toggle('open')""",
 }
 
 
@@ -106,6 +117,9 @@ def test_pages_are_those_without_the_memo(copies, name):
         ("query", "[figs]", 3),
         ("greeting", "[hello][done]", 0),
         ("silent", "[go][anyone?]", 0),
+        ("ended", "[preview][full]", 0),
+        ("ending", "[preview]</body>", 0),
+        ("identity", "[true,true]", 0),
         ("map", "[1]", 0),
         ("database", "[kept]", 0),
         ("post", "[sent]", len(PAGES)),

@@ -71,7 +71,8 @@ def test_observers_report_in_the_order_of_their_making(serve, clone):
     assert "".join(f"{n} " for n in range(40)) in text
 
 
-WITHOUT_SCRIPTS = """<!doctype html>
+WITHOUT_SCRIPTS = """<!doctype HTML public "-//W3C//DTD HTML 4.01//EN"
+  "http://www.w3.org/TR/html4/strict.dtd">
 <html lang=en><head>
   <title>Plain</title> <!-- a comment -->
   <meta name=viewport content="width=device-width"> <meta name=author content=x>
@@ -84,6 +85,7 @@ WITHOUT_SCRIPTS = """<!doctype html>
 kept</pre></details><table><tr><td rowspan=2 colspan=2>cell</table>
 <svg width=9 height=9 viewBox="0 0 9 9"><circle r=4 cx=4 /></svg><noscript>Enable scripts</noscript>
 <form><input value=v name=q><input type=checkbox checked><select><option>a<option selected>b</select>
+<select><option>a<option>b</select><input type=radio checked=checked><input type=password value=x>
 <textarea>
 words</textarea></form>"""
 

@@ -183,6 +183,7 @@ NOW = datetime(2027, 6, 1).timestamp()
         ("content", f"posted={(NOW - 900 * DAY) * 1000:.0f}", False),
         ("content", f"<code class=log><b>time</b>: {(NOW - 900 * DAY) * 1000:.0f}</code>", True),
         ("content", f"<code>a</code> {(NOW - 900 * DAY) * 1000:.0f} <code>b</code>", False),
+        ("content", f"<code data-at={(NOW - 900 * DAY) * 1000:.0f}>a</code>", False),
         ("content", f"<code>{(NOW + DAY) * 1000:.0f}</code>", False),
         ("script", "1732584193, 1779033703, 2147483647, 1e9, 1e12, 4294967296", True),
         ("script", f"Date.now() < {NOW + 3 * DAY:.0f}", False),

@@ -1,6 +1,7 @@
 // Moves a running single-page app from route to route, and tells what each move touched. See render/in_app.py.
 
 const PATIENCE = 3000; // ms for the app to come back to a state that it has shown before
+const STANDSTILL = 500; // ms without a change, after which it is not going to
 const NOT_FOLLOWED = "video,audio,iframe,frame,object,embed"; // our scripts keep what they know of these for good
 
 const { stringify } = JSON;
@@ -33,6 +34,7 @@ async function reaches(goal) {
   await kage.nextTask();
   for (let seen; kage.real.now() - began < PATIENCE && !hasLeft; await kage.settle(0)) {
     if (seen !== (seen = kage.activity.changes) && state() === goal.state) return true;
+    if (!kage.hasJobs() && kage.real.now() - Math.max(began, kage.activity.lastChange) > STANDSTILL) break;
   }
   return false;
 }

@@ -34,13 +34,15 @@ kage.nextFrame = async () => {
 };
 
 // An error in one of our hooks must never break the page's own call.
-function watched(watch, ...details) {
+function attempt(watch, ...details) {
   try {
     return watch(...details);
   } catch {
     return undefined;
   }
 }
+
+kage.attempt = attempt;
 
 // `after`, `before` and `afterNew` hook a browser API.
 // A proxy keeps the original's name, length and "[native code]", which libraries check.
@@ -49,7 +51,7 @@ kage.after = (owner, name, watch) => {
   owner[name] = new Proxy(owner[name], {
     apply(original, self, args) {
       const result = Reflect.apply(original, self, args);
-      watched(watch, self, args, result);
+      attempt(watch, self, args, result);
       return result;
     },
   });
@@ -58,7 +60,7 @@ kage.after = (owner, name, watch) => {
 kage.before = (owner, name, watch) => {
   if (typeof owner?.[name] !== "function") return;
   owner[name] = new Proxy(owner[name], {
-    apply: (original, self, args) => Reflect.apply(original, self, watched(watch, self, args) ?? args),
+    apply: (original, self, args) => Reflect.apply(original, self, attempt(watch, self, args) ?? args),
   });
 };
 
@@ -67,7 +69,7 @@ kage.afterNew = (name, watch) => {
   window[name] = new Proxy(window[name], {
     construct(original, args, target) {
       const made = Reflect.construct(original, args, target);
-      watched(watch, made, args);
+      attempt(watch, made, args);
       return made;
     },
   });

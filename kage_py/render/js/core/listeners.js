@@ -19,9 +19,10 @@ for (const type of ["scroll", "wheel", ...CLICKS, ...HOVERS]) {
 
 const [observedForView, observedForSize] = [new Set(), new Set()];
 kage.after(IntersectionObserver.prototype, "observe", (_self, [target]) => observedForView.add(target));
-kage.after(ResizeObserver.prototype, "observe", (_self, [target]) => observedForSize.add(target));
-
-kage.after(ResizeObserver.prototype, "observe", () => (kage.listeners.watchesWidth = true));
+kage.after(ResizeObserver.prototype, "observe", (_self, [target]) => {
+  observedForSize.add(target);
+  kage.listeners.watchesWidth = true;
+});
 kage.after(window, "matchMedia", (_self, [query]) => (kage.listeners.watchesWidth ||= /width/.test(query)));
 
 kage.listeners = {
@@ -39,3 +40,6 @@ kage.listeners = {
   // The types that each listener on the whole page waits for.
   onPage: () => [...typesOf.values()].map((types) => [...types]),
 };
+
+kage.hasScripts = () =>
+  kage.listeners.targetsOf(...CLICKS).length > 0 || Boolean(document.querySelector("script,[onclick],[onchange],[onmouseover],[onmouseenter],[onmousedown],[href^='javascript:' i]"));

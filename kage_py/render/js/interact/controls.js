@@ -186,9 +186,6 @@ function describe(element, kind) {
   return { element, entry: line[0], line, kind, label, direction, isPager: isPager(element, label, direction), isInRow: isInRow(element) };
 }
 
-kage.hasScripts = () =>
-  listeners.targetsOf(...CLICKS).length > 0 || Boolean(document.querySelector("script,[onclick],[onchange],[onmouseover],[onmouseenter],[onmousedown],[href^='javascript:' i]"));
-
 // The controls that a reader can now use, in and below `root`. A kind is "declared", "plain", "hover" or "select".
 function find(root = document.documentElement) {
   const found = [];
@@ -238,11 +235,14 @@ kage.controls = {
     return meeting <= 7 && one.line[meeting] === other.line[meeting] && one.element.localName === other.element.localName;
   },
 
-  // Returns a function that finds the control which then stands where `element` does now.
+  // Returns a function that finds the new control, if any, which then stands where `element` does now.
   placeOf(element) {
     const root = element.getRootNode();
-    const at = [...root.querySelectorAll(DECLARED)].indexOf(element);
-    return () => root.querySelectorAll(DECLARED)[at];
+    const earlier = [...root.querySelectorAll(DECLARED)];
+    return () => {
+      const other = root.querySelectorAll(DECLARED)[earlier.indexOf(element)];
+      return earlier.includes(other) ? undefined : other;
+    };
   },
 
   tabList: (element) => kage.ancestry(element).find((each) => each.matches("[role=tablist],ul,nav")) ?? kage.parentOf(element),

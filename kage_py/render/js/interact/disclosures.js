@@ -8,7 +8,8 @@ let groups = 0;
 // Some controls are replaced when pressed, by a twin that is in the other state and stands in the same place.
 function twinOf({ entry, wasOpen, place }) {
   const other = !entry.node.isConnected && place?.();
-  return other && other.localName === entry.node.localName && controls.isOpen(other) !== wasOpen ? other : undefined;
+  const isAlike = other && other.localName === entry.node.localName && other.classList[0] === entry.node.classList[0];
+  return isAlike && controls.isOpen(other) !== wasOpen ? other : undefined;
 }
 
 const isOpen = (control) => controls.isOpen(twinOf(control) ?? control.entry.node);

@@ -33,11 +33,12 @@ kage.runUntilAsked = (work) =>
   });
 
 // Only the crawler sees every request, such as an import() or a `new Image`, so it has the last word.
+// For a press that repeats.js knows, it gives that later, for several at once.
 async function settle(gesture, element) {
   const repeat = new kage.Repeat(gesture, element);
   if (activity.unchecked && (!repeat.makesNoRequest || kage.real.now() - askedAt > LONGEST_UNCHECKED)) await kage.ask("check");
   const { changes: count, requests } = activity;
-  repeat.before();
+  repeat.noteStart();
   kage.wake(REACTION);
   actions++;
   const top = scrollY;
@@ -46,13 +47,15 @@ async function settle(gesture, element) {
   await kage.isIdle();
   const isWaiting = kage.clock.hasWork() || kage.hasJobs() || activity.requests !== requests;
   const isUntouched = activity.changes === count && !isWaiting;
-  const isSettled = isUntouched || (!isWaiting && repeat.isComplete()) || (activity.requests === requests && (await kage.settle(1)));
+  if (!isUntouched && !isWaiting) repeat.noteFirstChanges();
+  let isSettled = isUntouched || repeat.isComplete;
+  if (!isSettled && activity.requests === requests) isSettled = await kage.settle(1);
   if (isSettled && repeat.makesNoRequest) activity.unchecked++;
   else await kage.ask(isSettled ? "check" : "wait");
   const loading = isUntouched ? [] : kage.imagesIn(document).filter((image) => !image.complete && image.loading !== "lazy");
   for (const image of loading) image.decode().catch(() => {}); // which settling waits for
   if (loading.length) await kage.ask("wait");
-  repeat.note();
+  repeat.noteEnd();
 }
 
 // A request that may not be sent is first held, and then refused. If that changes the page, it shows our refusal.

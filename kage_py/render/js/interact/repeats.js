@@ -14,37 +14,42 @@ const markupOf = (node) => (node.matches?.("html,body") ? node.cloneNode().outer
 const isLarge = (node) => !node.matches?.("html,body") && node.querySelectorAll?.("*").length > LARGEST_CHANGE;
 const isAnimating = () => [...document.getAnimations(), ...kage.shadowAnimations()].some(({ playState }) => playState === "running");
 
-// A frame would tell the page where these have moved, and they differ from page to page.
+// A frame would tell the page if these have moved or come into view, and they differ from page to page.
 function watchedLayout() {
-  const lazy = kage.roots().flatMap(kage.imagesIn).filter((image) => !image.complete);
-  const boxes = [...observedForView, ...observedForSize, ...lazy].filter((each) => each.isConnected).map(rectOf).map(({ x, y, width, height }) => [x, y, width, height]);
+  const loading = kage.roots().flatMap(kage.imagesIn).filter((image) => !image.complete);
+  const watched = new Set([...observedForView, ...loading].filter((each) => each.isConnected));
+  for (const each of watched) watched.add(kage.parentOf(each) ?? each); // any box around one may cut it off
+  const boxes = [...watched, ...observedForSize].map(rectOf).map(({ x, y, width, height }) => [x, y, width, height]);
   return String([scrollX, scrollY, boxes]);
 }
 
 kage.Repeat = class {
   constructor(gesture, element) {
+    const name = Object.keys(kage.gestures).find((each) => kage.gestures[each] === gesture) ?? gesture;
     const label = element.matches("html,body") ? "" : element.textContent.slice(0, 100);
-    this.key = memo.digest(String([Object.keys(kage.gestures).find((name) => kage.gestures[name] === gesture) ?? gesture, innerWidth, kage.ancestry(element).map(nameOf), label, element.ariaLabel, element.ariaExpanded]));
+    this.key = memo.digest(String([name, innerWidth, kage.ancestry(element).map(nameOf), label, element.ariaLabel, element.ariaExpanded]));
     this.makesNoRequest = memo.get(this.key) === KNOWN;
   }
 
-  before() {
+  noteStart() {
     this.layout = watchedLayout();
     this.requests = activity.intercepted;
     kage.changes.takeLatest();
   }
 
   // Call when the page has first gone idle, with nothing left that it is known to wait for.
-  isComplete() {
+  noteFirstChanges() {
     const changed = kage.changes.takeLatest();
-    if (changed.some(isLarge) || isAnimating() || watchedLayout() !== this.layout) return false;
+    if (changed.some(isLarge) || isAnimating() || watchedLayout() !== this.layout) return;
     this.changes = activity.changes;
     this.keyWithChanges = memo.digest(this.key + changed.map(markupOf).join());
+  }
+
+  get isComplete() {
     return this.makesNoRequest && memo.get(this.keyWithChanges) === KNOWN;
   }
 
-  // Call after the full wait.
-  note() {
+  noteEnd() {
     memo.note(this.key, activity.intercepted === this.requests ? KNOWN : "");
     if (this.keyWithChanges) memo.note(this.keyWithChanges, activity.changes === this.changes ? KNOWN : "");
   }

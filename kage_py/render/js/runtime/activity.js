@@ -1,7 +1,18 @@
 // Signs that the page is still at work: changes, requests, and jobs whose end we can wait for.
 
-// `held` is how many requests the crawler holds back while a control is pressed, and `swallowed` how many messages.
-const activity = { changes: 0, mutations: 0, lastChange: 0, requests: 0, answers: 0, lacksAnswers: false, held: 0, swallowed: 0 };
+const activity = {
+  changes: 0,
+  mutations: 0,
+  lastChange: 0,
+  requests: 0,
+  answers: 0,
+  lacksAnswers: false,
+  // While controls are pressed:
+  intercepted: 0, // requests that the crawler has seen
+  held: 0, // requests that it holds back
+  swallowed: 0, // messages that were not sent
+  unchecked: 0, // presses since the crawler last looked for requests
+};
 kage.activity = activity;
 
 kage.touch = () => {

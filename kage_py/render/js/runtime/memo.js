@@ -1,6 +1,6 @@
 // Facts from earlier pages of the crawl, and this page's notes for later ones. render/memo.py says how they are kept.
 
-const PATIENCE = 100; // ms to wait for the crawler, which does not call if it has no facts
+const PATIENCE = 100; // ms to wait for the crawler, which does not call if it has no facts for this page
 
 const { parse } = JSON;
 const { imul } = Math;
@@ -10,6 +10,7 @@ const arrival = Promise.withResolvers();
 kage.onNewPage(() => notes.clear());
 
 kage.memo = {
+  expectsFacts: false, // set by the crawler before the page's scripts run
   isMisled: false,
 
   // The page may have gone on to another origin, which must not see them.

@@ -76,6 +76,7 @@ kage.settle = async (quiet = QUIET) => {
       await kage.sleep(10);
       continue;
     }
+    if (activity.isPressing && !kage.clock.hasWork()) finishAnimations(); // which spares the frame at their start
     const { changes } = activity;
     await kage.nextFrame();
     if (activity.isPressing) await kage.isIdle();

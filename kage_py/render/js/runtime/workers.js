@@ -8,47 +8,41 @@ const { stringify, parse } = JSON;
 const { memo } = kage;
 const { postMessage } = Worker.prototype;
 const cookiesOf = kage.getter(Document, "cookie");
-const conversations = new Map(); // by worker
+const byWorker = new Map();
 const finalReplies = new WeakSet();
 let hasOtherChannel = false;
 
-function onlyPlain(name, value) {
-  const given = this[name]; // before any toJSON
-  const isPlain = Array.isArray(given) || given === null || Number.isFinite(given) || ["string", "boolean"].includes(typeof given);
-  if (isPlain || (given && Object.getPrototypeOf(given) === Object.prototype)) return value;
-  throw new TypeError();
+function isPlain(value, seen) {
+  if (typeof value !== "object" || value === null) return value === null || /string|boolean/.test(typeof value) || (Number.isFinite(value) && !Object.is(value, -0));
+  const isBare = Array.isArray(value) ? Object.keys(value).length === value.length : Object.getPrototypeOf(value) === Object.prototype;
+  return isBare && !seen.has(value) && seen.add(value) && Object.values(value).every((each) => isPlain(each, seen));
 }
 
-// Undefined for a message that JSON cannot hold.
-function textOf(message) {
-  try {
-    return stringify(message, onlyPlain);
-  } catch {
-    return undefined;
-  }
-}
+// Undefined for a message that JSON would change, as it does a Map or an object that appears twice.
+const textOf = (message) => (isPlain(message, new Set()) ? stringify(message) : undefined);
 
 class Conversation {
   turns = []; // for each message, its key and how many replies came before it
   replies = []; // that the page has got, from either source
   withheld = []; // messages that the worker has not got
   workerReplies = 0;
-  isLive = false; // the worker has got a message, and so must get all later ones
-  isOpaque = window !== top || origin === "null"; // only the main frame gets facts, and a sandbox hides the cookies
+  isLive = !memo.expectsFacts; // messages go to the worker
+  isUnreadable = window !== top || origin === "null"; // only the main frame gets facts, and a sandbox hides the cookies
   hasReplayed = false;
+  isTerminated = false;
 
   constructor(worker, [url, options]) {
     this.worker = worker;
     this.key = memo.digest(stringify([new URL(url, document.baseURI), options]));
     kage.real.listen(worker, "message", (event) => event.isTrusted && this.hear(event));
-    kage.real.listen(worker, "error", () => (this.isOpaque = true));
+    kage.real.listen(worker, "error", () => (this.isUnreadable = true));
   }
 
   // Returns whether the message is withheld for now.
   say(message, transfer) {
     kage.real.clearTimeout(this.timeout);
     const text = this.follow(message, (transfer?.transfer ?? transfer)?.length);
-    if (!this.isOpaque) {
+    if (!this.isUnreadable) {
       this.key = memo.digest(this.key + cookiesOf(document) + text); // the worker's requests carry the cookies
       this.turns.push({ key: this.key, earlier: this.replies.length });
     }
@@ -58,7 +52,7 @@ class Conversation {
       return false;
     }
     this.withheld.push({ text, earlier: this.replies.length });
-    if (this.isLive || this.isOpaque) this.release();
+    if (this.isLive || this.isUnreadable) this.release();
     else this.answer(this.key);
     return true;
   }
@@ -72,7 +66,7 @@ class Conversation {
 
   async replay(key, { replies, isLast }) {
     this.hasReplayed = true;
-    while (this.replies.length < replies.length && !this.isLive) {
+    while (this.replies.length < replies.length && !this.isLive && !this.isTerminated) {
       const text = replies[this.replies.length];
       const event = new MessageEvent("message", { data: parse(text) });
       if (this.replies.push(text) === replies.length && isLast) finalReplies.add(event);
@@ -85,11 +79,17 @@ class Conversation {
 
   // The worker gets each message only once it has given the replies that the page had when it sent that.
   release() {
+    if (this.isTerminated) return;
     this.isLive = true;
     while (this.withheld[0]?.earlier <= this.workerReplies) {
       kage.expectReply(this.worker);
       postMessage.call(this.worker, parse(this.withheld.shift().text));
     }
+  }
+
+  noteTermination() {
+    this.isTerminated = true;
+    this.withheld = [];
   }
 
   hear(event) {
@@ -103,8 +103,8 @@ class Conversation {
   }
 
   follow(message, hasTransfer) {
-    const text = this.isOpaque || hasTransfer ? undefined : textOf(message);
-    this.isOpaque ||= text === undefined || this.turns.length + this.replies.length > MOST_MESSAGES;
+    const text = this.isUnreadable || hasTransfer ? undefined : kage.attempt(textOf, message); // it may nest too deep
+    this.isUnreadable ||= text === undefined || this.turns.length + this.replies.length > MOST_MESSAGES;
     return text;
   }
 
@@ -113,17 +113,19 @@ class Conversation {
     for (const [at, { key, earlier }] of this.turns.entries()) {
       const next = this.turns[at + 1];
       const replies = this.replies.slice(0, next?.earlier);
-      memo.note(key, replies.length > earlier && !this.isOpaque && !hasOtherChannel ? stringify({ replies, isLast: !next }) : "");
+      memo.note(key, replies.length > earlier && !this.isUnreadable && !hasOtherChannel ? stringify({ replies, isLast: !next && !this.isTerminated }) : "");
     }
   }
 }
 
-kage.afterNew("Worker", (worker, args) => conversations.set(worker, new Conversation(worker, args)));
+kage.afterNew("Worker", (worker, args) => byWorker.set(worker, new Conversation(worker, args)));
 Worker.prototype.postMessage = new Proxy(postMessage, {
-  apply: (original, worker, args) => (conversations.get(worker)?.say(...args) ? undefined : Reflect.apply(original, worker, args)),
+  apply: (original, worker, args) => (byWorker.get(worker)?.say(...args) ? undefined : Reflect.apply(original, worker, args)),
 });
 
-const all = () => [...conversations.values()];
+kage.after(Worker.prototype, "terminate", (worker) => byWorker.get(worker)?.noteTermination());
+
+const all = () => [...byWorker.values()];
 
 // A worker may also leave its results in a database, or broadcast them.
 function noteOtherChannel() {
@@ -140,10 +142,10 @@ kage.workers = {
   finish() {
     for (const each of all()) each.note();
     memo.isMisled ||= all().some(({ isLive, withheld }) => isLive && withheld.length);
-    if (all().some(({ isOpaque }) => isOpaque || hasOtherChannel)) return null;
-    return all().map(({ key, replies }) => `${key} ${memo.digest(replies.join())}`);
+    if (all().some(({ isUnreadable }) => isUnreadable || hasOtherChannel)) return null;
+    return all().map(({ key, replies, isTerminated }) => `${key} ${isTerminated} ${memo.digest(replies.join())}`);
   },
 
-  exist: () => conversations.size > 0,
-  terminate: () => conversations.keys().forEach((worker) => worker.terminate()),
+  exist: () => byWorker.size > 0,
+  terminate: () => byWorker.keys().forEach((worker) => worker.terminate()),
 };

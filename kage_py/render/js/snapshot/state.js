@@ -11,14 +11,21 @@ kage.onRoot((root) => kage.real.listen(root, "scroll", ({ target }) => target !=
 // Called by the crawler with the saved document of a frame, or with "" for a frame that nobody sees.
 kage.setFrame = (element, url) => frameUrls.set(element, url);
 
-const toggle = (attributes, name, on) => (on ? attributes.set(name, "") : attributes.delete(name));
+const toggle = (attributes, name, on) => (on ? attributes.set(name, attributes.get(name) ?? "") : attributes.delete(name));
 const addStyle = (attributes, style) => attributes.set("style", [attributes.get("style"), style].filter(Boolean).join(";"));
 
 function input(element, attributes) {
   if (!UNSHOWN_VALUES.has(element.type) && element.value !== element.defaultValue) attributes.set("value", element.value);
-  if (element.type === "password") attributes.delete("value");
+  if (element.type === "password" && attributes.has("value")) attributes.set("value", "");
   toggle(attributes, "checked", element.checked);
   toggle(attributes, "data-kage-indeterminate", element.indeterminate);
+}
+
+// A drop-down list shows its first option without being told.
+function option(element, attributes) {
+  const list = element.closest("select");
+  const isImplied = list?.options[0] === element && !list.multiple && list.size <= 1 && !element.matches(":disabled");
+  toggle(attributes, "selected", element.selected && (element.defaultSelected || !isImplied));
 }
 
 // The canvas stays, so that its size and CSS rules still apply, and its picture becomes its background.
@@ -55,7 +62,7 @@ const BY_TAG = {
   frame,
   object: frame,
   embed: frame,
-  option: (element, attributes) => toggle(attributes, "selected", element.selected),
+  option,
   base: (_element, attributes) => attributes.delete("href"),
 };
 
