@@ -61,6 +61,9 @@ MENUS = {
     "module": TOGGLE % "import('/m.js').then(m => panel.append(m.default))",
     "observer": TOGGLE % ""
     + "; if (n == 4) new ResizeObserver(() => panel.hidden || (out.textContent = 'and pears')).observe(panel)",
+    "scrolled": TOGGLE % "list.scrollTop = 50"
+    + """; const list = document.createElement('div'); out.after(list); list.innerHTML = '<p style="height: 99px">';
+      list.style = 'height: 20px; overflow: auto'; list.onscroll = () => out.textContent = 'and pears'""",
     "clipped": """const box = document.createElement('div'); out.before(box); box.append(out);
       document.head.innerHTML += '<style>div { height: 0; overflow: hidden } .open div { height: 50px }</style>';
       if (n == 4) new IntersectionObserver(([e]) => e.isIntersecting && (out.textContent = 'and pears')).observe(out);

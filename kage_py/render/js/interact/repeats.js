@@ -14,13 +14,14 @@ const markupOf = (node) => (node.matches?.("html,body") ? node.cloneNode().outer
 const isLarge = (node) => !node.matches?.("html,body") && node.querySelectorAll?.("*").length > LARGEST_CHANGE;
 const isAnimating = () => [...document.getAnimations(), ...kage.shadowAnimations()].some(({ playState }) => playState === "running");
 
-// A frame would tell the page if these have moved or come into view, and they differ from page to page.
+// A frame would tell the page if these have moved, scrolled or come into view, and they differ from page to page.
 function watchedLayout() {
   const loading = kage.roots().flatMap(kage.imagesIn).filter((image) => !image.complete);
   const watched = new Set([...observedForView, ...loading].filter((each) => each.isConnected));
   for (const each of watched) watched.add(kage.parentOf(each) ?? each); // any box around one may cut it off
   const boxes = [...watched, ...observedForSize].map(rectOf).map(({ x, y, width, height }) => [x, y, width, height]);
-  return String([scrollX, scrollY, boxes]);
+  const offsets = kage.listeners.targetsOf("scroll", "scrollend").map(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop]);
+  return String([scrollX, scrollY, boxes, offsets]);
 }
 
 kage.Repeat = class {
