@@ -18,10 +18,13 @@ from kage_py.net.fetcher import Fetcher
 from kage_py.options import Options
 from kage_py.records import Kind, Response, Snapshot
 from kage_py.records.visit import Capture, Trace, first_failure
+from kage_py.rewrite.html import with_doctype_as_in
 from kage_py.rewrite.text import outline
 
 if TYPE_CHECKING:
     from kage_py.render.pool import BrowserPool
+
+_DOCTYPE_WITHIN = 1024  # bytes
 
 
 class Capturer(Protocol):
@@ -114,6 +117,8 @@ class BrowserCapturer:
         return None if needs_full_load else replace(capture, move=snapshot.move, trace=trace)
 
     async def _extract(self, response: Response, snapshot: Snapshot, load: PageLoad) -> Capture:
+        start = response.body.read(0, _DOCTYPE_WITHIN).decode("utf-8-sig", errors="replace")
+        snapshot = replace(snapshot, html=with_doctype_as_in(start, snapshot.html))
         redactor = self._secrets.redactor(response, load.json)
         main, *assets = await self._pool.run(
             extract.from_snapshot, Kind.PAGE, urls.crawl_key(load.url), snapshot, redactor

@@ -16,7 +16,6 @@ Attributes = Mapping[str, str | None]
 Edit = tuple[str, str | None]  # an attribute, and its new value or None to remove it
 
 _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^<>]*>)", re.IGNORECASE | re.DOTALL)
-_USUAL_DOCTYPE = re.compile(r'<!doctype\s+html(?:\s+(public|system)((?:\s+"[^"]+"){1,2}))?\s*>', re.IGNORECASE)
 # From file://, WebKitGTK parses a page as XML, and fails, if one of these signs starts within its first bytes.
 _XHTML_SIGN = re.compile(r'//DTD XHTML |/xhtml1-strict\.dtd|<html xmlns="')
 _SNIFFED = 256
@@ -40,7 +39,7 @@ class Document:
         self.head: LexborNode = self.tree.head
         self.encoding = encoding
         # The parser forgets public and system ids, and they decide quirks mode.
-        self._doctype = _respell(match[1]) if (match := _DOCTYPE.match(html)) else ""
+        self._doctype = _doctype_of(html)
         base = next((each for each in self.tree.tags("base") if "href" in each.attrs), None)
         self.base = (base and urls.absolute(base.attrs.sget("href"), url)) or url
         self.find_scopes()
@@ -89,12 +88,14 @@ class Document:
         return _NOT_XML + html if _XHTML_SIGN.search(html, 0, 2 * _SNIFFED) else html
 
 
-def _respell(doctype: str) -> str:
-    """As a browser writes it, so that a page has the same bytes with and without one."""
-    if not (usual := _USUAL_DOCTYPE.fullmatch(doctype)):
-        return doctype
-    ids = [usual[1].upper(), *re.findall('"[^"]+"', usual[2])] if usual[1] else []
-    return " ".join(["<!DOCTYPE html", *ids]) + ">"
+def _doctype_of(html: str) -> str:
+    return match[1] if (match := _DOCTYPE.match(html)) else ""
+
+
+def with_doctype_as_in(source: str, html: str) -> str:
+    """A browser respells the doctype, and a page should have the same bytes with and without one."""
+    original, written = _doctype_of(source), _doctype_of(html)
+    return html.replace(written, original, 1) if original.lower().split() == written.lower().split() else html
 
 
 def _is_plain_link(attributes: Attributes) -> bool:
