@@ -42,7 +42,6 @@ class LivePage:
         self.network = network
         self.options = options
         self.suspended_timers: tuple[str, ...] = ()
-        self.facts = ""  # see memo.py
         self._deadline = time.monotonic() + seconds
 
     @property
@@ -106,11 +105,6 @@ async def check_user_steps(page: Page, options: Options) -> None:
                 raise UsageError(f"{flag(name)}: {selector!r} is not a CSS selector")
     if options.page_script and (error := await page.evaluate(_SYNTAX_ERROR, options.page_script.source)):
         raise UsageError(f"--page-script: syntax error: {error}")
-
-
-async def recall_facts(live: LivePage) -> None:
-    if live.facts:
-        await call(live.page.main_frame, "memo.recall", live.facts)
 
 
 async def suspend_timers(live: LivePage) -> None:
@@ -242,7 +236,6 @@ async def report_ended_poll(live: LivePage) -> None:
 
 
 BEHAVIOURS: tuple[Callable[[LivePage], Awaitable[None]], ...] = (
-    recall_facts,
     suspend_timers,
     LivePage.settle,
     wait_until_quiet,  # --settle

@@ -44,7 +44,7 @@ class Memo:
         """As JSON, or empty if there are none. An empty value is a page's way to say that it has no fact to offer."""
         notes: Mapping[str, _Note] = self._origins.get(origin := urls.origin(url), {})
         facts = {key: note.value for key, note in notes.items() if note.value and note.is_confirmed}
-        return json.dumps({"origin": origin, "facts": facts}) if facts else ""
+        return json.dumps({"origin": origin, "facts": facts}, sort_keys=True) if facts else ""
 
 
 def _size(note: _Note) -> int:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
@@ -68,7 +68,8 @@ class Tab:
         self._pages_shown = 0
         self._had_frames = False
         self._is_narrow = False
-        self._expects_facts = False
+        self._facts = ""
+        self._facts_script = AsyncExitStack()
         self._refusals = BackgroundTasks()
         page.on("frameattached", self._on_frame)
 
@@ -123,11 +124,10 @@ class Tab:
 
     async def run(self, job: RenderJob[T], responder: Responder) -> RenderResult[T]:
         """Load the page, let it finish, read it, and make the tab ready for the next one."""
+        if not self.app:
+            await self._set_facts(job.facts)
         if job.app:
             return await self._run_in_app(job, job.app, responder)
-        if job.facts and not self._expects_facts:
-            self._expects_facts = True
-            await self._page.context.add_init_script(f"{KAGE}.memo.expectsFacts = true")
         if job.viewport:
             await self._page.set_viewport_size({"width": job.viewport.width, "height": job.viewport.height})
         network = await self._begin(job.url, responder)
@@ -159,7 +159,7 @@ class Tab:
             if not self.app:
                 self.app = RunningApp(app)
                 await asyncio.wait_for(self.app.start(self._live(network), app), seconds)
-            move = await asyncio.wait_for(self.app.open(self._live(network, job.facts), job.url, responder), seconds)
+            move = await asyncio.wait_for(self.app.open(self._live(network), job.url, responder), seconds)
             result = await self._read(job.read, network)
             if job.extend:
                 result = await job.extend(result, self._page, network, self._options, self._narrow)
@@ -171,10 +171,17 @@ class Tab:
         self.is_reusable = self._pages_shown < _PAGES_PER_TAB
         return RenderResult(result, None, move)
 
-    def _live(self, network: PageNetwork, facts: str = "") -> LivePage:
-        live = LivePage(self._page, network, self._options, self._options.render_timeout)
-        live.facts = facts
-        return live
+    async def _set_facts(self, facts: str) -> None:
+        """As an init script, since a page may need them in its first script. They seldom change."""
+        if facts != self._facts:
+            self.is_reusable, self._facts = False, facts
+            await self._facts_script.aclose()
+            if facts:
+                script = f"{KAGE}.memo.recall(JSON.parse({json.dumps(facts)}))"
+                await self._facts_script.enter_async_context(await self._page.add_init_script(script))
+
+    def _live(self, network: PageNetwork) -> LivePage:
+        return LivePage(self._page, network, self._options, self._options.render_timeout)
 
     async def _begin(self, url: str, responder: Responder) -> PageNetwork:
         self.is_reusable = False
@@ -189,7 +196,7 @@ class Tab:
 
     async def _load(self, job: RenderJob[T], network: PageNetwork) -> tuple[str, str] | None:
         """Load the page and let it finish. If time runs out first, return a warning that says why."""
-        live = self._live(network, job.facts)
+        live = self._live(network)
         live.suspended_timers = job.suspended_timers
         try:
             async with asyncio.timeout(self._options.render_timeout):

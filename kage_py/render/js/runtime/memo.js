@@ -1,30 +1,16 @@
 // Facts from earlier pages of the crawl, and this page's notes for later ones. render/memo.py says how they are kept.
 
-const PATIENCE = 100; // ms to wait for the crawler, which does not call if it has no facts for this page
-
-const { parse } = JSON;
 const { imul } = Math;
 let facts = {};
 const notes = new Map();
-const arrival = Promise.withResolvers();
 kage.onNewPage(() => notes.clear());
 
 kage.memo = {
-  expectsFacts: false, // set by the crawler before the page's scripts run
   isMisled: false,
 
-  // The page may have gone on to another origin, which must not see them.
-  recall(text) {
-    const given = parse(text);
-    if (given.origin === origin) facts = given.facts;
-    arrival.resolve();
-  },
-
-  // A script in the markup runs before the crawler can call.
-  async awaitFacts() {
-    kage.real.setTimeout(arrival.resolve, PATIENCE);
-    await arrival.promise;
-    await kage.nextTask();
+  // Called in every document before its own scripts. One of another origin must not see them.
+  recall(given) {
+    if (window === top && given.origin === origin) facts = given.facts;
   },
 
   get: (key) => facts[key],

@@ -26,9 +26,8 @@ class Conversation {
   replies = []; // that the page has got, from either source
   withheld = []; // messages that the worker has not got
   workerReplies = 0;
-  isLive = !memo.expectsFacts; // messages go to the worker
+  isLive = false; // the worker has got a message, and so must get all later ones
   isUnreadable = window !== top || origin === "null"; // only the main frame gets facts, and a sandbox hides the cookies
-  hasReplayed = false;
   isTerminated = false;
 
   constructor(worker, [url, options]) {
@@ -46,26 +45,18 @@ class Conversation {
       this.key = memo.digest(this.key + cookiesOf(document) + text); // the worker's requests carry the cookies
       this.turns.push({ key: this.key, earlier: this.replies.length });
     }
-    if (text === undefined || (this.isLive && !this.withheld.length)) {
-      this.release();
-      memo.isMisled ||= this.withheld.length > 0; // this message overtakes them
-      return false;
-    }
-    this.withheld.push({ text, earlier: this.replies.length });
-    if (this.isLive || this.isUnreadable) this.release();
-    else this.answer(this.key);
+    const fact = !this.isLive && !this.isUnreadable && !hasOtherChannel && memo.get(this.key);
+    if (!fact) this.release();
+    const hasCaughtUp = !this.withheld.length && this.workerReplies >= this.replies.length;
+    if (!fact && hasCaughtUp) return false;
+    memo.isMisled ||= text === undefined; // it has to wait, and we cannot keep it
+    if (text !== undefined) this.withheld.push({ text, earlier: this.replies.length });
+    if (fact) this.replay(this.key, parse(fact));
     return true;
   }
 
-  async answer(key) {
-    await memo.awaitFacts();
-    if (key !== this.key) return; // the answer to a later message includes this one's
-    if (memo.get(key) && !hasOtherChannel) await this.replay(key, parse(memo.get(key)));
-    else this.release();
-  }
-
   async replay(key, { replies, isLast }) {
-    this.hasReplayed = true;
+    await kage.nextTask();
     while (this.replies.length < replies.length && !this.isLive && !this.isTerminated) {
       const text = replies[this.replies.length];
       const event = new MessageEvent("message", { data: parse(text) });
@@ -130,7 +121,7 @@ const all = () => [...byWorker.values()];
 // A worker may also leave its results in a database, or broadcast them.
 function noteOtherChannel() {
   hasOtherChannel = true;
-  memo.isMisled ||= all().some(({ hasReplayed, isLive }) => hasReplayed && !isLive);
+  memo.isMisled ||= all().some(({ withheld }) => withheld.length);
 }
 kage.onDatabase(noteOtherChannel);
 kage.afterNew("BroadcastChannel", noteOtherChannel);
