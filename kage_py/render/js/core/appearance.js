@@ -6,7 +6,7 @@ const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: I
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
 const LOADING = /\b(?:loading|please wait)\b|^\S+( \S+)?(?:…|\.\.\.)$/i;
 
-const rectOf = Function.prototype.call.bind(Element.prototype.getBoundingClientRect);
+const { rectOf } = kage;
 const firstChildOf = kage.getter(Node, "firstChild");
 const nextSiblingOf = kage.getter(Node, "nextSibling");
 const overlap = (a, b) => ({ left: Math.max(a.left, b.left), top: Math.max(a.top, b.top), right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) });

@@ -13,6 +13,8 @@ kage.treesIn = (element) => {
   return [...kage.roots(element), ...(own ? kage.roots(own) : [])];
 };
 
+kage.rectOf = Function.prototype.call.bind(Element.prototype.getBoundingClientRect);
+
 kage.isVisible = (element) => element.checkVisibility({ visibilityProperty: true });
 
 kage.textOf = (element) =>

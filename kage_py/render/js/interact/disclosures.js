@@ -29,7 +29,10 @@ async function flip(control) {
 }
 
 // The element that would now toggle the control.
-const handleOf = (control) => (twinOf(control) ? controls.handles(twinOf(control))[0] : control.handle.node);
+function handleOf(control) {
+  const twin = twinOf(control);
+  return twin ? controls.handles(twin)[0] : control.handle.node;
+}
 
 async function putBack(control, displaced, panel) {
   const isOut = () => isOpen(control) !== control.wasOpen || (panel?.isConnected && kage.isVisible(panel));

@@ -3,16 +3,15 @@
 //   - it makes no request, so the crawler need not be asked. It looks later, and loads the page again if there was one;
 //   - with these very changes it is complete, so no frame need be drawn to see whether more follow.
 
-const { memo, activity } = kage;
+const { memo, activity, rectOf } = kage;
 const { observedForView, observedForSize } = kage.listeners;
-const rectOf = Function.prototype.call.bind(Element.prototype.getBoundingClientRect);
 const KNOWN = "1";
 const LARGEST_CHANGE = 500; // elements; more would take longer to compare than to draw
 
 const nameOf = (element) => `${element.localName}.${element.matches("html,body") ? "" : element.getAttribute("class")}`;
 const markupOf = (node) => (node.matches?.("html,body") ? node.cloneNode().outerHTML : (node.outerHTML ?? node.innerHTML ?? node.data));
 const isLarge = (node) => !node.matches?.("html,body") && node.querySelectorAll?.("*").length > LARGEST_CHANGE;
-const isAnimating = () => [...document.getAnimations(), ...kage.shadowAnimations()].some(({ playState }) => playState === "running");
+const isAnimating = () => kage.animations().some(({ playState }) => playState === "running");
 
 // A frame would tell the page if these have moved, scrolled or come into view, and they differ from page to page.
 function watchedLayout() {

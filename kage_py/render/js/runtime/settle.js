@@ -14,7 +14,7 @@ kage.onNewPage(() => (hadLastTurn = false));
 
 // Jumping to the end fires the events that pages chain further work to.
 function finishAnimations() {
-  const running = document.getAnimations().concat(kage.shadowAnimations()).filter((animation) => {
+  const running = kage.animations().filter((animation) => {
     const { endTime } = animation.effect?.getComputedTiming() ?? {};
     return animation.playState === "running" && endTime <= LONGEST_ANIMATION && !finished.has(animation);
   });
@@ -30,7 +30,7 @@ kage.finishAnimations = finishAnimations;
 
 const shadowRoots = [];
 kage.onRoot((root) => root !== document && shadowRoots.push(new WeakRef(root)));
-kage.shadowAnimations = () => shadowRoots.flatMap((root) => root.deref()?.getAnimations() ?? []);
+kage.animations = () => document.getAnimations().concat(shadowRoots.flatMap((root) => root.deref()?.getAnimations() ?? []));
 
 // Frameworks render in slices that change nothing until the last, and a background task runs only after that.
 // requestIdleCallback will not do: now and then a tab has no idle time for the rest of its life.
