@@ -105,6 +105,8 @@ class Crawler:
         self._assets_at_once = 0 if options.pages_first else 2 * options.connections
         self._page_tasks: set[asyncio.Task[None]] = set()
         self._asset_tasks: set[asyncio.Task[None]] = set()
+        self._may_commit = asyncio.Event()  # not while sitemaps are read, or the frontier's order would be a race
+        self._may_commit.set()
 
     async def run(self) -> None:
         """If it is cancelled or loses its browser, the saved pages still get the assets that were fetched."""
@@ -121,6 +123,7 @@ class Crawler:
     async def _crawl_page(self, entry: Entry) -> None:
         result = await self._hash_routes.known_anchor(entry) or await self._visitor.visit(entry)
         result = await self._hash_routes.resolve(result)
+        await self._may_commit.wait()
         result, also_blocked = await self._blocks.judge(result)
         self._committer.revoke(also_blocked)
         self._committer.commit(result)
@@ -160,9 +163,7 @@ class Crawler:
 
     async def _crawl_to(self, depth: int | None) -> None:
         while True:
-            self._pool.expect(self._committer.under_way + self._store.frontier.queued)
-            while self._has_room() and (entry := self._claim(depth)):
-                self._page_tasks.add(asyncio.create_task(self._crawl_page(entry)))
+            self._start_pages(depth)
             self._start_assets()
             if not self._page_tasks:
                 return
@@ -202,6 +203,11 @@ class Crawler:
             return False
         return not most or self._committer.pages + busy + waiting < most
 
+    def _start_pages(self, depth: int | None) -> None:
+        self._pool.expect(self._committer.under_way + self._store.frontier.queued)
+        while self._has_room() and (entry := self._claim(depth)):
+            self._page_tasks.add(asyncio.create_task(self._crawl_page(entry)))
+
     def _start_assets(self) -> None:
         while len(self._asset_tasks) < self._assets_at_once and (asset := self._store.asset_queue.claim()):
             self._asset_tasks.add(asyncio.create_task(self._assets.save(asset)))
@@ -225,7 +231,10 @@ class Crawler:
             await self._crawl_to(depth=1)
             if not self._has_room():
                 return
+        self._may_commit.clear()
+        self._start_pages(depth=1)
         await self._starts.add_sitemaps()
+        self._may_commit.set()
 
     async def _settle_blocks(self) -> None:
         async for blocked in self._blocks.finish():

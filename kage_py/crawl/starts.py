@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from itertools import islice
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from kage_py import reasons, urls
+from kage_py.concurrency import in_parallel
 from kage_py.crawl.scheduler import Scheduler
 from kage_py.download.filter import SiteFiles
 from kage_py.download.redirects import NoContent, check_status
@@ -21,9 +22,12 @@ from kage_py.store.store import Store
 
 DEEPEST_INDEX = 4
 MOST_SITEMAPS = 5000
+_AT_ONCE = 4  # each may be 50 MB
 _TOO_MANY = reasons.in_sitemap("too many, or nested too deep")
 _SPOILED = "cut short, or not a sitemap"
 _ADVICE = "nothing is pruned until it is back, or you give --prune"
+
+_Reading = tuple[list[SitemapEntry], UrlError | None]  # what a sitemap lists, and what is wrong with it
 
 
 class _Source(Enum):
@@ -66,8 +70,7 @@ class Starts:
         waiting, seen = await self._first_sitemaps()
         expected = set(() if self._options.prune or self._options.force else self._store.state.sitemaps)
         relied_on: set[str] = set()  # what the next crawl will expect
-        while waiting:
-            listed, trouble = await self._read(sitemap := waiting.popleft())
+        async for sitemap, (listed, trouble) in self._read_in_order(waiting):
             public = urls.without_secrets(sitemap.url)
             # /sitemap.xml has moved if robots.txt has come to name another, and that one was sound.
             has_moved = sitemap.source is _Source.GUESS and urls.origin(public) in map(
@@ -104,8 +107,13 @@ class Starts:
         waiting += (_Sitemap(guess, _Source.GUESS) for guess in guesses if guess not in named)
         return waiting, {*named, *guesses}
 
-    async def _read(self, sitemap: _Sitemap) -> tuple[list[SitemapEntry], UrlError | None]:
-        """What it lists, and what is wrong with it."""
+    async def _read_in_order(self, waiting: deque[_Sitemap]) -> AsyncIterator[tuple[_Sitemap, _Reading]]:
+        """Several are requested at once. The caller may add to `waiting`."""
+        while batch := [waiting.popleft() for _ in range(min(len(waiting), _AT_ONCE))]:
+            for each in zip(batch, await in_parallel(self._read, batch, _AT_ONCE), strict=True):
+                yield each
+
+    async def _read(self, sitemap: _Sitemap) -> _Reading:
         try:
             response = await self._site_files.get(sitemap.url, LARGEST)
             check_status(response.status, response.url)

@@ -1,5 +1,6 @@
 """The same site gives the same mirror, whatever the workers and however the answers are timed."""
 
+import asyncio
 import random
 import signal
 
@@ -62,3 +63,20 @@ def test_a_kill_behind_a_slow_page_changes_nothing_and_repeats_no_page(serve, cl
     server.routes, server.hits = routes, []
     assert tree(clone(server.url, workers=2).folder) == undisturbed
     assert sorted(set(server.paths) - {"/robots.txt"}) == ["/b", "/c?utm_source=slow", "/slow"]
+
+
+def test_pages_and_sitemaps_are_requested_side_by_side_and_keep_their_order(serve, clone):
+    others = {"/linked", "/second.xml"}
+
+    async def first_sitemap(request):
+        while not others <= set(server.paths):
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.1)
+        return reply(f"{server.url}/echo?utm_source=first", "text/plain")(request)
+
+    children = "".join(f"<sitemap><loc>{{origin}}/{name}.xml</loc></sitemap>" for name in ("first", "second"))
+    server = serve({"/": links("/linked"), "/linked": links("/echo?utm_source=page"), "/echo": html()})
+    server.routes |= {"/first.xml": first_sitemap, "/second.xml": "{origin}/echo?utm_source=second"}
+    server.routes["/sitemap.xml"] = f"<sitemapindex>{children}</sitemapindex>"
+    clone(server.url, timeout=5, retries=0)
+    assert [path for path in server.paths if "echo" in path] == ["/echo?utm_source=first"]
