@@ -114,7 +114,7 @@ class BrowserCapturer:
         trace = log.trace(snapshot) if log else None
         capture = await self._extract(response, snapshot, attempts.last.finish(False, snapshot))
         needs_full_load = (capture.failure or attempts.last.held_up) and not chain.hops.has_failed_write
-        return None if needs_full_load else replace(capture, move=snapshot.move, trace=trace)
+        return None if needs_full_load else replace(capture, trace=trace)
 
     async def _extract(self, response: Response, snapshot: Snapshot, load: PageLoad) -> Capture:
         start = response.body.read(0, _DOCTYPE_WITHIN).decode("utf-8-sig", errors="replace")
@@ -128,7 +128,8 @@ class BrowserCapturer:
             hide = (await self._pool.run(redactor.for_page, snapshot.html, load.url)).hide
             failed = tuple(replace(each, url=hide(each.url)) for each in failed)
             warnings = tuple((reason, hide(detail)) for reason, detail in warnings)
-        return Capture(load.url, response, main, tuple(assets), load.inputs, failed, warnings, load.downloads)
+        capture = Capture(load.url, response, main, tuple(assets), load.inputs, failed, warnings, load.downloads)
+        return replace(capture, move=snapshot.move, seconds=snapshot.seconds)
 
     async def _render(
         self, url: str, response: Response, chain: RedirectChain, log: InputLog | None

@@ -2,7 +2,8 @@
 
 Addresses that get the same HTML belong to one app. render/in_app.py refuses a page at any doubt. Of the others, the
 first of each pattern of move is also loaded in full, and so is the last that each tab showed. One difference ends the
-shortcut for that app, and all pages that came from it are visited again.
+shortcut for that app, and all pages that came from it are visited again. The first comparison also shows whether the
+shortcut is faster at all.
 """
 
 import asyncio
@@ -25,7 +26,8 @@ from kage_py.records.visit import Capture
 from kage_py.store.frontier import Frontier
 
 _FEWEST_ADDRESSES = 3  # two may be only two spellings of one page
-_FEWEST_PAGES_LEFT = 12  # fewer would not pay for the checks
+_FEWEST_PAGES_LEFT = 50  # the checks cost a dozen full loads, and a move saves about a quarter of one
+_FIRST_MOVE_ALLOWANCE = 1.2  # it runs code that the browser has yet to compile
 _FREE_LOADS = 4  # after these, at most every third page may need a full load as well
 _FAR = 0.15  # seconds of latency, from which pages that took turns would leave the cores idle
 _MOST_SHELLS = 256
@@ -50,6 +52,7 @@ class _Shell:
     has_trial: bool = False
     is_proven: bool = False
     is_refuted: bool = False
+    is_slow: bool = False  # it starts so quickly that moving there and back twice takes longer than a load
     samples: dict[Hashable, asyncio.Event] = field(default_factory=dict)  # by pattern; set when it has been compared
     keys: list[str] = field(default_factory=list)  # of the pages that came from the shortcut alone
     last_pages: dict[str, _Shown] = field(default_factory=dict)  # by instance
@@ -60,7 +63,8 @@ class _Shell:
 
     @property
     def is_given_up(self) -> bool:
-        return self.is_refuted or self.extra_loads > (_FREE_LOADS + len(self.keys) / 2 if self.is_proven else 0)
+        most_loads = _FREE_LOADS + len(self.keys) / 2 if self.is_proven else 0
+        return self.is_refuted or self.is_slow or self.extra_loads > most_loads
 
 
 class InAppCapturer:
@@ -121,6 +125,7 @@ class InAppCapturer:
             is_same = _outcome(full) == _outcome(shown.capture)
         finally:
             app.is_refuted |= not is_same
+        app.is_slow |= not app.is_proven and shown.capture.seconds > _FIRST_MOVE_ALLOWANCE * full.seconds
         app.is_proven = True
         app.extra_loads += 1
         return full

@@ -97,6 +97,7 @@ class Snapshot:
     unparsed: list[str] = field(default_factory=list)  # and of answers that the page could not read as JSON
     errors: list[ScriptError] = field(default_factory=list)
     move: Move | None = None  # None after a full load
+    seconds: float = 0.0  # that the browser took
     reads: PageReads | None = None  # None if not all is known, as with a WebSocket
     notes: dict[str, str] = field(default_factory=dict)  # for render/memo.py
 

@@ -150,6 +150,7 @@ class Capture:
     trace: Trace | None = None  # None if the same inputs might give another capture
     is_reused: bool = False  # an earlier run rendered it
     move: Move | None = None  # if a single-page app showed it without being loaded again
+    seconds: float = 0.0  # that the browser took
 
     @property
     def key(self) -> str:

@@ -7,8 +7,8 @@ import asyncio
 import re
 import time
 from base64 import b64decode
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -75,6 +75,7 @@ class PageNetwork:
     def __init__(self, page: Page, responder: Responder, markers: MarkerCookies, *, ends_polls: bool) -> None:
         self.monitor = NetworkMonitor(page)
         self.served = ServedContent()
+        self.server_wait = ServerWait()
         self.gate: PressGate | None = None  # once controls are being pressed
         self.has_unanswered = False  # a request for data is left pending on purpose, so the page must not wait for it
         self.is_overdue = False  # pictures are then left pending, as they would keep the page too busy to be read
@@ -140,7 +141,8 @@ class PageNetwork:
         if self.gate and not self.gate.allows(paused.request, resource_type):
             return await self.gate.stop(paused, resource_type)
         try:
-            response = await self._responder(paused.request, resource_type)
+            with self.server_wait.counting():
+                response = await self._responder(paused.request, resource_type)
         except UrlError as error:
             self.served.note_effects(paused.request, resource_type, None)
             return await self._refuse(paused, resource_type, error)
@@ -235,6 +237,32 @@ class ServedContent:
             self.has_closed_roots |= b"shadowrootmode" in (source := body.lower()) and b"closed" in source
 
 
+class ServerWait:
+    """The requests that wait for the server. Handing over an answer does not count: busy cores slow that down too."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0  # for which there has been at least one
+        self._requests = 0
+        self._since = 0.0
+
+    @property
+    def slow_requests(self) -> int:
+        """How many there are, if the page has been kept waiting for a while."""
+        return self._requests if time.monotonic() - self._since > _SLOW_SECONDS else 0
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        if not self._requests:
+            self._since = time.monotonic()
+        self._requests += 1
+        try:
+            yield
+        finally:
+            self._requests -= 1
+            if not self._requests:
+                self.seconds += time.monotonic() - self._since
+
+
 @dataclass(slots=True)
 class _AnnouncedLoad:
     is_script: bool
@@ -258,18 +286,12 @@ class NetworkMonitor:
         self._answering: dict[asyncio.Task[None], str] = {}  # with the URL of each
         self._idle = asyncio.Event()
         self._idle.set()
-        self._busy_since = 0.0
         self._announced: dict[str, _AnnouncedLoad] = {}  # by URL
         self._intercepted: set[str] = set()
 
     @property
     def pending_url(self) -> str:
         return next(iter(self._answering.values()), "")
-
-    @property
-    def slow_requests(self) -> int:
-        """How many are unanswered, if the page has been kept waiting for a while."""
-        return len(self._answering) if time.monotonic() - self._busy_since > _SLOW_SECONDS else 0
 
     async def wait_until_idle(self) -> None:
         await self._idle.wait()
@@ -289,7 +311,6 @@ class NetworkMonitor:
     def track(self, answer: asyncio.Task[None], url: str, timeout: float | None) -> None:
         """Count the network as busy until `answer` is done, or for `timeout` seconds."""
         self.request_count += 1
-        self._busy_since = self._busy_since if self._answering else time.monotonic()
         self._answering[answer] = url
         self._idle.clear()
         answer.add_done_callback(self._untrack)

@@ -66,10 +66,7 @@ class BrowserPool:
     async def render(self, url: str, start_attempt: Callable[[], Responder]) -> Snapshot:
         """Load a page and take its snapshot. `start_attempt` returns what answers the requests of one attempt."""
         job = RenderJob(url, take_snapshot, self._finish_snapshot)
-        rendered = await self._run(job, start_attempt)
-        if not rendered.cut_short:
-            return rendered.result
-        return replace(rendered.result, warnings=[*rendered.result.warnings, rendered.cut_short], is_cut_short=True)
+        return _snapshot_of(await self._run(job, start_attempt))
 
     async def render_in_app(
         self, url: str, shell: str, home: str, between_pages: Responder, start_attempt: Callable[[], Responder]
@@ -78,10 +75,9 @@ class BrowserPool:
         app = App(shell, home, between_pages)
         job = RenderJob(url, take_snapshot, self._finish_snapshot, app=app)
         try:
-            rendered = await self._run(job, start_attempt)
+            return _snapshot_of(await self._run(job, start_attempt))
         except (Doubtful, Failed):
             return None
-        return replace(rendered.result, move=rendered.move)
 
     async def visit(self, job: RenderJob[T], start_attempt: Callable[[], Responder]) -> RenderResult[T]:
         """Like `render`, but the job says how the settled page is read."""
@@ -132,6 +128,13 @@ class BrowserPool:
         if browser in self._in_service:
             self._in_service.remove(browser)
             log.warning("%s; carrying on without it", error)
+
+
+def _snapshot_of(rendered: RenderResult[Snapshot]) -> Snapshot:
+    snapshot = replace(rendered.result, seconds=rendered.seconds, move=rendered.move)
+    if not rendered.cut_short:
+        return snapshot
+    return replace(snapshot, warnings=[*snapshot.warnings, rendered.cut_short], is_cut_short=True)
 
 
 def _worker_had_effects(snapshot: Snapshot, network: PageNetwork) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -52,6 +53,7 @@ class RenderJob(Generic[T]):
 class RenderResult(Generic[T]):
     result: T
     cut_short: tuple[str, str] | None  # why the page was read before it settled: a reason and a detail
+    seconds: float  # for which the page had the tab
     move: Move | None = None
 
 
@@ -106,7 +108,7 @@ class Tab:
 
     @property
     def slow_requests(self) -> int:
-        return self._network.monitor.slow_requests if self._network else 0
+        return self._network.server_wait.slow_requests if self._network else 0
 
     async def stop_answering(self) -> None:
         if network := self._network:
@@ -130,7 +132,7 @@ class Tab:
             return await self._run_in_app(job, job.app, responder)
         if job.viewport:
             await self._page.set_viewport_size({"width": job.viewport.width, "height": job.viewport.height})
-        network = await self._begin(job.url, responder)
+        network, began = await self._begin(job.url, responder), time.monotonic()
         may_reuse = False
         try:
             cut_short = await self._load(job, network)
@@ -150,7 +152,7 @@ class Tab:
             if may_reuse:
                 with suppress(Error, TimeoutError):
                     self.is_reusable = await asyncio.wait_for(self._reset(network.served), _ANSWER_SECONDS)
-        return RenderResult(result, cut_short)
+        return RenderResult(result, cut_short, time.monotonic() - began)
 
     async def _run_in_app(self, job: RenderJob[T], app: App, responder: Responder) -> RenderResult[T]:
         network, seconds = self._network or await self._begin(app.home, app.responder), self._options.render_timeout
@@ -159,6 +161,8 @@ class Tab:
             if not self.app:
                 self.app = RunningApp(app)
                 await asyncio.wait_for(self.app.start(self._live(network), app), seconds)
+            # A full load of the same page would find in our cache much of what this one waits for.
+            began = time.monotonic() - network.server_wait.seconds
             move = await asyncio.wait_for(self.app.open(self._live(network), job.url, responder), seconds)
             result = await self._read(job.read, network)
             if job.extend:
@@ -169,7 +173,7 @@ class Tab:
             raise Doubtful from None
         self._pages_shown += 1
         self.is_reusable = self._pages_shown < _PAGES_PER_TAB
-        return RenderResult(result, None, move)
+        return RenderResult(result, None, time.monotonic() - network.server_wait.seconds - began, move)
 
     async def _set_facts(self, facts: str) -> None:
         """As an init script, since a page may need them in its first script. They seldom change."""

@@ -1,14 +1,15 @@
 """A single-page app is started once, and its pages still have the bytes that full loads give."""
 
+import math
 import re
-from collections import Counter
 
 import pytest
 
-import kage_py
+from kage_py.capture import in_app
 from kage_py.capture.in_app import _section
-from tests.support.mirror import Mirror, tree
-from tests.support.server import html, links, reply, serving
+from tests.support.mirror import tree
+from tests.support.server import html, links, reply
+from tests.support.shortcuts import both_ways
 
 pytestmark = pytest.mark.browser
 
@@ -54,11 +55,10 @@ def routes():
 
 @pytest.fixture(scope="module")
 def copies(tmp_path_factory):
-    with serving(routes()) as server:
-        quick = Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("quick"), workers=1))
-        requests = Counter(server.paths)
-        full = Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("full"), render="always"))
-    return quick, full, requests
+    with pytest.MonkeyPatch.context() as patch:  # the shortcut would not pay for such small and light apps
+        patch.setattr(in_app, "_FEWEST_PAGES_LEFT", 12)
+        patch.setattr(in_app, "_FIRST_MOVE_ALLOWANCE", math.inf)
+        return both_ways(routes(), tmp_path_factory.mktemp("copies"))
 
 
 @pytest.mark.parametrize("name", ADDRESSES)
@@ -80,6 +80,24 @@ def test_going_back_and_forth_costs_the_site_no_request(copies):
 
 def test_what_a_press_left_to_do_is_not_sent_from_a_later_page(copies):
     assert copies[2]["/act"] == 0
+
+
+def starts_of_app(serve, clone, extra):
+    """How often an app of `PLAIN_PAGES` is started, if `extra` runs as it draws each route."""
+    shell = html("<div id=out></div>", script=ROUTER % {"name": "plain", "untitled": 0, "extra": extra})
+    server = serve(routes() | dict.fromkeys(ADDRESSES["plain"], shell) | {"/": links(*ADDRESSES["plain"])})
+    assert clone(server.url, workers=1).result.pages == len(PLAIN_PAGES) + 1
+    return server.paths.count("/plain/started")
+
+
+def test_small_app_is_not_even_tried(serve, clone):
+    assert starts_of_app(serve, clone, "") == len(PLAIN_PAGES)
+
+
+def test_app_whose_moves_are_slower_than_its_loads_is_loaded_page_by_page(serve, clone, monkeypatch):
+    monkeypatch.setattr(in_app, "_FEWEST_PAGES_LEFT", 12)
+    slow_moves = "for (const end = performance.now() + 600 * serial; performance.now() < end;); serial = 1"
+    assert starts_of_app(serve, clone, slow_moves) == len(PLAIN_PAGES) + 1  # one start for the trial
 
 
 @pytest.mark.parametrize(

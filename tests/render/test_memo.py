@@ -1,13 +1,11 @@
 """What pages share is worked out once, and each page still has the bytes that `--render always` gives."""
 
-from collections import Counter
-
 import pytest
 
-import kage_py
 from kage_py.render.memo import Memo
-from tests.support.mirror import Mirror, tree
-from tests.support.server import html, links, png, reply, serving
+from tests.support.mirror import tree
+from tests.support.server import html, links, png, reply
+from tests.support.shortcuts import both_ways
 
 PAGES = range(1, 6)  # the fourth is the exception, after three that agree
 SHOW = "const show = (text) => document.body.append(`[${text}]`);"
@@ -97,11 +95,7 @@ def copies(tmp_path_factory):
         routes |= with_worker(name, *scripts)
     for name, script in MENUS.items():
         routes |= with_menu(name, script)
-    with serving(linked(routes)) as server:
-        quick = Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("quick"), workers=1))
-        requests = Counter(server.paths)
-        full = Mirror(kage_py.clone(server.url, out=tmp_path_factory.mktemp("full"), render="always"))
-    return quick, full, requests
+    return both_ways(linked(routes), tmp_path_factory.mktemp("copies"))
 
 
 @pytest.mark.browser

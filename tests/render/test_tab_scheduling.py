@@ -2,12 +2,14 @@
 
 import asyncio
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kage_py.concurrency import cancel_all
+from kage_py.render.network import ServerWait
 from kage_py.render.tab_queue import TabQueue
 
 
@@ -78,3 +80,16 @@ def test_more_tabs_are_lent_only_while_they_are_of_use(has_capacity, expected):
         return count
 
     assert asyncio.run(count_open()) == expected
+
+
+def test_only_a_lasting_wait_for_the_server_counts(monkeypatch):
+    clock, wait = SimpleNamespace(now=0.0), ServerWait()
+    monkeypatch.setattr("kage_py.render.network.time", SimpleNamespace(monotonic=lambda: clock.now))
+    with wait.counting():
+        assert wait.slow_requests == 0
+        clock.now = 1.0
+        with wait.counting():
+            assert wait.slow_requests == 2
+        clock.now = 3.0
+    clock.now = 10.0
+    assert (wait.slow_requests, wait.seconds) == (0, 3.0)
