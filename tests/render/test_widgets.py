@@ -228,6 +228,21 @@ PAGES = {
         "<button id=b>Share</button><p id=out hidden>tell your friends</p>",
         script="b.onclick = async () => { await navigator.clipboard.writeText('a'); out.hidden = !out.hidden }",
     ),
+    "/listings": html(
+        "".join(
+            f"<div class={word}><button class=copy>Copy</button><pre><span>{word}</span> <span>=</span> <span>1</span>"
+            f"<span hidden>\nprint({word})</span></pre><button class=copy>Whole {word}</button></div>"
+            for word in WORDS
+        )
+        + "<p id=out></p>",
+        script="let copies = 0; onclick = ({target}) => { const rest = target.parentNode.children[1].lastChild;"
+        "if (target.textContent == 'Copy') navigator.clipboard.writeText(++copies);"
+        "else { rest.hidden ^= 1; out.textContent = rest.hidden ? '' : `${copies} copied` } }",
+    ),
+    "/highlighted": html(
+        "<button onclick='rest.hidden ^= 1'>All lines</button>"
+        "<pre><code><span>a</span> <span>=</span> <span>1</span><span id=rest hidden>\nprint(a)</span></code></pre>"
+    ),
     "/imported": html(
         "<button id=b>Terms</button><p id=out></p>",
         script="b.onclick = async () => out.textContent = out.textContent ? '' : (await import('/terms.js')).default",
@@ -427,6 +442,17 @@ def test_each_of_a_repeated_widget_works_also_outside_its_own_box(visit):
         for button in view.page.get_by_text("Unfold").all():
             button.click()
         assert all(f"{word} tree" in view.text for word in WORDS) and "an evergreen" in view.text
+
+
+def test_lines_that_a_button_adds_to_highlighted_code_are_recorded(visit):
+    with visit("/highlighted") as view:
+        assert [after(view, "All lines") for _ in range(2)] == ["All lines a = 1 print(a)", "All lines a = 1"]
+
+
+def test_only_two_copy_buttons_are_pressed_but_all_their_neighbours(visit):
+    with visit("/listings") as view:
+        text = after(view, f"Whole {WORDS[-1]}")
+    assert len(WORDS) > 2 and f"print({WORDS[-1]})" in text and "2 copied" in text
 
 
 def test_neither_a_tool_nor_the_answer_of_a_copy_button_is_recorded(site):

@@ -120,13 +120,6 @@ function candidatesIn(root) {
   return lines;
 }
 
-// The page is often searched twice in one state: for a widget's own controls, and for those that it has revealed.
-let latest = {};
-function candidatesNowIn(root) {
-  if (latest.root !== root || latest.moment !== kage.moment()) latest = { root, moment: kage.moment(), candidates: candidatesIn(root) };
-  return latest.candidates;
-}
-
 function collect(element, around, found) {
   if (!element.checkVisibility() && !matches(element, TICKS) && getComputedStyle(element).display !== "contents") return;
   if (mayOpenOnHover(element, around)) found.push({ element, kind: "hover" });
@@ -186,22 +179,22 @@ function describe(element, kind) {
   return { element, entry: line[0], line, kind, label, direction, isPager: isPager(element, label, direction), isInRow: isInRow(element) };
 }
 
-// The controls that a reader can now use, in and below `root`. A kind is "declared", "plain", "hover" or "select".
-function find(root = document.documentElement) {
+// The page is often searched twice in one state: for a widget's own controls, and for those that it has revealed.
+const usableIn = kage.forMoment((root) => {
   const found = [];
   const above = [window, document, ...kage.ancestry(root)].reduce((around, each) => hearing(each, around), {});
-  collect(root, { ...above, isInMenu: Boolean(root.closest(MENUS)), candidates: candidatesNowIn(root) }, found);
+  collect(root, { ...above, isInMenu: Boolean(root.closest(MENUS)), candidates: candidatesIn(root) }, found);
   const isInReach = appearance.reach();
   const isUsable = (element) => isInReach(element) && getComputedStyle(element).pointerEvents !== "none";
-  const usable = found.filter(({ element, kind }) => (kind === "hover" || mayPress(element)) && [element, ...(element.labels ?? [])].some(isUsable));
-  return usable.map(({ element, kind }) => describe(element, kind));
-}
+  return found.filter(({ element, kind }) => (kind === "hover" || mayPress(element)) && [element, ...(element.labels ?? [])].some(isUsable));
+});
 
 kage.controls = {
   isTab,
   describe,
 
-  find,
+  // The controls that a reader can now use, in and below `root`. A kind is "declared", "plain", "hover" or "select".
+  find: (root = document.documentElement) => usableIn(root).map(({ element, kind }) => describe(element, kind)),
 
   hasHidden: () => [...document.querySelectorAll(`${DECLARED},${TICKS},button,[role=button],[onclick]`), ...listeners.targetsOf("click")].some((each) => each.isConnected && each.checkVisibility?.() === false),
 

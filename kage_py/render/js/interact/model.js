@@ -75,6 +75,15 @@ function adopt(entry) {
   }
 }
 
+// Remembers what `measure` says of an element, until the page is pressed or changes.
+kage.forMoment = (measure) => {
+  let [moment, known] = [];
+  return (element) => {
+    if (moment !== kage.moment()) [moment, known] = [kage.moment(), new Map()];
+    return known.get(element) ?? known.set(element, measure(element)).get(element);
+  };
+};
+
 kage.onWrite = undefined;
 kage.model = {
   MARK,
