@@ -92,7 +92,8 @@ class Database:
             return
         self.run("PRAGMA journal_mode = WAL")
         self.run("PRAGMA synchronous = NORMAL")
-        self.run("PRAGMA wal_autocheckpoint = 8000")  # each checkpoint stalls the crawl until the disk has it
+        self.run("PRAGMA cache_size = -16384")  # KiB
+        self.run("PRAGMA wal_autocheckpoint = 25000")  # each checkpoint stalls the crawl until the disk has it
         if version == 0:
             schema = _script("schema.sql") + _script("views.sql") + _script("links.sql")
             with self._translated():
@@ -113,7 +114,11 @@ class Database:
                 self.run(statement)
             self.run("PRAGMA user_version = 2")
 
-    def close(self) -> None:
+    def close(self, *, waits_for_disk: bool = True) -> None:
+        """A file that is about to be deleted need not reach the disk."""
+        if not waits_for_disk:
+            with suppress(StoreError):
+                self.run("PRAGMA synchronous = OFF")
         self._connection.close()
 
     def define(self, name: str, function: Callable[[str], str]) -> None:

@@ -21,7 +21,9 @@ class LinkIndex:
     def put(self, document: Resource, keys: Iterable[str]) -> None:
         """`document` is a page or a frame."""
         identity = (document.kind is Kind.ASSET, document.key, document.body.digest)
-        self._database.run("REPLACE INTO links VALUES (?, ?, ?, ?)", *identity, b"".join(map(_hashed, keys)))
+        sql = """INSERT INTO links VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET body = ?3, targets = ?4 WHERE (body, targets) != (?3, ?4)"""
+        self._database.run(sql, *identity, b"".join(map(_hashed, keys)))
 
     def drop_unused(self) -> None:
         self._database.run("DELETE FROM links WHERE (is_asset, key) NOT IN (SELECT is_asset, key FROM resources)")

@@ -52,8 +52,12 @@ class Resources:
             resource.offered_name,
             json.dumps(resource.flaws),
         )
-        self._database.run("DELETE FROM needs WHERE is_asset = ? AND owner = ?", *identity)
-        self._database.run_many("INSERT INTO needs VALUES (?, ?, ?)", ((*identity, need) for need in needs))
+        listed = (*identity, json.dumps(list(needs)))  # in an update most rows stay, and are not written again
+        self._database.run(
+            "DELETE FROM needs WHERE is_asset = ? AND owner = ? AND asset NOT IN (SELECT value FROM json_each(?))",
+            *listed,
+        )
+        self._database.run("INSERT OR IGNORE INTO needs SELECT ?, ?, value FROM json_each(?)", *listed)
         if resource.kind is not Kind.ASSET:
             self._database.run("DELETE FROM aliases WHERE key = ?", resource.key)
 

@@ -11,6 +11,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from kage_py import urls
+from kage_py.concurrency import for_each
+from kage_py.machine import cores
 from kage_py.mirror.manifest import SUPPORT, ManifestEntry, is_inside
 from kage_py.mirror.ownership import listed_files
 from kage_py.quantities import count
@@ -101,8 +103,8 @@ class Repair:
 
     async def before_crawl(self, store: Store, accepted: Store | None) -> None:
         """`accepted` is the original of a staged `store`. Afterwards the crawl can reach no damaged body."""
-        for prefix in store.bodies.prefixes():
-            await asyncio.to_thread(store.bodies.drop_damaged, prefix)
+        bodies = store.bodies
+        await for_each(lambda prefix: asyncio.to_thread(bodies.drop_damaged, prefix), bodies.prefixes(), cores())
         if not (lost := LostBodies(store).digests | (LostBodies(accepted).digests if accepted else set())):
             return
         log.warning("repairing the state, which has %s damaged or missing", count(len(lost), "file"))

@@ -71,8 +71,9 @@ def open_staging(accepted: Store) -> Iterator[Staging | None]:
             staging.start_afresh()
         yield staging
     finally:
-        staging.store.database.close()
-        if staging.is_over or not (staging.is_resumed or staging.has_begun):
+        is_kept = not staging.is_over and (staging.is_resumed or staging.has_begun)
+        staging.store.database.close(waits_for_disk=is_kept)
+        if not is_kept:
             accepted.drop_draft()
             accepted.drop_unused_bodies()
 
