@@ -46,6 +46,11 @@ WORKERS = {
         STORE + "onmessage = () => store(s => s.put('kept', 1)).then(() => postMessage('done'))",
         STORE + "worker.onmessage = () => n == 4 && store(s => s.get(1)).then(show); worker.postMessage('go')",
     ),
+    "left": (  # the read waits until the write is committed
+        STORE + "onmessage = () => store(s => s.put('kept', 1)).then(() => store(s => s.get(1))).then(postMessage)",
+        STORE + "worker.onmessage = () => { worker.terminate(); if (n == 4) store(s => s.get(1)).then(show) };"
+        "worker.postMessage('start')",
+    ),
     "post": ("onmessage = () => fetch('words.txt', {method: 'POST'}).then(() => postMessage('sent'))", LISTEN),
 }
 HEADER = "<nav><button id=b aria-expanded=false>Menu</button><p id=panel hidden>plums</p></nav>"
@@ -119,6 +124,7 @@ def test_pages_are_those_without_the_memo(copies, name):
         ("identity", "[true,true]", 0),
         ("map", "[1]", 0),
         ("database", "[kept]", 0),
+        ("left", "[kept]", 0),
         ("post", "[sent]", len(PAGES)),
     ],
 )

@@ -72,15 +72,6 @@ function readChildren(parent, children) {
   return text;
 }
 
-// Highlighted code has an element for each word, and often more of them than the rest of the page. So it is read by lines.
-const isListing = (element, name) => (name === "pre" || name === "code") && element.childElementCount > 2 && !element.querySelector(":not(span,div,br)");
-
-function linesOf(listing, isInControl, clipping) {
-  const whole = describe(listing, " ", "", isInControl, clipping);
-  const lines = whole ? listing.innerText.split("\n").map((line) => line.trim()) : [];
-  return lines.filter(Boolean).map((text) => ({ ...whole, text, content: text, key: text + whole.key }));
-}
-
 const without = (items, others, name) => {
   const known = new Set(others.map(name));
   return items.filter((item) => !known.has(name(item)));
@@ -97,10 +88,6 @@ kage.appearance = {
       const isSeen = element.checkVisibility(SEEN);
       if (!isSeen && !element.checkVisibility() && getComputedStyle(element).display !== "contents") return;
       const [name, shadow, children] = [element.localName, kage.shadowOf(element), []];
-      if (isSeen && isListing(element, name)) {
-        for (const line of linesOf(element, isInControl, clipping)) items.push(line);
-        return;
-      }
       const text = name === "svg" ? "" : (readChildren(element, children) + (shadow ? readChildren(shadow, children) : "")).trim();
       const content = isSeen && (text || pictureOf(element, name));
       const isControl = isInControl || name === "a" || name === "button";

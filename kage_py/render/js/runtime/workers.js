@@ -29,6 +29,7 @@ class Conversation {
   isLive = false; // the worker has got a message, and so must get all later ones
   isUnreadable = window !== top || origin === "null"; // only the main frame gets facts, and a sandbox hides the cookies
   isTerminated = false;
+  hasMissedWork = false; // it was ended before it got the messages that were withheld
 
   constructor(worker, [url, options]) {
     this.worker = worker;
@@ -80,6 +81,7 @@ class Conversation {
 
   noteTermination() {
     this.isTerminated = true;
+    this.hasMissedWork ||= this.withheld.length > 0;
     this.withheld = [];
   }
 
@@ -121,7 +123,7 @@ const all = () => [...byWorker.values()];
 // A worker may also leave its results in a database, or broadcast them.
 function noteOtherChannel() {
   hasOtherChannel = true;
-  memo.isMisled ||= all().some(({ withheld }) => withheld.length);
+  memo.isMisled ||= all().some(({ withheld, hasMissedWork }) => withheld.length || hasMissedWork);
 }
 kage.onDatabase(noteOtherChannel);
 kage.afterNew("BroadcastChannel", noteOtherChannel);
