@@ -232,7 +232,8 @@ class Crawler:
             if not self._has_room():
                 return
         self._may_commit.clear()
-        self._start_pages(depth=1)
+        if not self._options.pages_first:  # or a sitemap could take the place of a link that has been postponed
+            self._start_pages(depth=1)
         await self._starts.add_sitemaps()
         self._may_commit.set()
 

@@ -241,9 +241,13 @@ class ServerWait:
     """The requests that wait for the server. Handing over an answer does not count: busy cores slow that down too."""
 
     def __init__(self) -> None:
-        self.seconds = 0.0  # for which there has been at least one
         self._requests = 0
-        self._since = 0.0
+        self._since = self._earlier_seconds = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """For how long there has been at least one."""
+        return self._earlier_seconds + (time.monotonic() - self._since if self._requests else 0.0)
 
     @property
     def slow_requests(self) -> int:
@@ -260,7 +264,7 @@ class ServerWait:
         finally:
             self._requests -= 1
             if not self._requests:
-                self.seconds += time.monotonic() - self._since
+                self._earlier_seconds += time.monotonic() - self._since
 
 
 @dataclass(slots=True)

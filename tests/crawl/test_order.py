@@ -80,3 +80,10 @@ def test_pages_and_sitemaps_are_requested_side_by_side_and_keep_their_order(serv
     server.routes["/sitemap.xml"] = f"<sitemapindex>{children}</sitemapindex>"
     clone(server.url, timeout=5, retries=0)
     assert [path for path in server.paths if "echo" in path] == ["/echo?utm_source=first"]
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_a_postponed_file_keeps_the_page_that_links_to_it(serve, clone, workers):
+    server = serve({"/": links("/a", "/f.pdf"), "/a": html(), "/f.pdf": b"%PDF-", "/sitemap.xml": "{origin}/f.pdf"})
+    clone(server.url, pages_first=True, workers=workers)
+    assert [hit.headers["Referer"] for hit in server.hits if hit.path == "/f.pdf"] == [f"{server.url}/"]

@@ -89,7 +89,7 @@ def test_only_a_lasting_wait_for_the_server_counts(monkeypatch):
         assert wait.slow_requests == 0
         clock.now = 1.0
         with wait.counting():
-            assert wait.slow_requests == 2
+            assert (wait.slow_requests, wait.seconds) == (2, 1.0)
         clock.now = 3.0
     clock.now = 10.0
     assert (wait.slow_requests, wait.seconds) == (0, 3.0)

@@ -236,12 +236,12 @@ PAGES = {
         )
         + "<p id=out></p>",
         script="let copies = 0; onclick = ({target}) => { const rest = target.parentNode.children[1].lastChild;"
-        "if (target.textContent == 'Copy') navigator.clipboard.writeText(++copies);"
+        "if (target.textContent == 'Copy') navigator.clipboard.writeText(target.title = ++copies);"
         "else { rest.hidden ^= 1; out.textContent = rest.hidden ? '' : `${copies} copied` } }",
     ),
-    "/highlighted": html(
-        "<button onclick='rest.hidden ^= 1'>All lines</button>"
-        "<pre><code><span>a</span> <span>=</span> <span>1</span><span id=rest hidden>\nprint(a)</span></code></pre>"
+    "/drawing": html(
+        "<button onclick=\"t.textContent = t.textContent == 'Sales rose' ? 'Costs fell' : 'Sales rose'\">Swap</button>"
+        "<svg><rect/><text id=t y=20>Sales rose</text></svg>"
     ),
     "/imported": html(
         "<button id=b>Terms</button><p id=out></p>",
@@ -444,9 +444,10 @@ def test_each_of_a_repeated_widget_works_also_outside_its_own_box(visit):
         assert all(f"{word} tree" in view.text for word in WORDS) and "an evergreen" in view.text
 
 
-def test_lines_that_a_button_adds_to_highlighted_code_are_recorded(visit):
-    with visit("/highlighted") as view:
-        assert [after(view, "All lines") for _ in range(2)] == ["All lines a = 1 print(a)", "All lines a = 1"]
+def test_a_change_inside_a_drawing_is_recorded(visit):
+    with visit("/drawing") as view:
+        after(view, "Swap")
+        assert view.page.text_content("#t") == "Costs fell"
 
 
 def test_only_two_copy_buttons_are_pressed_but_all_their_neighbours(visit):

@@ -21,6 +21,7 @@ const ENDS = /\b(?:first|last)\b/i;
 const LOADS_MORE = /^(?:load|show|see|view) more\b|^more (?:posts|results|items|articles)|^mehr laden/i;
 const PAGER = /(?<![a-z])pag(?:ination|inator|inate|er|ing)(?![a-z])/i;
 const PAGING_WORDS = /\b(?:go|to|the|of|first|last|page|posts?|entries|results|articles|items|seite|p[aá]gina)\b|страница|ページ|[页頁]/gi;
+const COPY = /cop[iy]|kopi|clipboard|копир|コピー|复制|複製|복사/i;
 const CAROUSEL = /slide|carousel|swiper|gallery/i;
 
 const { listeners, appearance, model } = kage;
@@ -192,6 +193,7 @@ const usableIn = kage.forMoment((root) => {
 kage.controls = {
   isTab,
   describe,
+  saysCopy: (text) => COPY.test(text),
 
   // The controls that a reader can now use, in and below `root`. A kind is "declared", "plain", "hover" or "select".
   find: (root = document.documentElement) => usableIn(root).map(({ element, kind }) => describe(element, kind)),

@@ -19,8 +19,10 @@ let reported = 0;
 const isOption = ({ element }) => element.role === "option";
 
 function sortsOf({ element, kind, label, isPager }) {
-  const build = `${kind} ${element.localName} ${element.getAttribute("class")} ${element.parentElement?.getAttribute("class")}`;
-  return kind === "declared" || isPager ? [] : [[`${build} ${label.replace(/\d+/g, "")}`, IDLE_ALIKE], [build, IDLE_SIMILAR]];
+  const own = `${kind} ${element.localName} ${element.getAttribute("class")}`;
+  const build = `${own} ${element.parentElement?.getAttribute("class")}`;
+  const alike = controls.saysCopy(label) ? own : build; // the box of a copy button has its code's language as a class
+  return kind === "declared" || isPager ? [] : [[`${alike} ${label.replace(/\d+/g, "")}`, IDLE_ALIKE], [build, IDLE_SIMILAR]];
 }
 
 // "Next" goes first, since it shows the order of the states, and the dots of a carousel may call themselves tabs.

@@ -6,10 +6,8 @@ const LARGEST_STAGE = 1200; // elements around a control that we look at, apart 
 const LARGEST_OUTSIDE = 500; // elements that we look at in each of those
 const MOST_STATES = 300;
 const FEW_STATES = 13; // more must bring more than a new heading each, or a calendar would never end
-const FEW_COPYINGS = 2;
 const LONGEST_LABEL = 30;
 const LONGEST_MESSAGE = 80;
-const COPIED = /cop[iy]|kopi|clipboard|копир|コピー|复制|複製|복사/i;
 const FORWARD = "→";
 const BACK = "←";
 const MESSAGES = new Set(["alert", "status"]);
@@ -28,22 +26,14 @@ const isLeftOut = (element) => changes.restless.has(element) || MESSAGES.has(ele
 const gainedSince = (before, look) => appearance.compare(before.items, look.items, byAmount).gained.map(({ element }) => element);
 const panelOf = (shown) => appearance.layerOf(shown.findLast((each) => each.closest("dialog,[role=dialog]")) ?? shown.at(-1));
 // A copy cannot write to the clipboard, so it must not say that it has.
-const saysCopied = (element) => !element.closest("a[href]") && kage.ancestry(element).slice(0, 4).some((each) => each.textContent.length < LONGEST_MESSAGE && COPIED.test(each.textContent));
+const saysCopied = (element) => !element.closest("a[href]") && kage.ancestry(element).slice(0, 4).some((each) => each.textContent.length < LONGEST_MESSAGE && controls.saysCopy(each.textContent));
 const isGone = (elements) => elements.filter(kage.isShown).length < elements.length / 2;
 const pressEscape = () => kage.act(gestures.escape, document.activeElement ?? document.body);
 
-// Each code block has such a button. They are alike, although their blocks have classes of their own.
-const copyings = new Map(); // by sort of button, how many did no more than copy
-const sortOf = ({ element, label }) => `${element.classList[0]} ${label}`;
-const onlyCopies = (control) => control.label && copyings.get(sortOf(control)) >= FEW_COPYINGS;
-function noteCopying(control) {
-  copyings.set(sortOf(control), (copyings.get(sortOf(control)) ?? 0) + 1);
-  return false;
-}
-
+// Whether a look at the stage reaches the element. It enters no drawing.
 function isSeenFrom(stage, element) {
   const line = kage.ancestry(element);
-  return line.includes(stage) && !line.slice(1, line.indexOf(stage) + 1).some(isLeftOut);
+  return line.includes(stage) && !line.slice(1, line.indexOf(stage) + 1).some((each) => isLeftOut(each) || each.localName === "svg");
 }
 
 // The last look of one widget is often the first of the next.
@@ -80,11 +70,11 @@ class Stage {
   look() {
     if (this.latest?.moment === kage.moment()) return this.latest;
     const { node } = this.entry;
-    const outside = [...this.touched].filter((each) => each.isConnected && !isInside(node, each));
-    const items = itemsIn(node, outside.filter((each) => !isSeenFrom(node, each)));
+    const touched = [...this.touched].filter((each) => each.isConnected && !isInside(node, each));
+    const items = itemsIn(node, touched.filter((each) => !isSeenFrom(node, each)));
     // A class of the page's root may show something that is out of our sight.
     const rootClasses = node === document.body ? "" : `${document.documentElement.className}|${document.body.className}`;
-    const heights = outside.filter((each) => each.getElementsByTagName("*").length > LARGEST_OUTSIDE).map((each) => each.offsetHeight);
+    const heights = touched.filter((each) => each.getElementsByTagName("*").length > LARGEST_OUTSIDE).map((each) => each.offsetHeight);
     this.latest = { items, rootClasses, signature: [rootClasses, ...heights, ...items.map(byLooks)].join("\n"), moment: kage.moment() };
     return this.latest;
   }
@@ -128,7 +118,7 @@ class Widget {
     if (outcome.reloads && popup && kage.screenShare(popup) > 0.5) await this.press(first, () => kage.dropOverlay(popup));
     else if (this.needsSite(first, outcome) || (!hadTool && controls.showsTool())) return this.giveUp(first);
     const after = changes.any() ? this.stage.look() : before;
-    if (outcome.copies && gainedSince(before, after).every(saysCopied)) return noteCopying(first);
+    if (outcome.copies && gainedSince(before, after).every(saysCopied)) return false;
     if (!isWorthKeeping(before, after, first)) return this.stage.isTooSmall() ? this.recordOnLargeStage() : this.recordSideEffect(outcome);
 
     this.addSavedState(before, after);
@@ -344,7 +334,7 @@ class Widget {
 }
 
 kage.widgets = {
-  record: (control, level) => !onlyCopies(control) && new Widget(control, level).record(),
+  record: (control, level) => new Widget(control, level).record(),
 
   // A deck fills the window, and is turned by keyboard.
   async recordDeck(level) {
