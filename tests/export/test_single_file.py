@@ -123,8 +123,10 @@ def test_links_between_frames(read):
 def test_links_in_an_embedded_drawing(read):
     with read() as page:
         click(page, "Media")
-        page.wait_for_function("() => document.querySelector('object') && document.readyState == 'complete'")
-        page.locator("object").click()
+        while not (drawing := next((each for each in page.frames if each.url.startswith("blob:")), None)):
+            page.wait_for_timeout(20)
+        drawing.wait_for_load_state()
+        drawing.locator("a").click()
         heading(page).to_have_text("Long")
 
 
