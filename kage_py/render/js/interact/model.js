@@ -75,7 +75,7 @@ function adopt(entry) {
   }
 }
 
-// Remembers what `measure` says of an element, until the page is pressed or changes.
+// Remembers what `measure` says, for each element that it is given, until the page is pressed or changes.
 kage.forMoment = (measure) => {
   let [moment, known] = [];
   return (element) => {

@@ -67,17 +67,15 @@ class Stage {
     return Boolean(this.knownPattern) && [...this.touched].some((each) => !each.matches("html,body") && !isInside(each, this.entry.node));
   }
 
-  look() {
-    if (this.latest?.moment === kage.moment()) return this.latest;
+  look = kage.forMoment(() => {
     const { node } = this.entry;
     const touched = [...this.touched].filter((each) => each.isConnected && !isInside(node, each));
     const items = itemsIn(node, touched.filter((each) => !isSeenFrom(node, each)));
     // A class of the page's root may show something that is out of our sight.
     const rootClasses = node === document.body ? "" : `${document.documentElement.className}|${document.body.className}`;
     const heights = touched.filter((each) => each.getElementsByTagName("*").length > LARGEST_OUTSIDE).map((each) => each.offsetHeight);
-    this.latest = { items, rootClasses, signature: [rootClasses, ...heights, ...items.map(byLooks)].join("\n"), moment: kage.moment() };
-    return this.latest;
-  }
+    return { items, rootClasses, signature: [rootClasses, ...heights, ...items.map(byLooks)].join("\n") };
+  });
 }
 
 // A button's own label and one counter may change, as with "Copy" and "Add to cart", and a reader gains nothing by it.
